@@ -1,0 +1,121 @@
+#include "base/files.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *installed_path(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *relative = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *root = g_canonicalize_filename("../..", executable);
+    return g_build_filename(root, relative, NULL);
+}
+
+char *installed_text(const char *name, GError **error) {
+    g_autofree char *path = installed_path("share/ksweep/%s", name);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, error);
+    return text;
+}
+
+void *module_symbol(const char *name, const char *symbol, GError **error) {
+    g_autofree char *path = installed_path("lib/ksweep/%s.so", name);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        error_set(error, ERROR_FAILED, "this ksweep was built without its %s module", name);
+        return NULL;
+    }
+    void *module = dlopen(path, RTLD_NOW | RTLD_NODELETE);
+    void *address = module ? dlsym(module, symbol) : NULL;
+    if (!address)
+        error_set(error, ERROR_FAILED, "%s", dlerror());
+    return address;
+}
+
+char *cache_path(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *relative = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *chosen = g_getenv("KSWEEP_CACHE");
+    g_autofree char *root = chosen && *chosen
+                                ? g_canonicalize_filename(chosen, NULL)
+                                : g_build_filename(g_get_user_cache_dir(), "ksweep", NULL);
+    return g_build_filename(root, relative, NULL);
+}
+
+char *resolve_path(const char *folder, const char *path) {
+    if (g_str_has_prefix(path, "~/"))
+        return g_canonicalize_filename(path + 2, g_get_home_dir());
+    return g_canonicalize_filename(path, folder);
+}
+
+char *relative_path(const char *folder, const char *path) {
+    g_auto(GStrv) from = g_strsplit(same(folder, "/") ? "" : folder + 1, "/", -1);
+    g_auto(GStrv) to = g_strsplit(path + 1, "/", -1);
+    size_t common = 0;
+    while (from[common] && same(from[common], to[common]))
+        common++;
+    if (!common && from[0])
+        return g_strdup(path);
+    GString *relative = g_string_new(NULL);
+    for (size_t i = common; from[i]; i++)
+        g_string_append(relative, "../");
+    g_autofree char *rest = g_strjoinv("/", to + common);
+    return g_string_free(g_string_append(relative, rest), false);
+}
+
+bool make_folder(const char *path, GError **error) {
+    if (g_mkdir_with_parents(path, 0777) != 0)
+        return fail(error, "cannot make the folder %s: %s", path, g_strerror(errno));
+    return true;
+}
+
+bool write_file(const char *path, const char *contents, size_t length, GError **error) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    return make_folder(folder, error) &&
+           g_file_set_contents_full(path, contents, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT,
+                                    0666, error);
+}
+
+bool write_all(int descriptor, const void *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, length - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += MAX(written, 0);
+    }
+    return true;
+}
+
+char *file_stamp(const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return NULL;
+    return g_strdup_printf("%ld %ld.%09ld %ld.%09ld", file.st_size, file.st_mtim.tv_sec,
+                           file.st_mtim.tv_nsec, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
+int compare_texts(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *list_folder(const char *folder, const char *pattern) {
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (g_pattern_match_simple(pattern, name))
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, compare_texts);
+    return paths;
+}
+
+void remove_scratch(const char *folder) {
+    g_autoptr(GPtrArray) files = list_folder(folder, "*");
+    FOR_EACH(const char, path, files)
+        unlink(path);
+    rmdir(folder);
+}

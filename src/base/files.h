@@ -1,0 +1,43 @@
+/* Where ksweep's own files are, and how files are written. */
+#pragma once
+
+#include "base/base.h"
+
+/* A path in the tree that this executable belongs to (bin, include, lib and share), wherever that
+ * has been moved. */
+char *installed_path(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The text of a file in share/ksweep. */
+char *installed_text(const char *name, GError **error);
+
+/* A symbol of the module lib/ksweep/NAME.so, which stays loaded. */
+void *module_symbol(const char *name, const char *symbol, GError **error);
+
+/* A path in the cache folder: $KSWEEP_CACHE, or ksweep in the user's cache folder. */
+char *cache_path(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* A path as the user wrote it, made absolute against `folder`, with a leading ~/ expanded. */
+char *resolve_path(const char *folder, const char *path);
+
+/* The way from `folder` to `path`, both absolute; or `path` itself, where they share only the root. */
+char *relative_path(const char *folder, const char *path);
+
+bool make_folder(const char *path, GError **error);
+
+/* Replaces a file atomically, making its folder first. */
+bool write_file(const char *path, const char *contents, size_t length, GError **error);
+
+/* Writes all of it, or sets errno. */
+bool write_all(int descriptor, const void *bytes, size_t length);
+
+/* Size and times of change, which say cheaply that a file is as it was. NULL if it is absent. */
+char *file_stamp(const char *path);
+
+/* The paths of a folder's files that match `pattern`, in byte order. */
+GPtrArray *list_folder(const char *folder, const char *pattern);
+
+/* Removes a folder that ksweep has just made for itself, with the files in it. */
+void remove_scratch(const char *folder);
+
+/* Orders a GPtrArray of texts. */
+int compare_texts(const void *a, const void *b);

@@ -1,0 +1,165 @@
+#include "base/text.h"
+
+#include <math.h>
+
+Short text_bytes(double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    size_t unit = 0;
+    while (bytes >= 1024 && unit + 1 < G_N_ELEMENTS(units)) {
+        bytes /= 1024;
+        unit++;
+    }
+    Short result;
+    g_snprintf(result.text, sizeof result.text, "%.*f %s", unit && bytes < 100, bytes, units[unit]);
+    return result;
+}
+
+Short text_duration(double seconds) {
+    static const struct {
+        double from, unit;
+        const char *name;
+    } units[] = {{172800, 86400, "days"}, {5400, 3600, "h"},  {120, 60, "min"}, {1, 1, "s"},
+                 {1e-3, 1e-3, "ms"},      {1e-6, 1e-6, "µs"}, {0, 1e-9, "ns"}};
+    size_t i = 0;
+    while (i + 1 < G_N_ELEMENTS(units) && seconds < units[i].from)
+        i++;
+    double value = seconds / units[i].unit;
+    Short result;
+    g_snprintf(result.text, sizeof result.text, "%.*f %s", value < 10, value, units[i].name);
+    return result;
+}
+
+Short text_count(size_t count, const char *noun) {
+    Short result;
+    g_snprintf(result.text, sizeof result.text, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+    return result;
+}
+
+static double suffix_factor(const char *suffix) {
+    static const char prefixes[] = "KMGT";
+    if (!*suffix || same(suffix, "L") || same(suffix, "LL"))
+        return 1;
+    const char *prefix = strchr(prefixes, *suffix == 'k' ? 'K' : *suffix);
+    bool binary = same(suffix + 1, "i");
+    if (!prefix || (suffix[1] && !binary))
+        return NAN;
+    return pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+}
+
+bool parse_count(const char *text, int64_t least, int64_t most, int64_t *count, GError **error) {
+    char *end;
+    double value = g_ascii_strtod(text, &end);
+    if (*end == '^' && g_ascii_isdigit(end[1]))
+        value = pow(value, g_ascii_strtod(end + 1, &end));
+    double factor = suffix_factor(end + (*end == ' '));
+    if (end == text || isnan(value * factor))
+        return fail(error, "\"%s\" is not a number; write it like 1000, 1e6, \"2^20\" or \"64Ki\"",
+                    text);
+    value *= factor;
+    /* 1.1k is 1100, though its binary product is not. */
+    if (fabs(value - round(value)) > (factor > 1 ? fabs(value) * 0x1p-51 : 0))
+        return fail(error, "%s is not a whole number", text);
+    if (value < (double)least)
+        return fail(error, "%s is too small; the least is %ld", text, least);
+    most = MIN(most, (INT64_C(1) << 53) - 1);
+    if (value > (double)most)
+        return fail(error, "%s is too large; the limit is %ld", text, most);
+    *count = llround(value);
+    return true;
+}
+
+bool parse_number(const char *text, double *number, GError **error) {
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    if (end == text || *end || !isfinite(*number))
+        return fail(error, "\"%s\" is not a number; write it like 2 or 0.5, with no unit", text);
+    return true;
+}
+
+bool name_matches(const char *pattern, const char *name) {
+    g_autofree char *lower_pattern = g_ascii_strdown(pattern, -1);
+    g_autofree char *lower_name = g_ascii_strdown(name, -1);
+    return g_pattern_match_simple(lower_pattern, lower_name);
+}
+
+static size_t edit_distance(const char *a, const char *b) {
+    size_t row[65], length = MIN(strlen(b), G_N_ELEMENTS(row) - 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+void error_set_unknown(GError **error, const char *what, const char *given, const GPtrArray *known) {
+    const char *nearest = NULL;
+    size_t least = strlen(given) / 2 + 1;
+    FOR_EACH(const char, name, known) {
+        size_t distance = edit_distance(given, name);
+        if (distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    g_autofree char *all = known->len <= 40 ? text_join(known, ", ") : NULL;
+    if (nearest)
+        error_set(error, ERROR_USAGE, "unknown %s \"%s\"; did you mean \"%s\"?", what, given, nearest);
+    else if (all && *all)
+        error_set(error, ERROR_USAGE, "unknown %s \"%s\"; choose from %s", what, given, all);
+    else
+        error_set(error, ERROR_USAGE, "unknown %s \"%s\"", what, given);
+}
+
+const void *find_row(const void *table, size_t row_bytes, const char *what, const char *given,
+                     GError **error) {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const char *row = table; *(char *const *)row; row += row_bytes) {
+        char *name = *(char *const *)row;
+        if (g_ascii_strcasecmp(name, given) == 0)
+            return row;
+        g_ptr_array_add(known, name);
+    }
+    error_set_unknown(error, what, given, known);
+    return NULL;
+}
+
+void csv_append_text(GString *line, const char *text) {
+    char *end;
+    g_ascii_strtod(text, &end);
+    bool formula = *end && strchr("=+-@\t\r", *text);
+    bool quoted = strpbrk(text, ",\"\r\n") != NULL;
+    g_string_append(line, quoted ? "\"" : "");
+    g_string_append(line, formula ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            g_string_append_c(line, '"');
+        g_string_append_c(line, *text);
+    }
+    g_string_append(line, quoted ? "\"" : "");
+}
+
+char *text_slug(const char *text) {
+    GString *slug = g_string_new(NULL);
+    for (; *text && slug->len < 100; text++) {
+        if (g_ascii_isalnum(*text) || (slug->len && strchr("._", *text)))
+            g_string_append_c(slug, *text);
+        else if (slug->len && slug->str[slug->len - 1] != '-')
+            g_string_append_c(slug, '-');
+    }
+    if (slug->len && slug->str[slug->len - 1] == '-')
+        g_string_truncate(slug, slug->len - 1);
+    return g_string_free(slug->len ? slug : g_string_append(slug, "unnamed"), false);
+}
+
+char *text_join(const GPtrArray *texts, const char *separator) {
+    GString *joined = g_string_new(NULL);
+    for (guint i = 0; i < texts->len; i++)
+        g_string_append_printf(joined, "%s%s", i ? separator : "", (const char *)texts->pdata[i]);
+    return g_string_free(joined, false);
+}

@@ -1,0 +1,134 @@
+# $(B) is laid out as an installed copy is (bin, include, lib, share), and may be moved.
+B ?= build
+CFLAGS ?= -O3 -g
+WERROR ?= -Werror
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+PRECISIONS := f32 f64
+ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+package = $(patsubst -I%,-isystem %,$(shell pkg-config $1 2>/dev/null))
+LIBRARIES := glib-2.0 jansson libconfig hwloc
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wno-unused-parameter \
+    -Wno-missing-field-initializers $(WERROR)
+C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes -D_GNU_SOURCE \
+    -Isrc -Iinclude -fopenmp -fPIC
+# Without contraction, generated inputs are the same on every processor.
+CORE_OPTIONS := $(C_OPTIONS) -DKSWEEP_ITSELF -ffp-contract=off $(call package,--cflags $(LIBRARIES))
+KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden
+# libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
+LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -l:libarchive.a -llzma -lzstd -lbz2 -lz -lisal -lstdc++ -lm
+
+MODULE_SOURCES := $(wildcard src/base/curl/*.c src/device/cuda/*.c)
+CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/workloads/*/*.c))
+CLI_SOURCES := $(wildcard src/cli/*.c)
+objects = $(patsubst %,$(B)/objects/%.o,$1)
+
+# A built-in kernel is a shared object for each precision, exactly as a user's is.
+kernels = $(foreach precision,$(PRECISIONS), \
+    $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(wildcard $1))))
+SHARED := $(patsubst configs/%,$(B)/share/ksweep/%,$(wildcard configs/start/*/*)) \
+    $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
+PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
+    $(call kernels,src/workloads/*/cpu/*.c)
+
+ifneq ($(NVCC),)
+CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
+CUDA_TARGET := $(firstword $(wildcard $(CUDA_ROOT)/targets/*-linux) $(CUDA_ROOT))
+CUDA_LIB := $(firstword $(wildcard $(CUDA_TARGET)/lib64 $(CUDA_ROOT)/lib64) $(CUDA_TARGET)/lib)
+CUDA_INCLUDE := $(if $(filter /usr,$(CUDA_ROOT)),,-isystem $(CUDA_TARGET)/include)
+CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -lcudart -lcusparse
+CUDA_OPTIONS := -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
+    $(if $(CUDA_ARCHS),$(foreach arch,$(CUDA_ARCHS),--generate-code=arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)]),-arch=all-major) \
+    $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
+PRODUCT += $(B)/lib/ksweep/cuda.so $(call kernels,src/workloads/*/gpu/*.c src/workloads/*/gpu/*.cu)
+endif
+
+# For the provenance, and as the compiler of users' kernels.
+IDENTITY := -DKSWEEP_CC='"$(notdir $(lastword $(CC)))"' \
+    -DKSWEEP_BUILT_WITH='"$(shell $(CC) --version 2>/dev/null | head -n 1) $(CFLAGS)"' \
+    -DKSWEEP_CUDA_BUILT_WITH='"$(if $(NVCC),$(shell $(NVCC) --version | grep release) -O3)"'
+
+.PHONY: all demo bundle clean
+.DEFAULT_GOAL := all
+all: $(PRODUCT)
+
+# Everything is built again when the compilers or their options change.
+SETTINGS := $(B)/objects/settings
+ifneq ($(file <$(SETTINGS)),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS)))
+$(shell mkdir -p $(B)/objects)
+$(file >$(SETTINGS),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS)))
+endif
+
+# Shows what is made, and with V=1 how.
+making = @mkdir -p $(@D)$(if $(V),,; echo "  $@")
+Q := $(if $(V),,@)
+
+$(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -rdynamic -o $@ $^ $(LINK_LIBRARIES)
+
+$(B)/ksweep: $(B)/bin/ksweep
+	$(Q)ln -sf bin/ksweep $@
+
+$(B)/objects/%.c.o: %.c $(SETTINGS)
+	$(making)
+	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
+
+$(call objects,src/run/build.c src/run/compile.c): OWN_OPTIONS = $(IDENTITY)
+$(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
+$(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
+$(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)
+
+$(B)/objects/%.cpp.o: %.cpp $(SETTINGS)
+	$(making)
+	$(Q)$(CXX) -std=c++17 $(WARNINGS) -Isrc -fPIC $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/objects/%.cu.o: %.cu $(SETTINGS)
+	$(making)
+	$(Q)$(NVCC) $(CUDA_OPTIONS) -MMD -MP -c -o $@ $<
+
+# Modules find the rest of ksweep in the executable.
+$(B)/lib/ksweep/curl.so: $(call objects,src/base/curl/transfer.c)
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(call package,--libs libcurl)
+
+$(B)/lib/ksweep/cuda.so: $(call objects,$(wildcard src/device/cuda/*.c src/device/cuda/*.cu))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(CUDA_LINK) -lstdc++
+
+# A kernel's object is part of a run's fingerprint, so it is stripped of what differs between builds.
+define kernel_rules
+$(B)/objects/kernels/%-$1.o: src/workloads/%.c $(SETTINGS)
+	$$(making)
+	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<
+$(B)/objects/kernels/%-$1.o: src/workloads/%.cu $(SETTINGS)
+	$$(making)
+	$(Q)$(NVCC) $(CUDA_OPTIONS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<
+endef
+$(foreach precision,$(PRECISIONS),$(eval $(call kernel_rules,$(precision),$(shell echo $(precision) | tr a-z A-Z))))
+
+$(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $< $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) -lm
+
+copy = $(making) && cp $< $@
+$(B)/include/%: include/% ; $(copy)
+$(B)/share/ksweep/%: configs/% ; $(copy)
+$(B)/share/ksweep/%: plots/% ; $(copy)
+$(B)/share/ksweep/%: src/report/% ; $(copy)
+
+demo: all
+	$(B)/ksweep run configs/demo.cfg --out results/demo
+
+bundle: all
+	$(Q)sh src/bundle.sh $(B) $(B)/bundle
+
+clean:
+	rm -rf $(B)
+
+-include $(shell find $(B)/objects -name '*.d' 2>/dev/null)

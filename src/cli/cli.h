@@ -1,0 +1,41 @@
+/* The commands. This layer alone prints, and alone decides the exit status. */
+#pragma once
+
+#include "plan/plan.h"
+#include "report/table.h"
+
+enum { EXIT_OK, EXIT_PROBLEM, EXIT_USAGE, EXIT_SIGNAL = 128 };
+
+typedef struct {
+    const char *name, *operands, *summary;
+    const char *examples;
+    int least, most; /* operands */
+    const GOptionEntry *options;
+    /* Returns the exit status. If it sets the error, that decides it. */
+    int (*run)(char **operands, GError **error);
+} CliCommand;
+
+extern const CliCommand run_command, plan_command, report_command, status_command, compare_command,
+    prepare_command, init_command, list_command, info_command;
+
+/* console.c */
+void console_start(void);
+void console_progress(const char *stage, size_t done, size_t total, double left);
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2); /* a line on stderr */
+void print(const GString *text);                       /* on stdout */
+
+/* common.c */
+typedef struct {
+    size_t runs, missing, statuses[STATUSES], failures;
+} Counts;
+
+/* Of the cases whose ids are in `only`, or of all. */
+Counts count_runs(const Table *table, GHashTable *only);
+char *describe_counts(Counts counts);
+
+/* Loads a config, with its figures checked. `planned`, if wanted, gets the plan as a journal with no
+ * results. */
+Plan *load_checked_plan(const char *path, Journal **planned, GError **error);
+
+/* Writes the report and prints its summary. Returns the exit status that the counted runs call for. */
+int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts, GError **error);

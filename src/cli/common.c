@@ -1,0 +1,63 @@
+/* What several commands share. */
+#include "cli/cli.h"
+#include "report/figure.h"
+#include "report/report.h"
+#include "run/devices.h"
+#include "run/records.h"
+
+Counts count_runs(const Table *table, GHashTable *only) {
+    Counts counts = {0};
+    FOR_ROWS(row, table) {
+        if (only && !g_hash_table_contains(only, row->c->id))
+            continue;
+        counts.runs++;
+        counts.missing += !row->result;
+        if (row->result) {
+            counts.statuses[row->result->status]++;
+            counts.failures += status_is_failure(row->result->status);
+        }
+    }
+    return counts;
+}
+
+char *describe_counts(Counts counts) {
+    GString *text = g_string_new(text_count(counts.runs, "run").text);
+    for (size_t status = 0; status < STATUSES; status++)
+        if (counts.statuses[status] || status == STATUS_OK)
+            g_string_append_printf(text, "%s %zu %s", status ? "," : ":", counts.statuses[status], status_names[status]);
+    if (counts.missing)
+        g_string_append_printf(text, ", %zu remaining", counts.missing);
+    return g_string_free(text, false);
+}
+
+Plan *load_checked_plan(const char *path, Journal **planned, GError **error) {
+    g_autoptr(Plan) plan = plan_load(path, devices_include_gpu, error);
+    if (!plan)
+        return NULL;
+    g_autoptr(Journal) journal = journal_new(false);
+    g_autoptr(GString) text = record_plan(plan, planned != NULL);
+    if (!journal_parse_plan(journal, text->str, text->len, path, error))
+        return NULL;
+    Table columns_only = {journal, .columns = columns_for(journal)};
+    bool valid = figures_check(&columns_only, plan->figures, error);
+    g_ptr_array_unref(columns_only.columns);
+    if (valid && planned)
+        *planned = g_steal_pointer(&journal);
+    return valid ? g_steal_pointer(&plan) : NULL;
+}
+
+int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts, GError **error) {
+    g_autoptr(GString) summary = g_string_new(NULL);
+    if (!report_write(table, folder, figures, summary, error))
+        return EXIT_PROBLEM;
+    print(summary);
+    g_autofree char *words = describe_counts(counts);
+    say("%s\nResults: %s/results.csv\nFigures: %s/plots/\nReport:  %s/report.html", words, folder, folder, folder);
+    bool all_skipped = counts.runs && counts.statuses[STATUS_SKIPPED] == counts.runs;
+    FOR_ROWS(row, table)
+        if (all_skipped && row->result) {
+            say("ksweep: every run was skipped; the first because %s", row->result->reason);
+            break;
+        }
+    return counts.failures || all_skipped ? EXIT_PROBLEM : EXIT_OK;
+}

@@ -1,0 +1,87 @@
+#include "base/process.h"
+#include "cli/cli.h"
+#include "worker/worker.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static const CliCommand *const commands[] = {&init_command, &plan_command, &run_command, &status_command, &report_command,
+                                             &compare_command, &prepare_command, &list_command, &info_command};
+
+/* ksweep counts and pins threads itself. OpenMP's runtime reads these variables before main, and
+ * would bind this process, and with it every worker, to a single core. */
+static void ignore_openmp_settings(int count, char **arguments, char **environment) {
+    static const char *const names[] = {"OMP_PROC_BIND=", "OMP_PLACES=", "GOMP_CPU_AFFINITY=", "OMP_NUM_THREADS=", "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY="};
+    for (; *environment; environment++)
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+            if (starts_with(*environment, names[i]))
+                *environment = "KSWEEP_IGNORED=";
+}
+__attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(int, char **, char **) = ignore_openmp_settings;
+
+static void print_usage(FILE *stream) {
+    fputs("ksweep benchmarks CPU and GPU kernels: one config in; checked results and figures out.\n\nUsage:\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  ksweep %-8s %-13s %s\n", commands[i]->name, commands[i]->operands, commands[i]->summary);
+    fputs("  ksweep COMMAND --help\n  ksweep --version\n\nExamples:\n"
+          "  ksweep init spmv mine            # a config, and kernels to edit\n"
+          "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"
+          "  ksweep compare before after      # exits 1 on a regression\n\n"
+          "Exit status: 0 if every run is ok or skipped; 1 if any is not, or all are skipped;\n"
+          "2 for a wrong call or config; 128 + the signal after a clean stop.\n", stream);
+}
+
+static int call(const CliCommand *command, char **arguments, GError **error) {
+    g_autofree char *name = g_strconcat("ksweep ", command->name, NULL);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_autoptr(GOptionContext) parser = g_option_context_new(command->operands);
+    g_auto(GStrv) words = g_strdupv(arguments);
+    g_set_prgname(name);
+    g_option_context_set_summary(parser, command->summary);
+    g_option_context_set_description(parser, examples);
+    if (command->options)
+        g_option_context_add_main_entries(parser, command->options, NULL);
+    g_autoptr(GError) wrong = NULL;
+    bool parsed = g_option_context_parse_strv(parser, &words, &wrong);
+    char **operands = words + 1 + same(words[1], "--");
+    int count = (int)g_strv_length(operands);
+    if (parsed && count >= command->least && count <= command->most)
+        return command->run(operands, error);
+    error_set(error, ERROR_USAGE, "%s%susage: %s %s; see `%s --help`", wrong ? wrong->message : "", wrong ? "; " : "", name, command->operands, name);
+    return EXIT_USAGE;
+}
+
+static int dispatch(char **arguments, GError **error) {
+    const char *word = arguments[0];
+    if (same(word, "--version") || same(word, "version"))
+        return puts("ksweep " KSWEEP_VERSION) < 0;
+    if (same(word, "help") && arguments[1]) {
+        word = arguments[1];
+        arguments[1] = "--help";
+    } else if (!word || same(word, "--help") || same(word, "-h") || same(word, "help")) {
+        print_usage(word ? stdout : stderr);
+        return word ? EXIT_OK : EXIT_USAGE;
+    }
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (same(commands[i]->name, word))
+            return call(commands[i], arguments, error);
+        g_ptr_array_add(known, (char *)commands[i]->name);
+    }
+    error_set_unknown(error, "command", word, known);
+    return EXIT_USAGE;
+}
+
+int main(int count, char **arguments) {
+    if (count == 2 && same(arguments[1], "worker"))
+        return worker_main();
+    console_start();
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(arguments + 1, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)) && !stop_signal())
+        error_set(&error, ERROR_FAILED, "cannot write the output: %s", g_strerror(errno));
+    if (!error)
+        return status;
+    say("ksweep: %s", error->message);
+    return error_is(error, ERROR_USAGE) ? EXIT_USAGE : EXIT_PROBLEM;
+}

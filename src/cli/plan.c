@@ -1,0 +1,107 @@
+#include "cli/cli.h"
+#include "plan/shard.h"
+#include "report/csv.h"
+#include "run/devices.h"
+#include "run/task.h"
+
+#include <math.h>
+
+static gboolean csv;
+
+static void describe_values(const char *key, const GPtrArray *values, GString *text) {
+    enum { SHOWN = 8 };
+    if (!values->len)
+        return;
+    g_string_append_printf(text, "  %-11s", key);
+    for (guint i = 0; i < values->len; i++)
+        if (i < SHOWN - 1 || i + 1 == values->len) {
+            g_string_append(text, !i ? " " : i >= SHOWN ? ", ... " : ", ");
+            append_printable(text, values->pdata[i]);
+        }
+    g_string_append_printf(text, values->len > SHOWN ? " (%u)\n" : "\n", values->len);
+}
+
+static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
+    if (value && g_hash_table_add(seen, g_strdup_printf("%p %s", (void *)values, value)))
+        g_ptr_array_add(values, (char *)value);
+}
+
+/* Shows the values that are left after the sweep's rules. */
+static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) {
+    enum { KERNELS = MOST_AXES, BASELINES, LISTS };
+    GPtrArray *lists[LISTS];
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t cases = 0, runs = 0;
+    for (size_t i = 0; i < LISTS; i++)
+        lists[i] = g_ptr_array_new();
+    const Case *previous = NULL;
+    FOR_EACH(const Case, c, plan->cases) {
+        if (c->roster->sweep != sweep)
+            continue;
+        cases++;
+        runs += c->roster->variants->len;
+        for (size_t axis = 0; axis < sweep->axis_count; axis++)
+            if (!previous || previous->values[axis] != c->values[axis])
+                add_once(lists[axis], seen, axis == AXIS_INPUT ? c->input->label : c->values[axis]);
+        previous = c;
+    }
+    FOR_EACH(const Roster, roster, plan->rosters)
+        for (guint i = 0; roster->sweep == sweep && i < roster->variants->len; i++)
+            for (size_t list = KERNELS; list <= (size_t)KERNELS + roster->baseline[i]; list++)
+                add_once(lists[list], seen, ((Variant *)roster->variants->pdata[i])->label);
+    append_printable(text, sweep->name);
+    g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name, text_count(runs, "run").text, text_count(cases, "case").text);
+    for (size_t i = 0; i < LISTS; i++) {
+        describe_values(i == KERNELS ? "kernels" : i == BASELINES ? "baseline" : sweep->axes[i].key, lists[i], text);
+        g_ptr_array_unref(lists[i]);
+    }
+}
+
+static void describe_cost(const Plan *plan, GString *text) {
+    g_autoptr(GPtrArray) batches = plan_batches(plan, 1, 1);
+    double seconds = 0, most = 0, host = 0, device = 0;
+    FOR_EACH(const Batch, batch, batches) {
+        seconds += batch->seconds;
+        most += batch->load_seconds;
+        FOR_EACH(const Case, c, batch->cases) {
+            /* Each kernel of a group may hold a copy of the input in its own format. */
+            Cost cost = case_cost(c);
+            double operands = cost.device_memory * (1 + MIN(c->roster->variants->len, GROUP_RUNS));
+            host = fmax(host, cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
+            device = fmax(device, c->device == CPU ? 0 : operands);
+            most += c->roster->variants->len * (member_integer(c->roster->sweep->measure, "samples") ? 0 : member_number(c->roster->sweep->measure, "budget"));
+        }
+    }
+    g_string_append_printf(text, "Total: %s in %s\nTime: about %s on one device", text_count(plan->runs, "run").text,
+                           text_count(plan->cases->len, "case").text, text_duration(fmax(seconds, 1)).text);
+    if (most > 2 * seconds)
+        g_string_append_printf(text, "; %s if every run is noisy", text_duration(most).text);
+    g_string_append_printf(text, "\nPeak memory: up to %s on the host", text_bytes(host).text);
+    g_string_append_printf(text, device > 0 ? ", %s on a GPU\n" : "\n", text_bytes(device).text);
+}
+
+static int plan_sweeps(char **operands, GError **error) {
+    g_autoptr(Journal) planned = NULL;
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], csv ? &planned : NULL, error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!plan)
+        return EXIT_USAGE;
+    if (csv) {
+        g_autoptr(Table) table = table_new(planned);
+        table->all_threads = devices_threads("all");
+        csv_runs(table, true, text);
+    } else {
+        FOR_EACH(const Sweep, sweep, plan->sweeps)
+            describe_sweep(plan, sweep, text);
+        describe_cost(plan, text);
+    }
+    print(text);
+    return EXIT_OK;
+}
+
+const CliCommand plan_command = {
+    "plan", "CONFIG", "Check a config, and say what would run",
+    "  ksweep plan sweep.cfg\n  ksweep plan sweep.cfg --csv",
+    1, 1,
+    (const GOptionEntry[]){{"csv", 0, 0, G_OPTION_ARG_NONE, &csv, "Print a row for each run", NULL}, {0}},
+    plan_sweeps};

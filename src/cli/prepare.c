@@ -1,0 +1,21 @@
+#include "base/files.h"
+#include "base/process.h"
+#include "cli/cli.h"
+#include "run/run.h"
+
+static int prepare(char **operands, GError **error) {
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], NULL, error);
+    if (!plan)
+        return EXIT_USAGE;
+    stop_on_signals();
+    if (!run_prepare(plan, console_progress, error))
+        return EXIT_PROBLEM;
+    if (stop_signal())
+        return EXIT_SIGNAL + stop_signal();
+    g_autofree char *cache = cache_path("%s", "");
+    say("Ready. A machine that sees %s needs no network and no compiler for this sweep.", cache);
+    return EXIT_OK;
+}
+
+const CliCommand prepare_command = {"prepare", "CONFIG", "Download and compile all that a sweep needs",
+                                    "  ksweep prepare sweep.cfg\n  KSWEEP_CACHE=/scratch/me/ksweep ksweep prepare sweep.cfg", 1, 1, NULL, prepare};

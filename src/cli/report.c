@@ -1,0 +1,35 @@
+#include "cli/cli.h"
+
+static char *out, *config;
+static gboolean samples;
+
+static int report(char **folders, GError **error) {
+    if (folders[1] && !out) {
+        error_set(error, ERROR_USAGE, "to merge folders, say where the report goes: --out DIR");
+        return EXIT_USAGE;
+    }
+    g_autoptr(json_t) figures = config ? plan_load_figures(config, error) : NULL;
+    g_autoptr(Journal) journal = !config || figures ? journal_open((const char *const *)folders, samples, error) : NULL;
+    if (!journal)
+        return EXIT_USAGE;
+    g_autoptr(Table) table = table_new(journal);
+    const char *folder = out ? out : folders[0];
+    Counts counts = count_runs(table, NULL);
+    int status = report_and_judge(table, folder, figures, counts, error);
+    if (!*error && samples)
+        say("Samples: %s/samples.csv", folder);
+    if (!*error && counts.missing)
+        say("Missing: %s/missing.csv", folder);
+    return status;
+}
+
+const CliCommand report_command = {
+    "report", "DIR...", "Rebuild tables and figures from journals",
+    "  ksweep report results/sweep --config sweep.cfg\n  ksweep report shard1 shard2 --out merged",
+    1, G_MAXINT,
+    (const GOptionEntry[]){
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "Where the report goes; the folder itself by default", "DIR"},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "Take the figures from this config", "CONFIG"},
+        {"samples", 0, 0, G_OPTION_ARG_NONE, &samples, "Also write every sample to samples.csv", NULL},
+        {0}},
+    report};

@@ -1,0 +1,97 @@
+#include "device/cores.h"
+
+#include "base/digest.h"
+#include "base/resources.h"
+
+#include <fenv.h>
+#include <hwloc.h>
+#include <omp.h>
+
+static hwloc_topology_t topology;
+static GPtrArray *processors; /* the first of each core, then the second of each... */
+static int core_count;
+
+static void discover(void) {
+    if (topology)
+        return;
+    usable_processors();
+    g_setenv("HWLOC_PLUGINS_PATH", "", true); /* plug-ins would start GPU drivers */
+    hwloc_topology_init(&topology);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+    hwloc_topology_load(topology);
+    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
+    hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
+    hwloc_topology_restrict(topology, allowed, 0);
+    hwloc_bitmap_free(allowed);
+
+    processors = g_ptr_array_new();
+    unsigned count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
+    for (unsigned rank = 0; processors->len < count; rank++) {
+        for (hwloc_obj_t unit = NULL; (unit = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, unit));)
+            if ((unit->parent->type == HWLOC_OBJ_CORE ? unit->sibling_rank : 0) == rank)
+                g_ptr_array_add(processors, unit);
+        core_count = rank ? core_count : (int)processors->len;
+    }
+}
+
+int cores_count(void) {
+    discover();
+    return MIN(core_count, usable_processors());
+}
+
+static double cache_bytes(hwloc_const_cpuset_t set) {
+    double bytes = 0;
+    for (hwloc_obj_type_t type = HWLOC_OBJ_L2CACHE; type <= HWLOC_OBJ_L4CACHE; type++)
+        for (hwloc_obj_t cache = NULL; (cache = hwloc_get_next_obj_by_type(topology, type, cache));)
+            if (hwloc_bitmap_intersects(cache->cpuset, set))
+                bytes += (double)cache->attr->cache.size;
+    return bytes > 0 ? bytes : 64 << 20; /* some virtual machines do not say */
+}
+
+double cores_pin(int threads) {
+    discover();
+    hwloc_bitmap_t all = hwloc_bitmap_alloc();
+    for (int i = 0; i < threads; i++)
+        hwloc_bitmap_or(all, all, ((hwloc_obj_t)processors->pdata[i])->cpuset);
+    omp_set_dynamic(false);
+    omp_set_num_threads(threads);
+#pragma omp parallel
+    {
+        hwloc_obj_t unit = processors->pdata[omp_get_thread_num()];
+        hwloc_set_cpubind(topology, unit->cpuset, HWLOC_CPUBIND_THREAD);
+        fesetenv(FE_DFL_ENV); /* a kernel may have left flush-to-zero on */
+    }
+    hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_THREAD);
+    double bytes = cache_bytes(all);
+    hwloc_bitmap_free(all);
+    return bytes;
+}
+
+/* The line of /proc/cpuinfo that lists the instruction sets. */
+static char *feature_list(void) {
+    g_autofree char *text = NULL;
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) line = g_regex_new("^(?:flags|Features)\\s*: (.*)$", G_REGEX_MULTILINE, 0, NULL);
+    bool found = g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) &&
+                 g_regex_match(line, text, 0, &match);
+    return found ? g_match_info_fetch(match, 1) : g_strdup("");
+}
+
+json_t *cores_describe(void) {
+    discover();
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
+    const char *model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
+    g_autofree char *name = g_strstrip(g_strdup(model ? model : "CPU"));
+    g_autofree char *features = feature_list();
+    g_autofree char *target = g_strdup_printf("native-%.12s", digest_format("%s %s", name, features).text);
+    json_t *description = json_object();
+    put_text(description, "name", name);
+    put_text(description, "target", target);
+    put_number(description, "cores", cores_count());
+    put_number(description, "processors", usable_processors());
+    put_number(description, "cache_bytes", cache_bytes(hwloc_get_root_obj(topology)->cpuset));
+    put_number(description, "memory_bytes", (double)hwloc_get_root_obj(topology)->total_memory);
+    put_text(description, "features", features);
+    return description;
+}

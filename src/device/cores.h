@@ -1,0 +1,15 @@
+/* The processor's cores, as far as this process may use them. */
+#pragma once
+
+#include "base/base.h"
+
+/* What `threads = "all"` means: one thread a physical core. */
+int cores_count(void);
+
+/* The model, features and caches. */
+json_t *cores_describe(void);
+
+/* Makes OpenMP's team `threads` strong and pins it to the first cores, one a core while they last.
+ * The calling thread may use them all, so that threads which a library starts can too. Returns the
+ * bytes of cache that those cores have. */
+double cores_pin(int threads);

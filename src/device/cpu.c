@@ -1,0 +1,150 @@
+#include "base/resources.h"
+#include "device/checksum.h"
+#include "device/cores.h"
+#include "device/device.h"
+#include "device/cpu_peak.h"
+
+#include <math.h>
+#include <omp.h>
+
+#ifdef __x86_64__
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
+enum { PIECE_BYTES = 1 << 16, PARALLEL_FROM = 1 << 18 };
+
+static double cache_size;
+static char *ballast; /* read to evict the caches */
+static size_t ballast_bytes;
+static volatile uint64_t sink;
+
+static json_t *describe(GError **error) {
+    return json_pack("[o]", cores_describe());
+}
+
+static bool open_cpu(int index, GError **error) {
+    return true;
+}
+
+static void settle(int threads) {
+    cache_size = cores_pin(threads ? threads : usable_processors());
+}
+
+static double cache_bytes(void) {
+    return cache_size;
+}
+
+static void copy(void *to, const void *from, size_t bytes) {
+#pragma omp parallel for if (bytes >= PARALLEL_FROM)
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
+        memcpy((char *)to + at, (const char *)from + at, MIN(PIECE_BYTES, bytes - at));
+}
+
+static void fill(void *to, int byte, size_t bytes) {
+#pragma omp parallel for if (bytes >= PARALLEL_FROM)
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
+        memset((char *)to + at, byte, MIN(PIECE_BYTES, bytes - at));
+}
+
+WIDEST_VECTORS static uint64_t checksum_words(const uint32_t *words, uint32_t first, uint32_t count) {
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += checksum_term(words[i], first + i);
+    return sum;
+}
+
+static void checksum(const Span *spans, size_t count, uint64_t *sums) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t sum = 0;
+        size_t bytes = spans[i].bytes;
+#pragma omp parallel for reduction(+ : sum) if (bytes >= PARALLEL_FROM)
+        for (size_t at = 0; at < bytes; at += PIECE_BYTES)
+            sum += checksum_words((const uint32_t *)spans[i].start + at / 4, at / 4,
+                                  MIN(PIECE_BYTES, bytes - at) / 4);
+        sums[i] = sum;
+    }
+}
+
+/* Reads every cache line, as several streams at once, which some processors need to reach their
+ * bandwidth and others do not like. */
+WIDEST_VECTORS static uint64_t read_streams(const char *start, size_t bytes, int streams) {
+    typedef uint64_t Line __attribute__((vector_size(64)));
+    const Line *lines = (const Line *)start;
+    size_t length = bytes / sizeof(Line) / streams;
+    Line sum = {0};
+    for (size_t i = 0; i < length; i++)
+        for (int stream = 0; stream < streams; stream++)
+            sum ^= lines[stream * length + i];
+    return sum[0] ^ sum[1] ^ sum[2] ^ sum[3] ^ sum[4] ^ sum[5] ^ sum[6] ^ sum[7];
+}
+
+static void read_all(const char *start, size_t bytes, int streams) {
+    uint64_t sum = 0;
+#pragma omp parallel reduction(^ : sum)
+    {
+        size_t share = bytes / omp_get_num_threads() / 64 * 64;
+        sum ^= read_streams(start + share * omp_get_thread_num(), share, streams);
+    }
+    sink = sum;
+}
+
+/* Untouched pages all map to one page of zeros, which would be read from cache. */
+static char *written_pages(size_t bytes, GError **error) {
+    char *pages = pages_allocate(bytes, error);
+    if (pages)
+        fill(pages, 1, bytes);
+    return pages;
+}
+
+static GError *evict_error;
+
+/* Three times the cache, because replacement is not LRU. */
+static void evict(void) {
+    size_t bytes = 3 * (size_t)cache_size;
+    if (bytes > ballast_bytes && !evict_error) {
+        pages_free(ballast);
+        ballast = written_pages(bytes, &evict_error);
+        ballast_bytes = ballast ? bytes : 0;
+    }
+    if (!evict_error)
+        read_all(ballast, bytes, 2);
+}
+
+static bool finish(GError **error) {
+    if (!evict_error)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&evict_error));
+    return false;
+}
+
+static double measure_bandwidth(GError **error) {
+    size_t bytes = (size_t)fmax(8 * cache_size, 256 << 20);
+    auto_pages char *pages = written_pages(bytes, error);
+    double least = INFINITY;
+    for (int attempt = 0; pages && attempt < 12; attempt++) {
+        double start = seconds_now();
+        read_all(pages, bytes, 1 << attempt % 4);
+        least = fmin(least, seconds_now() - start);
+    }
+    return pages ? (double)bytes / least : NAN;
+}
+
+const Backend cpu_backend = {
+    .describe = describe,
+    .open = open_cpu,
+    .settle = settle,
+    .cache_bytes = cache_bytes,
+    .host_memory = true,
+    .allocate = pages_allocate,
+    .release = pages_free,
+    .available = available_memory,
+    .copy = copy,
+    .fill = fill,
+    .checksum = checksum,
+    .evict = evict,
+    .finish = finish,
+    .measure_bandwidth = measure_bandwidth,
+    .measure_peak = cpu_measure_peak,
+};

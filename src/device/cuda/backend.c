@@ -1,0 +1,257 @@
+#include "base/resources.h"
+#include "base/text.h"
+#include "device/cuda/monitor.h"
+#include "device/cuda/probes.h"
+#include "device/device.h"
+
+#include <math.h>
+#include <omp.h>
+
+static cudaStream_t stream;
+static cudaEvent_t started, stopped;
+static cudaMemPool_t pool;
+static int processors, l2_bytes;
+static void *ballast; /* zeros, read to evict the caches */
+static size_t ballast_bytes;
+static uint64_t *device_sums;
+
+/* The runtime keeps the last error for this, so the calls before it need no checks of their own. */
+static bool finish(GError **error) {
+    cudaError_t status = cudaGetLastError(), lasting = cudaDeviceSynchronize();
+    if (lasting != cudaSuccess)
+        return fail_as(error, ERROR_FAULT, "the GPU faulted: %s", cudaGetErrorString(lasting));
+    if (status != cudaSuccess)
+        return fail_as(error, status == cudaErrorMemoryAllocation ? ERROR_MEMORY : ERROR_FAILED,
+                       "a CUDA call or launch failed: %s", cudaGetErrorString(status));
+    return true;
+}
+
+static char *uuid_of(const struct cudaDeviceProp *properties) {
+    GString *uuid = g_string_new("GPU");
+    for (int i = 0; i < 16; i++)
+        g_string_append_printf(uuid, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                               (uint8_t)properties->uuid.bytes[i]);
+    return g_string_free(uuid, false);
+}
+
+static json_t *describe_one(int index) {
+    struct cudaDeviceProp properties = {0};
+    int runtime = 0;
+    cudaGetDeviceProperties(&properties, index);
+    cudaRuntimeGetVersion(&runtime);
+    g_autofree char *uuid = uuid_of(&properties);
+    json_t *description = json_object();
+    put_text(description, "name", properties.name);
+    json_object_set_new(description, "target", json_sprintf("sm_%d%d", properties.major, properties.minor));
+    put_text(description, "uuid", uuid);
+    put_number(description, "multiprocessors", properties.multiProcessorCount);
+    put_number(description, "cache_bytes", properties.l2CacheSize);
+    put_number(description, "memory_bytes", (double)properties.totalGlobalMem);
+    json_object_set_new(description, "toolkit", json_sprintf("CUDA %d.%d", runtime / 1000, runtime % 1000 / 10));
+    monitor_describe(description);
+    return description;
+}
+
+static json_t *describe(GError **error) {
+    int count = 0, driver = 0;
+    cudaError_t status = cudaGetDeviceCount(&count);
+    cudaDriverGetVersion(&driver);
+    if (status != cudaSuccess) {
+        error_set(error, ERROR_FAILED, "%s", driver ? cudaGetErrorString(status) : "there is no NVIDIA driver");
+        return NULL;
+    }
+    json_t *devices = json_array();
+    for (int index = 0; index < count; index++)
+        json_array_append_new(devices, describe_one(index));
+    return devices;
+}
+
+static bool open_gpu(int index, GError **error) {
+    struct cudaDeviceProp properties;
+    cudaError_t status = cudaSetDevice(index);
+    if (status != cudaSuccess || (status = cudaGetDeviceProperties(&properties, index)) != cudaSuccess)
+        return fail(error, "cannot use the GPU: %s", cudaGetErrorString(status));
+    processors = properties.multiProcessorCount;
+    l2_bytes = properties.l2CacheSize;
+    g_autofree char *uuid = uuid_of(&properties);
+    monitor_open(uuid);
+
+    /* A blocking stream, so that a launch on the default stream spoils a recording visibly. */
+    cudaStreamCreate(&stream);
+    cudaEventCreate(&started);
+    cudaEventCreate(&stopped);
+    /* Kernels are prepared many times over, and a pool makes that cheap. */
+    uint64_t kept = 512 << 20;
+    cudaDeviceGetDefaultMemPool(&pool, index);
+    cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    ballast_bytes = (size_t)l2_bytes * 5 / 2;
+    cudaMalloc(&ballast, ballast_bytes);
+    cudaMemset(ballast, 0, ballast_bytes);
+    cudaMalloc((void **)&device_sums, PROBE_SPANS * sizeof *device_sums);
+    return finish(error);
+}
+
+static void settle(int threads) {
+    omp_set_num_threads(usable_processors());
+}
+
+static double cache_bytes(void) {
+    return l2_bytes;
+}
+
+static size_t available(void) {
+    size_t unused = 0, total = 0;
+    cudaStreamSynchronize(stream);
+    cudaMemPoolTrimTo(pool, 0);
+    cudaMemGetInfo(&unused, &total);
+    return unused;
+}
+
+static void *allocate(size_t bytes, GError **error) {
+    void *memory = NULL;
+    if (cudaMallocAsync(&memory, bytes, stream) == cudaSuccess)
+        return memory;
+    cudaGetLastError();
+    if (finish(error))
+        error_set(error, ERROR_MEMORY, "needs %s more of GPU memory, and %s is free",
+                  text_bytes((double)bytes).text, text_bytes((double)available()).text);
+    return NULL;
+}
+
+static void release(void *memory) {
+    cudaFreeAsync(memory, stream);
+}
+
+static void copy(void *to, const void *from, size_t bytes) {
+    cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+    cudaStreamSynchronize(stream);
+}
+
+static void fill(void *to, int byte, size_t bytes) {
+    cudaMemsetAsync(to, byte, bytes, stream);
+}
+
+static void checksum(const Span *spans, size_t count, uint64_t *sums) {
+    for (size_t first = 0; first < count; first += PROBE_SPANS) {
+        ProbeSpans batch = {0};
+        int length = (int)MIN(count - first, PROBE_SPANS);
+        for (int i = 0; i < length; i++) {
+            batch.words[i] = spans[first + i].start;
+            batch.counts[i] = spans[first + i].bytes / 4;
+        }
+        fill(device_sums, 0, length * sizeof *sums);
+        probe_checksum(&batch, length, device_sums, processors, stream);
+        copy(sums + first, device_sums, length * sizeof *sums);
+    }
+}
+
+/* By reading: a write would leave dirty lines for the timed kernel to pay for. */
+static void evict(void) {
+    probe_read(ballast, ballast_bytes, stream);
+}
+
+static double stop_clock(void) {
+    float milliseconds = NAN;
+    cudaEventRecord(stopped, stream);
+    cudaEventSynchronize(stopped);
+    cudaEventElapsedTime(&milliseconds, started, stopped);
+    return 1e-3 * milliseconds;
+}
+
+static double measure_bandwidth(GError **error) {
+    size_t bytes = MAX(1 << 30, (size_t)16 * l2_bytes);
+    void *zeros = allocate(bytes, error);
+    if (!zeros)
+        return NAN;
+    fill(zeros, 0, bytes);
+    double least = INFINITY;
+    for (int attempt = 0; attempt < 10; attempt++) {
+        evict();
+        cudaEventRecord(started, stream);
+        probe_read(zeros, bytes, stream);
+        least = fmin(least, stop_clock());
+    }
+    release(zeros);
+    return finish(error) ? (double)bytes / least : NAN;
+}
+
+static double measure_peak(const Precision *precision, GError **error) {
+    double best = 0;
+    for (int attempt = 0; attempt < 5; attempt++) {
+        evict();
+        cudaEventRecord(started, stream);
+        double operations = probe_arithmetic(precision->bytes, device_sums, processors, stream);
+        best = fmax(best, operations / stop_clock());
+    }
+    return finish(error) ? best : NAN;
+}
+
+static void *get_stream(void) {
+    return stream;
+}
+
+static void *record(Call call, int count, GError **error) {
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t recording = NULL;
+    g_autoptr(GError) refusal = NULL;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    call.run(call.data, count, &refusal);
+    cudaError_t during = cudaGetLastError(), status = cudaStreamEndCapture(stream, &graph);
+    if (status == cudaSuccess && (status = during) == cudaSuccess && !refusal &&
+        (status = cudaGraphInstantiate(&recording, graph, 0)) == cudaSuccess)
+        cudaGraphUpload(recording, stream);
+    if (graph)
+        cudaGraphDestroy(graph);
+    cudaGetLastError();
+    if (status == cudaSuccess && refusal)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    else if (status != cudaSuccess && finish(error))
+        error_set(error, ERROR_FAILED,
+                  "it synchronises, allocates or uses the default stream, so the GPU cannot time it "
+                  "(%s)", cudaGetErrorName(during != cudaSuccess ? during : status));
+    return recording;
+}
+
+static bool replay(void *recording, bool cold, double *seconds, GError **error) {
+    /* Either keeps the GPU busy while the host enqueues what is timed. */
+    if (cold)
+        evict();
+    else
+        cudaGraphLaunch(recording, stream);
+    cudaEventRecord(started, stream);
+    cudaGraphLaunch(recording, stream);
+    *seconds = stop_clock();
+    return finish(error);
+}
+
+static void forget(void *recording) {
+    cudaGraphExecDestroy(recording);
+}
+
+const Backend *backend(void);
+const Backend *backend(void) {
+    static const Backend cuda = {
+        .describe = describe,
+        .open = open_gpu,
+        .settle = settle,
+        .cache_bytes = cache_bytes,
+        .allocate = allocate,
+        .release = release,
+        .available = available,
+        .copy = copy,
+        .fill = fill,
+        .checksum = checksum,
+        .evict = evict,
+        .finish = finish,
+        .measure_bandwidth = measure_bandwidth,
+        .measure_peak = measure_peak,
+        .stream = get_stream,
+        .record = record,
+        .replay = replay,
+        .forget = forget,
+        .clock_resolution = 32e-9,
+        .disturbances = monitor_disturbances,
+        .joules = monitor_joules,
+    };
+    return &cuda;
+}

@@ -1,0 +1,62 @@
+#include "device/checksum.h"
+#include "device/cuda/probes.h"
+
+enum { BLOCK = 256, READS = 4, CHAINS = 16, STEPS = 4096 };
+
+static __global__ void checksum(const __grid_constant__ ProbeSpans spans, unsigned long long *sums) {
+    const uint32_t *words = spans.words[blockIdx.y];
+    size_t count = spans.counts[blockIdx.y], stride = (size_t)gridDim.x * BLOCK;
+    if ((size_t)blockIdx.x * BLOCK >= count)
+        return;
+    unsigned long long sum = 0;
+#pragma unroll 8
+    for (size_t i = (size_t)blockIdx.x * BLOCK + threadIdx.x; i < count; i += stride)
+        sum += checksum_term(words[i], (uint32_t)i);
+    for (int distance = 16; distance; distance /= 2)
+        sum += __shfl_down_sync(~0U, sum, distance);
+    if (threadIdx.x % 32 == 0)
+        atomicAdd(&sums[blockIdx.y], sum);
+}
+
+void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors, cudaStream_t stream) {
+    checksum<<<dim3(4 * processors, count), BLOCK, 0, stream>>>(*spans, (unsigned long long *)sums);
+}
+
+static __global__ void read_zeros(uint4 *zeros) {
+    uint4 *mine = zeros + (size_t)blockIdx.x * BLOCK * READS + threadIdx.x;
+    unsigned any = 0;
+#pragma unroll
+    for (size_t i = 0; i < READS; i++) {
+        uint4 words = mine[i * BLOCK];
+        any |= words.x | words.y | words.z | words.w;
+    }
+    if (any)
+        mine->x = 0;
+}
+
+void probe_read(void *zeros, size_t bytes, cudaStream_t stream) {
+    read_zeros<<<(unsigned)(bytes / (sizeof(uint4) * BLOCK * READS)), BLOCK, 0, stream>>>((uint4 *)zeros);
+}
+
+template <typename Real> static __global__ void multiply_add(Real a, Real *unused) {
+    Real sums[CHAINS], total = 0;
+    for (int chain = 0; chain < CHAINS; chain++)
+        sums[chain] = (Real)(threadIdx.x + chain);
+#pragma unroll 16
+    for (int step = 0; step < STEPS; step++)
+        for (Real &sum : sums)
+            sum = sum * a + a;
+    for (Real sum : sums)
+        total += sum;
+    if (total < 0)
+        *unused = total;
+}
+
+double probe_arithmetic(size_t element_bytes, void *unused, int processors, cudaStream_t stream) {
+    int blocks = 16 * processors;
+    if (element_bytes == sizeof(float))
+        multiply_add<<<blocks, BLOCK, 0, stream>>>(0.5F, (float *)unused);
+    else
+        multiply_add<<<blocks, BLOCK, 0, stream>>>(0.5, (double *)unused);
+    return 2.0 * blocks * BLOCK * CHAINS * STEPS;
+}

@@ -1,0 +1,29 @@
+/* The kernels that the CUDA backend itself needs. Each is only enqueued. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { PROBE_SPANS = 16 };
+
+typedef struct {
+    const uint32_t *words[PROBE_SPANS];
+    size_t counts[PROBE_SPANS];
+} ProbeSpans;
+
+/* Adds each span's checksum to its element of `sums`. */
+void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors, cudaStream_t stream);
+
+/* Reads zeros, so that it writes nothing. */
+void probe_read(void *zeros, size_t bytes, cudaStream_t stream);
+
+/* Returns the number of operations. */
+double probe_arithmetic(size_t element_bytes, void *unused, int processors, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,75 @@
+/* A kind of device: its memory, its clock, its caches and its limits. Only workers use one, and each
+ * opens a single device, so a backend keeps its state to itself. */
+#pragma once
+
+#include "base/precision.h"
+
+typedef struct {
+    const void *start;
+    size_t bytes; /* both multiples of 4 */
+} Span;
+
+/* Calls a kernel `count` times, without waiting for the device. */
+typedef struct {
+    bool (*run)(void *data, int count, GError **error);
+    void *data;
+} Call;
+
+enum { DEVICE_THROTTLED = 1, DEVICE_SHARED = 2 };
+
+typedef struct {
+    /* An array with, for each device: name, target (what to compile for), memory_bytes, and what
+     * else belongs in the provenance. `software` changes where results may. */
+    json_t *(*describe)(GError **error);
+    bool (*open)(int index, GError **error);
+
+    /* Puts the host's side as a kernel expects it, whatever the last one did: `threads` threads, or
+     * for 0 as many as may be used. */
+    void (*settle)(int threads);
+    double (*cache_bytes)(void);
+
+    bool host_memory;
+    void *(*allocate)(size_t bytes, GError **error); /* aligned to 256; fails with ERROR_MEMORY */
+    void (*release)(void *memory);
+    size_t (*available)(void);
+
+    /* These take effect in order. The next `finish` reports their errors, and any kernel's. */
+    void (*copy)(void *to, const void *from, size_t bytes);
+    void (*fill)(void *to, int byte, size_t bytes);
+    void (*checksum)(const Span *spans, size_t count, uint64_t *sums);
+    void (*evict)(void);
+    bool (*finish)(GError **error);
+
+    double (*measure_bandwidth)(GError **error);                        /* bytes read a second */
+    double (*measure_peak)(const Precision *precision, GError **error); /* operations a second */
+
+    /* The rest is optional. */
+    void *(*stream)(void);
+
+    /* Records calls, to replay them with the host kept out, timed by the device's own clock. A
+     * replay follows an eviction if `cold`, else an untimed replay. */
+    void *(*record)(Call call, int count, GError **error);
+    bool (*replay)(void *recording, bool cold, double *seconds, GError **error);
+    void (*forget)(void *recording);
+    double clock_resolution;
+
+    unsigned (*disturbances)(void);
+    double (*joules)(void); /* a running total, or NaN */
+} Backend;
+
+/* What is known of a kind of device without loading its backend. */
+typedef struct {
+    const char *name;
+    const char *module;    /* that exports `backend`; NULL for the CPU */
+    const char *extension; /* of a kernel's source file */
+    double typical_bandwidth; /* for estimates alone */
+} DeviceKind;
+
+extern const DeviceKind device_kinds[]; /* ends at a NULL name */
+#define CPU (&device_kinds[0])
+
+extern const Backend cpu_backend;
+const Backend *backend_load(const DeviceKind *kind, GError **error);
+
+/* The kind in "cpu", "gpu" or "gpu:1", and the index, which is -1 where there is none. */
+const DeviceKind *device_parse(const char *text, int *index, GError **error);

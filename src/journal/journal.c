@@ -1,0 +1,146 @@
+#include "journal/journal.h"
+
+#include "base/files.h"
+
+static void session_free(Session *session) {
+    json_decref(session->record);
+    json_decref(session->builds);
+    g_free(session);
+}
+
+static void sweep_free(PlannedSweep *sweep) {
+    g_ptr_array_unref(sweep->axes);
+    json_decref(sweep->facts);
+    g_free(sweep);
+}
+
+static void roster_free(PlannedRoster *roster) {
+    for (size_t i = 0; i < roster->count; i++)
+        json_decref(roster->runs[i].values);
+    g_free(roster);
+}
+
+static void json_free(void *json) {
+    json_decref(json);
+}
+
+Journal *journal_new(bool keep_samples) {
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){
+        .keep_samples = keep_samples,
+        .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)session_free),
+        .cases = g_ptr_array_new(),
+        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+        .revisions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
+        .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
+        .all_cases = g_ptr_array_new_with_free_func(g_free),
+        .planned = g_hash_table_new(g_str_hash, g_str_equal),
+        .shared_facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, json_free)};
+    return journal;
+}
+
+void journal_free(Journal *journal) {
+    g_ptr_array_unref(journal->sessions);
+    g_ptr_array_unref(journal->cases);
+    g_hash_table_unref(journal->groups);
+    g_hash_table_unref(journal->revisions);
+    g_ptr_array_unref(journal->sweeps);
+    g_ptr_array_unref(journal->rosters);
+    g_ptr_array_unref(journal->all_cases);
+    g_hash_table_unref(journal->planned);
+    g_hash_table_unref(journal->shared_facts);
+    g_free(journal);
+}
+
+/* Reads a log, or where `folder` is NULL, a plan. */
+static bool read_file(Journal *journal, const char *path, const char *folder, GError **error) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    if (!file)
+        return false;
+    size_t length = g_mapped_file_get_length(file);
+    const char *text = length ? g_mapped_file_get_contents(file) : "";
+    return folder ? journal_parse_log(journal, text, length, folder, path, error)
+                  : journal_parse_plan(journal, text, length, path, error);
+}
+
+static int oldest_first(const void *a, const void *b) {
+    int64_t x = (*(Session *const *)a)->time, y = (*(Session *const *)b)->time;
+    return (x > y) - (x < y);
+}
+
+bool journal_read_logs(Journal *journal, const char *folder, GError **error) {
+    g_autofree char *inside = g_build_filename(folder, "journal", NULL);
+    g_autoptr(GPtrArray) logs = list_folder(inside, "log-*.jsonl");
+    FOR_EACH(const char, path, logs)
+        if (!read_file(journal, path, folder, error))
+            return false;
+    g_ptr_array_sort(journal->sessions, oldest_first);
+    return true;
+}
+
+static bool read_plans(Journal *journal, GError **error) {
+    g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) last_use = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(Session, session, journal->sessions)
+        g_hash_table_insert(newest, (char *)session->folder, session);
+    FOR_EACH(Session, session, journal->sessions)
+        if (g_hash_table_lookup(newest, session->folder) == session)
+            g_hash_table_insert(last_use, (char *)member_text(session->record, "plan"), session);
+    FOR_EACH(const Session, session, journal->sessions) {
+        const char *plan = member_text(session->record, "plan");
+        g_autofree char *path = journal_plan_path(session->folder, plan);
+        if (g_hash_table_lookup(last_use, plan) == session && !read_file(journal, path, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+Journal *journal_open(const char *const *folders, bool keep_samples, GError **error) {
+    g_autoptr(Journal) journal = journal_new(keep_samples);
+    for (; *folders; folders++) {
+        guint before = journal->sessions->len;
+        if (!journal_read_logs(journal, *folders, error))
+            return NULL;
+        if (journal->sessions->len == before) {
+            error_set(error, ERROR_USAGE, "%s is not a result folder: it has no journal", *folders);
+            return NULL;
+        }
+    }
+    return read_plans(journal, error) ? g_steal_pointer(&journal) : NULL;
+}
+
+char *journal_plan_path(const char *folder, const char *digest) {
+    g_autofree char *name = g_strdelimit(g_strdup_printf("plan-%s.jsonl", digest), "/", '-');
+    return g_build_filename(folder, "journal", name, NULL);
+}
+
+GPtrArray *journal_models(const Journal *journal, const char *case_id) {
+    GPtrArray *models = g_ptr_array_new();
+    const GPtrArray *groups = g_hash_table_lookup(journal->groups, case_id);
+    for (guint i = 0; groups && i < groups->len; i++)
+        if (!g_ptr_array_find(models, ((Group *)groups->pdata[i])->device_name, NULL))
+            g_ptr_array_add(models, (char *)((Group *)groups->pdata[i])->device_name);
+    g_ptr_array_sort(models, compare_texts);
+    return models;
+}
+
+static bool is_newest(const Journal *journal, Dependency dependency) {
+    const Revision *revision = g_hash_table_lookup(journal->revisions, dependency.name);
+    return !revision || revision->digest == dependency.digest;
+}
+
+GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings, const char *model) {
+    GHashTable *current = g_hash_table_new(NULL, NULL);
+    const GPtrArray *groups = g_hash_table_lookup(journal->groups, case_id);
+    for (guint g = 0; groups && g < groups->len; g++) {
+        Group *group = groups->pdata[g];
+        bool valid = same(group->settings, settings) && same(group->device_name, model);
+        for (size_t i = 0; valid && i < group->file_count; i++)
+            valid = is_newest(journal, group->files[i]);
+        for (Result *result = group->results; valid && result < group->results + group->count; result++)
+            if (!result->reference && is_newest(journal, result->source))
+                g_hash_table_insert(current, (char *)result->label, result);
+    }
+    return current;
+}

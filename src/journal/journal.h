@@ -1,0 +1,127 @@
+/* The journal, read back. docs/results.md describes its records.
+ *
+ * Names and other short texts here are interned, so equal ones are the same pointer. An absent text
+ * is "", and an absent number NaN. */
+#pragma once
+
+#include "base/base.h"
+#include "base/statistics.h"
+
+enum { JOURNAL_FORMAT = 1 };
+
+typedef enum { STATUS_OK, STATUS_WRONG, STATUS_FAILED, STATUS_CRASHED, STATUS_TIMEOUT, STATUS_SKIPPED, STATUSES } Status;
+extern const char *const status_names[];
+
+static inline bool status_is_failure(Status status) {
+    return status != STATUS_OK && status != STATUS_SKIPPED;
+}
+
+/* One process's start. */
+typedef struct {
+    int64_t time;
+    json_t *record;  /* host, version, config, devices... */
+    json_t *builds;  /* the build records, by name */
+    const char *folder;
+} Session;
+
+typedef struct {
+    const char *name, *digest;
+} Dependency;
+
+typedef struct Group Group;
+
+/* One measurement of one run. */
+typedef struct {
+    const Group *group;
+    const char *label; /* the kernel's name and tuning */
+    Status status;
+    const char *reason, *log, *note, *flags, *saved;
+    const char *environment; /* a digest of the software that it ran on */
+    Dependency source;       /* of a user's kernel */
+    bool reference;          /* a baseline, measured again only to compare others with */
+    bool winner;             /* the best tuning, measured again */
+    Estimate time;
+    double time_min, prepare_s, memory_bytes, error, joules;
+    int calls, sample_count;
+    float *samples; /* NULL unless the journal was asked to keep them */
+} Result;
+
+/* Runs of one case that were measured together. */
+struct Group {
+    int64_t time;
+    const Session *session;
+    const char *settings, *roster; /* digests */
+    const char *device, *device_name, *timing, *flags;
+    json_t *facts;
+    double flops, bytes, bandwidth, peak, threads, timeout;
+    Dependency *files;
+    size_t file_count, count;
+    Result results[];
+};
+
+typedef struct {
+    const char *name, *workload, *rate;
+    GPtrArray *axes; /* their columns */
+    json_t *facts;   /* pairs of a column and its label */
+} PlannedSweep;
+
+typedef struct {
+    const char *kernel, *tuning, *label;
+    json_t *values; /* by parameter */
+    bool baseline;
+} PlannedRun;
+
+typedef struct {
+    const PlannedSweep *sweep;
+    const char *settings;
+    size_t count;
+    PlannedRun runs[];
+} PlannedRoster;
+
+typedef struct {
+    const char *id, *file;
+    const PlannedRoster *roster;
+    const char *values[]; /* by axis */
+} PlannedCase;
+
+/* The newest content that a file or a user's kernel was seen to have. */
+typedef struct {
+    int64_t time;
+    const char *digest, *stamp;
+} Revision;
+
+typedef struct {
+    bool keep_samples;
+    GPtrArray *sessions;   /* oldest first */
+    GPtrArray *cases;      /* of the newest plan of each folder */
+    GHashTable *groups;    /* case id -> its groups, oldest first */
+    GHashTable *revisions; /* a file's id or a build's name -> Revision */
+    int64_t newest;        /* time of any record */
+
+    GPtrArray *sweeps, *rosters, *all_cases; /* what `cases` point to */
+    GHashTable *planned, *shared_facts;
+} Journal;
+
+Journal *journal_new(bool keep_samples);
+void journal_free(Journal *journal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
+
+/* Reads the logs of some result folders, and the newest plan of each. A torn or damaged record is
+ * passed over, which leaves its runs to be measured again. */
+Journal *journal_open(const char *const *folders, bool keep_samples, GError **error);
+
+/* The first half of that, for one folder, which may be new. */
+bool journal_read_logs(Journal *journal, const char *folder, GError **error);
+
+char *journal_plan_path(const char *folder, const char *digest);
+
+/* The two parsers, for text that is already in memory. `name` is for messages. */
+bool journal_parse_log(Journal *journal, const char *text, size_t length, const char *folder, const char *name, GError **error);
+bool journal_parse_plan(Journal *journal, const char *text, size_t length, const char *name, GError **error);
+
+/* The device models on which a case has been measured. */
+GPtrArray *journal_models(const Journal *journal, const char *case_id);
+
+/* The results that stand for a case's runs on one device model, by label: the newest that were
+ * measured with these settings and with the newest revision of everything they depend on. */
+GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings, const char *model);

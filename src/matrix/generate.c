@@ -1,0 +1,168 @@
+#include "matrix/generate.h"
+
+#include "base/random.h"
+#include "base/resources.h"
+
+enum { RANDOM_ROW = 16, HALF_BAND = 16, BLOCK_ROWS = 1024 };
+
+struct Recipe {
+    const Generator *generator;
+    int32_t rows;
+    uint64_t seed;
+    int32_t side;         /* of the smallest square or cube that holds the nodes */
+    int levels;           /* bits in a row's number */
+    double expected[32];  /* entries in an R-MAT row, by the number of ones among those bits */
+};
+
+static Random row_random(const Recipe *recipe, int32_t row) {
+    return (Random){random_at(recipe->seed, row), 0};
+}
+
+/* Nodes fill the grid in order, so its last layer may be partly empty. */
+static int grid_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    const Generator *generator = recipe->generator;
+    int32_t side = recipe->side, unknowns = generator->unknowns, node = row / unknowns;
+    int32_t x = node % side, y = node / side % side, z = node / side / side;
+    int count = 0, depth = generator->dimensions == 3;
+    for (int dz = z ? -depth : 0; dz <= depth; dz++)
+        for (int dy = -(y > 0); dy <= (y + 1 < side); dy++) {
+            int width = generator->corners || (!dz && !dy);
+            if (!generator->corners && dz && dy)
+                continue;
+            int64_t middle = node + ((int64_t)dz * side + dy) * side;
+            int64_t first = (middle - (width && x > 0)) * unknowns;
+            int64_t end = MIN((middle + 1 + (width && x + 1 < side)) * unknowns, recipe->rows);
+            for (int64_t column = first; columns && column < end; column++)
+                columns[count + column - first] = (int32_t)column;
+            count += (int)MAX(end - first, 0);
+        }
+    return count;
+}
+
+static int band_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    int32_t first = MAX(row - HALF_BAND, 0), count = MIN(row + HALF_BAND + 1, recipe->rows) - first;
+    for (int i = 0; columns && i < count; i++)
+        columns[i] = first + i;
+    return count;
+}
+
+static int uniform_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    int count = MIN(RANDOM_ROW, recipe->rows);
+    Random random = row_random(recipe, row);
+    for (int i = 0; columns && i < count;) {
+        columns[i] = (int32_t)random_below(&random, recipe->rows);
+        bool repeated = false;
+        for (int j = 0; j < i; j++)
+            repeated |= columns[j] == columns[i];
+        i += !repeated;
+    }
+    return count;
+}
+
+/* R-MAT with Graph500's probabilities (0.57, 0.19, 0.19, 0.05), drawn a row at a time. Each bit of a
+ * row is 1 with probability 0.24. The column's bit is then 1 with probability 1/4 beside a 0, and
+ * 1/4 * 53/64 beside a 1, which bitwise operations on random words give for all levels at once. */
+static int rmat_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    Random random = row_random(recipe, row);
+    double fraction = (double)(random_next(&random) >> 11) * 0x1p-53;
+    int count = (int)(recipe->expected[__builtin_popcount(row)] + fraction);
+    for (int i = 0; columns && i < count;) {
+        uint64_t a = random_next(&random), b = random_next(&random);
+        uint64_t c = random_next(&random), d = random_next(&random);
+        uint64_t most = b | b >> 32 | (c & (c >> 32 | (d & d >> 32)));
+        uint64_t column = a & a >> 32 & (most | ~(uint64_t)row) & ((UINT64_C(1) << recipe->levels) - 1);
+        columns[i] = (int32_t)column;
+        i += column < (uint64_t)recipe->rows;
+    }
+    return count;
+}
+
+const Generator generators[] = {
+    {"stencil5", "5-point Laplacian on a square grid", 5, grid_pattern, 2, 1, false, true},
+    {"stencil7", "7-point Laplacian on a cubic grid", 7, grid_pattern, 3, 1, false, true},
+    {"stencil27", "27-point Laplacian on a cubic grid", 27, grid_pattern, 3, 1, true, true},
+    {"stencil27-random", "27-point stencil, random values", 27, grid_pattern, 3, 1, true, false},
+    {"fem", "27-point stencil, three unknowns a node, random values", 81, grid_pattern, 3, 3, true, false},
+    {"banded", "33 diagonals, random values", 2 * HALF_BAND + 1, .pattern = band_pattern},
+    {"rmat", "R-MAT graph, 16 draws a row, random values", RANDOM_ROW, .pattern = rmat_pattern},
+    {"uniform", "16 random columns a row, random values", RANDOM_ROW, .pattern = uniform_pattern},
+    {0},
+};
+
+static void weigh_rmat_rows(Recipe *recipe) {
+    while (INT64_C(1) << recipe->levels < recipe->rows)
+        recipe->levels++;
+    const double odds = 0.24 / 0.76;
+    double weights[32] = {1}, total = 0, free_bits = 1;
+    for (size_t ones = 1; ones < G_N_ELEMENTS(weights); ones++)
+        weights[ones] = weights[ones - 1] * odds;
+    /* Each 1 in `rows` stands for the rows that share the bits above it and have a 0 there. */
+    for (int32_t above = recipe->rows; above; above >>= 1, free_bits *= 1 + odds)
+        if (above & 1)
+            total += weights[__builtin_popcount(above) - 1] * free_bits;
+    for (size_t ones = 0; ones < G_N_ELEMENTS(weights); ones++)
+        recipe->expected[ones] = (double)RANDOM_ROW * recipe->rows * weights[ones] / total;
+}
+
+static Recipe recipe_for(const Generator *generator, int32_t rows, uint64_t seed) {
+    Recipe recipe = {generator, rows, seed, .side = 1};
+    for (int64_t side = 1; generator->dimensions; recipe.side = (int32_t)++side)
+        if (side * side * (generator->dimensions == 3 ? side : 1) * generator->unknowns >= rows)
+            break;
+    weigh_rmat_rows(&recipe);
+    return recipe;
+}
+
+static bool fill_pattern(const Recipe *recipe, Matrix *matrix, GError **error) {
+    const Generator *generator = recipe->generator;
+    int32_t rows = matrix->rows, *starts = matrix->row_start;
+#pragma omp parallel for if (rows > 16 * BLOCK_ROWS)
+    for (int32_t row = 0; row < rows; row++)
+        starts[row + 1] = generator->pattern(recipe, row, NULL);
+    for (int32_t row = 0; row < rows; row++)
+        starts[row + 1] += starts[row];
+    matrix->nnz = starts[rows];
+    if (!(matrix->columns = pages_allocate((size_t)matrix->nnz * sizeof(int32_t), error)))
+        return false;
+    bool repeats = false;
+#pragma omp parallel for schedule(dynamic) reduction(| : repeats) if (rows > 4 * BLOCK_ROWS)
+    for (int32_t first = 0; first < rows; first += BLOCK_ROWS) {
+        int32_t end = MIN(first + BLOCK_ROWS, rows);
+        for (int32_t row = first; row < end; row++)
+            generator->pattern(recipe, row, matrix->columns + starts[row]);
+        repeats |= matrix_sort_rows(matrix, first, end);
+    }
+    if (repeats)
+        matrix_merge_duplicates(matrix);
+    return true;
+}
+
+static void fill_values(const Recipe *recipe, Matrix *matrix) {
+    const Generator *generator = recipe->generator;
+#pragma omp parallel for schedule(dynamic, 4 * BLOCK_ROWS) if (matrix->rows > 16 * BLOCK_ROWS)
+    for (int32_t row = 0; row < matrix->rows; row++)
+        for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
+            matrix->values[i] = !generator->laplacian       ? random_value(random_at(~recipe->seed, i))
+                                : matrix->columns[i] == row ? generator->row_length - 1
+                                                            : -1;
+}
+
+Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed, GError **error) {
+    int64_t entries = (int64_t)rows * generator->row_length;
+    if (entries > MATRIX_LIMIT) {
+        error_set(error, ERROR_SKIPPED, "it would have about %ld entries, and 32-bit indexes allow %d",
+                  entries, MATRIX_LIMIT);
+        return NULL;
+    }
+    Recipe recipe = recipe_for(generator, rows, seed);
+    g_autoptr(Matrix) matrix = g_new0(Matrix, 1);
+    matrix->rows = matrix->cols = rows;
+    if (!memory_suffices(entries * (sizeof(int32_t) + sizeof(double)), error) ||
+        !(matrix->row_start = pages_allocate(((size_t)rows + 1) * sizeof(int32_t), error)) ||
+        !fill_pattern(&recipe, matrix, error) ||
+        !(matrix->values = pages_allocate((size_t)matrix->nnz * sizeof(double), error)))
+        return NULL;
+    matrix->parts = 1;
+    fill_values(&recipe, matrix);
+    return g_steal_pointer(&matrix);
+}

@@ -1,0 +1,22 @@
+/* Square matrices made from a seed: the same on every machine, with exactly the rows asked for. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+typedef struct Recipe Recipe;
+
+typedef struct {
+    const char *name, *summary;
+    int row_length; /* of a typical row */
+
+    /* Returns the number of entries in a row, and writes their columns unless `columns` is NULL.
+     * They may be unordered, and repeats are merged. */
+    int (*pattern)(const Recipe *recipe, int32_t row, int32_t *columns);
+    int dimensions, unknowns; /* of a grid */
+    bool corners;             /* whether a node's diagonal neighbours count */
+    bool laplacian;           /* constant coefficients, not random ones */
+} Generator;
+
+extern const Generator generators[]; /* ends at a NULL name */
+
+Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed, GError **error);

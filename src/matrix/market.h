@@ -1,0 +1,42 @@
+/* The text of a MatrixMarket file: its header and its entries.
+ *
+ * Text arrives in whole lines, which end in LF, CRLF or CR, and may be read TEXT_PADDING bytes past
+ * its end. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+enum { TEXT_PADDING = 16 };
+
+typedef struct {
+    bool has_banner, complete;
+    bool array;  /* values alone, column by column */
+    bool vector; /* one index, not two */
+    Field field;
+    Symmetry symmetry;
+    int parts;
+    double rows, cols, entries; /* as promised, so perhaps past any limit */
+} Header;
+
+/* A place in the text. `lines` counts those before it, so a parser's error is in line `lines + 1`. */
+typedef struct {
+    const char *at, *end;
+    int64_t lines;
+} Cursor;
+
+/* Entries with indexes from 0. */
+typedef struct {
+    uint32_t *rows, *columns;
+    double *values;
+    size_t count;
+} Entries;
+
+/* Reads on until the header is complete or the text ends. */
+bool market_parse_header(Cursor *cursor, Header *header, GError **error);
+
+/* Reads entries until the text ends. More than `most` are an error. */
+bool market_parse_entries(Cursor *cursor, const Header *header, size_t most, Entries *entries,
+                          GError **error);
+
+/* Why a file that starts with this text, and has no banner, cannot be read. */
+const char *market_explain_foreign(const char *text);

@@ -1,0 +1,58 @@
+/* A sparse matrix in CSR form, whatever it came from. */
+#pragma once
+
+#include "base/base.h"
+
+/* The limit on rows, columns and entries: 32-bit indexes, with room for a kernel's last tile. */
+#define MATRIX_LIMIT 2100000000
+
+typedef enum { FIELD_REAL, FIELD_INTEGER, FIELD_PATTERN, FIELD_COMPLEX } Field;
+typedef enum { GENERAL, SYMMETRIC, SKEW_SYMMETRIC, HERMITIAN } Symmetry;
+extern const char *const field_names[], *const symmetry_names[];
+
+/* Both halves of a symmetric matrix are stored. Each row's columns ascend and are distinct. The
+ * arrays come from pages_allocate. */
+typedef struct {
+    int32_t rows, cols, nnz;
+    int32_t *row_start; /* rows + 1 */
+    int32_t *columns;
+    double *values; /* `parts` numbers an entry */
+    int parts;      /* 0 where every entry is 1, 2 for real and imaginary parts, else 1 */
+    Field field;
+    Symmetry symmetry;
+} Matrix;
+
+static inline double matrix_value(const Matrix *matrix, size_t entry) {
+    return matrix->parts ? matrix->values[entry * matrix->parts] : 1;
+}
+
+void matrix_free(Matrix *matrix);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matrix, matrix_free)
+
+/* Reads a MatrixMarket file: plain, compressed, or in a tar archive. The error starts with `name`
+ * and, where there is one, the line. It is ERROR_SKIPPED for a matrix past MATRIX_LIMIT. */
+Matrix *matrix_read(const char *path, const char *name, GError **error);
+
+typedef struct {
+    double rows, cols, nnz;
+} MatrixShape;
+
+/* What the file's header promises, without reading further. Mirrored entries count twice. */
+bool matrix_read_shape(const char *path, MatrixShape *shape);
+
+typedef struct {
+    double sum, frobenius;
+    double largest, smallest; /* magnitudes; the smallest that is not zero */
+    int32_t shortest_row, longest_row, empty_rows;
+    double row_mean, row_deviation;
+    bool finite;
+} MatrixSummary;
+
+MatrixSummary matrix_summarise(const Matrix *matrix);
+
+/* For those who build a matrix. Sorts rows [first, end) by column, taken as unsigned, keeping equal
+ * ones in order, and returns whether there are any. */
+bool matrix_sort_rows(Matrix *matrix, int32_t first, int32_t end);
+
+/* Makes one entry of each sorted row's equal columns, with the sum of their values. */
+void matrix_merge_duplicates(Matrix *matrix);

@@ -1,0 +1,191 @@
+#include "plan/config.h"
+
+#include <math.h>
+
+enum { LONGEST_RANGE = 1000000 };
+
+static Place place_of_line(const Config *config, int line) {
+    const GArray *places = config->mended.places;
+    return g_array_index(places, Place, CLAMP(line, 1, (int)places->len) - 1);
+}
+
+Config *config_load(const char *path, GError **error) {
+    g_autoptr(Config) config = g_new0(Config, 1);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    config->folder = g_path_get_dirname(absolute);
+    config_init(&config->tree);
+    if (!mend_config(path, &config->mended, error))
+        return NULL;
+    if (!config_read_string(&config->tree, config->mended.text->str)) {
+        Place place = place_of_line(config, config_error_line(&config->tree));
+        const char *cause = config_error_text(&config->tree);
+        error_set(error, ERROR_USAGE, "%s:%d: %s; %s", place.file, place.line, cause,
+                  strstr(cause, "duplicate") ? "give each key once in a group" : "a setting looks like: key = value;");
+        return NULL;
+    }
+    config_setting_set_hook(config_root_setting(&config->tree), config);
+    return g_steal_pointer(&config);
+}
+
+void config_free(Config *config) {
+    config_destroy(&config->tree);
+    mended_clear(&config->mended);
+    g_free(config->folder);
+    g_free(config);
+}
+
+Place setting_place(const Setting *setting) {
+    const Setting *root = setting;
+    while (config_setting_parent(root))
+        root = config_setting_parent(root);
+    return place_of_line(config_setting_get_hook(root), (int)config_setting_source_line(setting));
+}
+
+void setting_prefix(const Setting *setting, GError **error) {
+    Place place = setting_place(setting);
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    error_set(error, ERROR_USAGE, "%s:%d: %s", place.file, place.line, cause->message);
+}
+
+/* An item of a list goes by the list's name. */
+static const char *setting_name(const Setting *setting) {
+    while (setting && !config_setting_name(setting))
+        setting = config_setting_parent(setting);
+    return setting ? config_setting_name(setting) : "the config";
+}
+
+size_t setting_count(const Setting *setting) {
+    return !setting ? 0 : config_setting_is_list(setting) ? config_setting_length(setting) : 1;
+}
+
+const Setting *setting_item(const Setting *setting, size_t index) {
+    return config_setting_is_list(setting) ? config_setting_get_elem(setting, index) : setting;
+}
+
+const Setting *setting_member(const Setting *group, const char *key) {
+    return group ? config_setting_get_member(group, key) : NULL;
+}
+
+bool setting_check_keys(const Setting *group, const GPtrArray *keys, GError **error) {
+    if (!config_setting_is_group(group))
+        return setting_fail(group, error, "%s needs a group here: { key = value; ... }", setting_name(group));
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const Setting *member = config_setting_get_elem(group, i);
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)keys, config_setting_name(member), g_str_equal, NULL)) {
+            error_set_unknown(error, "key", config_setting_name(member), keys);
+            return setting_blame(member, error);
+        }
+    }
+    return true;
+}
+
+bool setting_check_keys_in(const Setting *group, const char *const *keys, GError **error) {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (; *keys; keys++)
+        g_ptr_array_add(known, (char *)*keys);
+    return setting_check_keys(group, known, error);
+}
+
+bool setting_text(const Setting *setting, const char **text, GError **error) {
+    if (!setting)
+        return true;
+    const char *value = setting_count(setting) == 1 ? config_setting_get_string(setting_item(setting, 0)) : NULL;
+    if (!value)
+        return setting_fail(setting, error, "%s needs a single value here, not a list or a group", setting_name(setting));
+    if (!*value)
+        return setting_fail(setting, error, "%s has an empty text", setting_name(setting));
+    *text = g_intern_string(value);
+    return true;
+}
+
+bool setting_whole(const Setting *setting, int64_t least, int64_t most, int64_t *value, GError **error) {
+    const char *text = NULL;
+    return setting_text(setting, &text, error) &&
+           (!text || parse_count(text, least, most, value, error) || setting_blame(setting, error));
+}
+
+bool setting_positive(const Setting *setting, double *value, GError **error) {
+    const char *text = NULL;
+    if (!setting_text(setting, &text, error))
+        return false;
+    if (text && !parse_number(text, value, error))
+        return setting_blame(setting, error);
+    return !text || *value > 0 || setting_fail(setting, error, "%s must be more than 0", setting_name(setting));
+}
+
+bool setting_truth(const Setting *setting, bool *value, GError **error) {
+    const char *text = NULL;
+    if (!setting_text(setting, &text, error))
+        return false;
+    if (text && !same(text, "true") && !same(text, "false"))
+        return setting_fail(setting, error, "%s must be true or false", setting_name(setting));
+    *value = text ? same(text, "true") : *value;
+    return true;
+}
+
+static bool add_value(const Setting *setting, const char *text, char *(*parse)(const char *, GError **),
+                      GPtrArray *values, GError **error) {
+    g_autofree char *parsed = parse ? parse(text, error) : g_strdup(text);
+    if (!parsed)
+        return setting_blame(setting, error);
+    g_ptr_array_add(values, (char *)g_intern_string(parsed));
+    return true;
+}
+
+static bool add_range(const Setting *range, char *(*parse)(const char *, GError **), GPtrArray *values,
+                      GError **error) {
+    const Setting *times = setting_member(range, "times"), *step = setting_member(range, "step");
+    int64_t from = -1, to = -1, increment = 0;
+    double factor = 0;
+    if (!setting_check_keys_in(range, (const char *const[]){"from", "to", "times", "step", NULL}, error) ||
+        !setting_whole(setting_member(range, "from"), times != NULL, INT64_MAX, &from, error) ||
+        !setting_whole(setting_member(range, "to"), from, INT64_MAX, &to, error) ||
+        !setting_whole(step, 1, INT64_MAX, &increment, error) || !setting_positive(times, &factor, error))
+        return false;
+    if (from < 0 || to < 0 || !times == !step)
+        return setting_fail(range, error, "a range needs from, to, and either times or step");
+    if (times && factor <= 1)
+        return setting_fail(times, error, "this range never ends; times must be more than 1");
+    double steps = times ? log((double)to / (double)from) / log(factor) : (double)(to - from) / (double)increment;
+    if (steps >= LONGEST_RANGE)
+        return setting_fail(range, error, "this range has %.0f values; the limit is %d", floor(steps) + 1, LONGEST_RANGE);
+    for (int64_t i = 0, previous = -1;; i++) {
+        double value = times ? round((double)from * pow(factor, (double)i)) : (double)(from + i * increment);
+        if (value > (double)to)
+            return true;
+        char text[24];
+        g_snprintf(text, sizeof text, "%.0f", value);
+        if ((int64_t)value != previous && !add_value(range, text, parse, values, error))
+            return false;
+        previous = (int64_t)value;
+    }
+}
+
+bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **), GPtrArray *values,
+                    GError **error) {
+    if (setting && !setting_count(setting))
+        return setting_fail(setting, error, "%s is an empty list", setting_name(setting));
+    for (size_t i = 0; i < setting_count(setting); i++) {
+        const Setting *item = setting_item(setting, i);
+        const char *text = NULL;
+        if (!(config_setting_is_group(item) ? add_range(item, parse, values, error)
+                                            : setting_text(item, &text, error) && add_value(item, text, parse, values, error)))
+            return false;
+    }
+    return true;
+}
+
+json_t *setting_json(const Setting *setting) { // NOLINT(misc-no-recursion)
+    if (!config_setting_is_aggregate(setting))
+        return json_string(config_setting_get_string(setting));
+    bool group = config_setting_is_group(setting);
+    json_t *json = group ? json_object() : json_array();
+    for (int i = 0; i < config_setting_length(setting); i++) {
+        const Setting *member = config_setting_get_elem(setting, i);
+        if (group)
+            json_object_set_new(json, config_setting_name(member), setting_json(member));
+        else
+            json_array_append_new(json, setting_json(member));
+    }
+    return json;
+}

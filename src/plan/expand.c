@@ -1,0 +1,232 @@
+/* Expands a sweep into variants, cases and rosters. */
+#include "plan/read.h"
+
+#include <math.h>
+
+static Space tuning_space(const Kernel *kernel, const Rules *rules) {
+    Space space = {.size = 1};
+    for (size_t i = 0; i < kernel->parameters; i++)
+        space_add(&space, &kernel->tune[i], rules);
+    return space;
+}
+
+/* The cases of one input on one device: their other axes, as far as they apply. */
+typedef struct {
+    const Sweep *sweep;
+    const Rules *rules;
+    Case c;
+    Point point;
+    Space space;
+} Slice;
+
+static void slice_open(Slice *slice, int input, int device) {
+    const Sweep *sweep = slice->sweep;
+    int index;
+    slice->c = (Case){.input = sweep->inputs->pdata[input]};
+    slice->c.values[AXIS_INPUT] = sweep->axes[AXIS_INPUT].values->pdata[input];
+    slice->c.values[AXIS_DEVICE] = sweep->axes[AXIS_DEVICE].values->pdata[device];
+    slice->c.device = device_parse(slice->c.values[AXIS_DEVICE], &index, NULL);
+    slice->point.count = 0;
+    point_add(&slice->point, sweep->axes[AXIS_INPUT].key, slice->c.values[AXIS_INPUT], slice->c.input->label, input);
+    point_add(&slice->point, sweep->axes[AXIS_DEVICE].key, slice->c.values[AXIS_DEVICE], slice->c.device->name, device);
+    slice->space = (Space){.size = 1};
+    for (size_t axis = 0; axis < sweep->axis_count; axis++)
+        if (axis != AXIS_INPUT && axis != AXIS_DEVICE && !(axis == AXIS_SIZE && slice->c.input->path) &&
+            !(axis == AXIS_THREADS && slice->c.device != CPU))
+            space_add(&slice->space, &sweep->axes[axis], slice->rules);
+}
+
+static GArray *choose_inputs(const Sweep *sweep, const Rules *rules) {
+    return sample_indexes(sweep->inputs->len, rules->inputs, rules->seed, NULL, NULL);
+}
+
+/* At most this many, since what rules leave out across slices is not known yet. */
+double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
+    double variants[8] = {0}, runs = 0;
+    FOR_EACH(const Kernel, kernel, sweep->kernels) {
+        double size = tuning_space(kernel, rules).size;
+        variants[kernel->device - device_kinds] += rules->tunings && size < 0x1p62 ? fmin(size, (double)rules->tunings) : size;
+    }
+    g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
+    Slice slice = {sweep, rules, .space.size = 1};
+    for (guint i = 0; i < inputs->len; i++)
+        for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {
+            slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
+            runs += slice.space.size * variants[slice.c.device - device_kinds];
+        }
+    return runs;
+}
+
+static void point_add_variant(Point *point, const Kernel *kernel, const int *choice) {
+    point_add(point, g_intern_static_string("kernels"), kernel->name, NULL, 0);
+    for (size_t i = 0; i < kernel->parameters; i++)
+        point_add(point, kernel->tune[i].key, kernel->tune[i].values->pdata[choice[i]], NULL, choice[i]);
+}
+
+typedef struct {
+    const Kernel *kernel;
+    const Rules *rules;
+    Space space;
+} Tunings;
+
+static bool tuning_allowed(uint64_t index, void *data) {
+    const Tunings *tunings = data;
+    int choice[MOST_PARAMETERS];
+    Point point;
+    point.count = 0;
+    space_choose(&tunings->space, index, choice);
+    point_add_variant(&point, tunings->kernel, choice);
+    return rules_allow(tunings->rules, &point);
+}
+
+static void expand_kernel(Kernel *kernel, const Rules *rules) {
+    Tunings tunings = {kernel, rules, tuning_space(kernel, rules)};
+    g_autoptr(GArray) indexes = sample_indexes((uint64_t)tunings.space.size, rules->tunings, rules->seed, tuning_allowed, &tunings);
+    for (guint i = 0; i < indexes->len; i++) {
+        Variant *variant = g_malloc(sizeof *variant + kernel->parameters * sizeof(int));
+        variant->kernel = kernel;
+        space_choose(&tunings.space, g_array_index(indexes, uint64_t, i), variant->choice);
+        g_autoptr(GString) label = g_string_new(kernel->name);
+        for (size_t p = 0; p < kernel->parameters; p++)
+            g_string_append_printf(label, " %s=%s", kernel->tune[p].key, variant_value(variant, p));
+        variant->label = g_intern_string(label->str);
+        variant->tuning = g_intern_string(label->str + MIN(strlen(kernel->name) + 1, label->len));
+        g_ptr_array_add(kernel->variants, variant);
+    }
+}
+
+/* The kernels that `baseline` names; else the vendor's; else the first run. */
+static void mark_baselines(Roster *roster) {
+    guint count = roster->variants->len;
+    bool any = false;
+    roster->baseline = g_new0(bool, count);
+    for (guint i = 0; i < count; i++) {
+        const Variant *variant = roster->variants->pdata[i];
+        FOR_EACH(const char, pattern, roster->sweep->baselines)
+            any |= roster->baseline[i] |= name_matches(pattern, variant->kernel->name) ||
+                                          (strchr(pattern, '=') && name_matches(pattern, variant->label));
+    }
+    bool named = any;
+    for (guint i = 0; !named && i < count; i++) {
+        const BuiltIn *built_in = ((Variant *)roster->variants->pdata[i])->kernel->built_in;
+        any |= roster->baseline[i] = built_in && built_in->vendor;
+    }
+    roster->baseline[0] |= !any;
+}
+
+static Digest digest_settings(const Roster *roster) {
+    const Sweep *sweep = roster->sweep;
+    g_autoptr(json_t) settings = json_pack("{sO sI sb s[] s[]}", "measure", sweep->measure, "seed", (json_int_t)sweep->seed,
+                                           "save", sweep->save_output, "options", "baselines");
+    const char *key;
+    json_t *value;
+    json_object_foreach(sweep->options, key, value) /* a file counts by its content, elsewhere */
+        json_array_append_new(json_object_get(settings, "options"),
+                              json_string(g_path_is_absolute(json_string_value(value)) ? "file" : json_string_value(value)));
+    json_object_foreach(sweep->files, key, value)
+        json_array_append_new(json_object_get(settings, "options"), json_string(key));
+    for (guint i = 0; i < roster->variants->len; i++)
+        if (roster->baseline[i])
+            json_array_append_new(json_object_get(settings, "baselines"), json_string(((Variant *)roster->variants->pdata[i])->label));
+    return digest_json(settings);
+}
+
+void roster_free(Roster *roster) {
+    g_ptr_array_unref(roster->variants);
+    g_free(roster->baseline);
+    g_free(roster);
+}
+
+typedef struct {
+    Plan *plan;
+    GHashTable *rosters; /* by their variants */
+    GHashTable *cases;   /* by id */
+} Expansion;
+
+/* NULL where the case has no runs. */
+static const Roster *find_roster(Expansion *expansion, Slice *slice) {
+    g_autoptr(GPtrArray) variants = g_ptr_array_new();
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+    size_t own = slice->point.count;
+    FOR_EACH(const Kernel, kernel, slice->sweep->kernels)
+        for (guint i = 0; kernel->device == slice->c.device && i < kernel->variants->len; i++) {
+            Variant *variant = kernel->variants->pdata[i];
+            point_add_variant(&slice->point, kernel, variant->choice);
+            if (rules_allow(slice->rules, &slice->point) && g_hash_table_add(labels, (char *)variant->label))
+                g_ptr_array_add(variants, variant);
+            slice->point.count = own;
+        }
+    if (!variants->len)
+        return NULL;
+    g_autoptr(GBytes) key = g_bytes_new(variants->pdata, variants->len * sizeof(void *));
+    Roster *roster = g_hash_table_lookup(expansion->rosters, key);
+    if (roster)
+        return roster;
+    roster = g_new(Roster, 1);
+    *roster = (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
+    mark_baselines(roster);
+    roster->settings = digest_settings(roster);
+    g_ptr_array_add(expansion->plan->rosters, roster);
+    g_hash_table_insert(expansion->rosters, g_steal_pointer(&key), roster);
+    return roster;
+}
+
+static Digest identify(const Sweep *sweep, const Case *c) {
+    g_autoptr(GString) identity = g_string_sized_new(200);
+    g_string_append(g_string_append_c(g_string_append(identity, sweep->name), '\n'), sweep->workload->name);
+    for (size_t axis = 0; axis < sweep->axis_count; axis++)
+        if (c->values[axis])
+            g_string_append_printf(identity, "\n%s=%s", sweep->axes[axis].column, c->values[axis]);
+    return digest_bytes(identity->str, identity->len);
+}
+
+static void expand_slice(Expansion *expansion, Slice *slice) {
+    const Roster *roster = NULL;
+    size_t fixed = slice->point.count;
+    for (uint64_t index = 0; index < (uint64_t)slice->space.size; index++) {
+        int choice[MOST_PARAMETERS];
+        space_choose(&slice->space, index, choice);
+        slice->point.count = fixed;
+        for (size_t d = 0; d < slice->space.count; d++) {
+            const Dimension *dimension = slice->space.dimensions[d];
+            const char *value = slice->c.values[dimension - slice->sweep->axes] = dimension->values->pdata[choice[d]];
+            point_add(&slice->point, dimension->key, value, NULL, choice[d]);
+        }
+        if (!rules_allow(slice->rules, &slice->point))
+            continue;
+        if (!roster || slice->rules->crossing)
+            roster = find_roster(expansion, slice);
+        slice->c.roster = roster;
+        slice->c.id = identify(slice->sweep, &slice->c);
+        if (!roster || g_hash_table_contains(expansion->cases, slice->c.id.text))
+            continue;
+        Case *c = g_memdup2(&slice->c, sizeof *c);
+        g_hash_table_add(expansion->cases, c->id.text);
+        g_ptr_array_add(expansion->plan->cases, c);
+        expansion->plan->runs += roster->variants->len;
+    }
+}
+
+static bool sweep_uses(const Sweep *sweep, const DeviceKind *kind) {
+    int index;
+    FOR_EACH(const char, device, sweep->axes[AXIS_DEVICE].values)
+        if (device_parse(device, &index, NULL) == kind)
+            return true;
+    return false;
+}
+
+void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan) {
+    FOR_EACH(Kernel, kernel, sweep->kernels)
+        if (sweep_uses(sweep, kernel->device))
+            expand_kernel(kernel, rules);
+    g_autoptr(GHashTable) rosters = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GHashTable) cases = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
+    Expansion expansion = {plan, rosters, cases};
+    Slice slice = {sweep, rules, .space.size = 1};
+    for (guint i = 0; i < inputs->len; i++)
+        for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {
+            slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
+            expand_slice(&expansion, &slice);
+        }
+}

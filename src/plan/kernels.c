@@ -1,0 +1,217 @@
+/* Reads `kernels` and `baseline`. */
+#include "base/files.h"
+#include "plan/read.h"
+
+void kernel_free(Kernel *kernel) {
+    for (size_t i = 0; i < kernel->parameters; i++)
+        g_ptr_array_unref(kernel->tune[i].values);
+    g_ptr_array_unref(kernel->flags);
+    g_ptr_array_unref(kernel->libraries);
+    g_ptr_array_unref(kernel->variants);
+    g_free(kernel);
+}
+
+static Kernel *find_kernel(const Sweep *sweep, const char *name, const DeviceKind *device) {
+    FOR_EACH(Kernel, kernel, sweep->kernels)
+        if (kernel->device == device && g_ascii_strcasecmp(kernel->name, name) == 0)
+            return kernel;
+    return NULL;
+}
+
+/* A name that is given again gets a number, so that a kernel can be measured against itself. */
+static Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device) {
+    g_autofree char *unique = g_strdup(name);
+    for (int number = 2; find_kernel(sweep, unique, device); number++) {
+        g_free(unique);
+        unique = g_strdup_printf("%s-%d", name, number);
+    }
+    Kernel *kernel = g_new(Kernel, 1);
+    *kernel = (Kernel){.name = g_intern_string(unique),
+                       .device = device,
+                       .flags = g_ptr_array_new(),
+                       .libraries = g_ptr_array_new(),
+                       .variants = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(sweep->kernels, kernel);
+    return kernel;
+}
+
+static const DeviceKind *device_of(const BuiltIn *built_in) {
+    return find_named(device_kinds, "device", built_in->device, NULL);
+}
+
+static bool fail_no_kernel(const Sweep *sweep, const char *pattern, GError **error) {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++)
+        if (!g_ptr_array_find_with_equal_func(known, built_in->name, g_str_equal, NULL))
+            g_ptr_array_add(known, (char *)built_in->name);
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        if (!kernel->built_in)
+            g_ptr_array_add(known, (char *)kernel->name);
+    if (strchr(pattern, '.'))
+        return fail(error, "unknown kernel \"%s\"; for a file of your own, write { source = \"%s\"; }", pattern, pattern);
+    return fail_unknown(error, "kernel", pattern, known);
+}
+
+/* Adds those that match and are not there yet, or with `again`, all that match. */
+static bool add_built_ins(Sweep *sweep, const char *pattern, bool again, GError **error) {
+    bool matched = false;
+    for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++) {
+        if (!name_matches(pattern, built_in->name))
+            continue;
+        matched = true;
+        const Kernel *present = find_kernel(sweep, built_in->name, device_of(built_in));
+        if (again || !present || present->built_in != built_in)
+            add_kernel(sweep, built_in->name, device_of(built_in))->built_in = built_in;
+    }
+    return matched || fail_no_kernel(sweep, pattern, error);
+}
+
+/* A value becomes a line of C, and one word of the `tuning` column. */
+static char *parse_tuning_value(const char *text, GError **error) {
+    if (!strpbrk(text, "\r\n\f\\=") && !strstr(text, "/*") && !strstr(text, "//"))
+        return g_strdup(same(text, "true") ? "1" : same(text, "false") ? "0" : text);
+    error_set(error, ERROR_USAGE, "a tuning value cannot hold a line break, a backslash, = or a comment");
+    return NULL;
+}
+
+static char *parse_whole_value(const char *text, GError **error) {
+    int64_t value;
+    return parse_count(text, 0, INT64_MAX, &value, error) ? g_strdup_printf("%ld", value) : NULL;
+}
+
+/* A size, such as 4Ki or 2^10, is not C, and 2^10 would even compile. */
+static char *parse_macro_value(const char *text, GError **error) {
+    bool size = g_regex_match_simple("\\A[\\d.]+(\\^\\d+|[kKMGT]i?)\\z", text, 0, 0);
+    return size ? parse_whole_value(text, error) : parse_tuning_value(text, error);
+}
+
+static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
+    static const char *const nothing[] = {NULL};
+    if (!tune)
+        return true;
+    if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_PARAMETERS)
+        return setting_fail(tune, error, "tune is a group of at most %d parameters, as in tune = { BLOCK = [128, 256]; }", MOST_PARAMETERS);
+    if (kernel->built_in && !setting_check_keys_in(tune, kernel->built_in->tunable ? kernel->built_in->tunable : nothing, error))
+        return false;
+    for (int i = 0; i < config_setting_length(tune); i++) {
+        const Setting *member = config_setting_get_elem(tune, i);
+        const char *name = g_intern_string(config_setting_name(member));
+        Dimension *parameter = &kernel->tune[kernel->parameters++];
+        *parameter = (Dimension){name, name, g_ptr_array_new()};
+        if (strpbrk(name, "-*"))
+            return setting_fail(member, error, "%s becomes a macro, so it can hold only letters, digits and _", name);
+        if (!setting_values(member, kernel->built_in ? parse_whole_value : parse_macro_value, parameter->values, error))
+            return false;
+    }
+    return true;
+}
+
+/* A list has an argument in each value; a single text is split as a shell would. */
+static bool read_arguments(const Setting *setting, GPtrArray *arguments, GError **error) {
+    const char *text = setting ? config_setting_get_string(setting) : NULL;
+    g_auto(GStrv) words = NULL;
+    if (!setting_count(setting) || same(text, ""))
+        return true;
+    if (!text)
+        return setting_values(setting, NULL, arguments, error);
+    if (!g_shell_parse_argv(text, NULL, &words, error))
+        return setting_blame(setting, error);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(arguments, (char *)g_intern_string(*word));
+    return true;
+}
+
+static bool read_own_kernel(const Section *section, const Setting *group, const char *name, Sweep *sweep, GError **error) {
+    const Setting *source = setting_member(group, "source");
+    const char *text = NULL;
+    if (!setting_text(source, &text, error))
+        return false;
+    const DeviceKind *device = device_kinds;
+    while (device->name && !g_str_has_suffix(text, device->extension))
+        device++;
+    g_autofree char *path = resolve_path(section->config->folder, text);
+    g_autofree char *relative = relative_path(section->config->folder, path);
+    if (!device->name)
+        return setting_fail(source, error, "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return setting_fail(source, error, "there is no file %s; paths are relative to the config file", path);
+    if (strpbrk(relative, "\"\n\r"))
+        return setting_fail(source, error, "a compiler cannot include a file with \" or a line break in its name");
+    g_autofree char *stem = g_path_get_basename(path);
+    stem[MAX(strlen(stem) - strlen(device->extension), 1)] = '\0';
+    Kernel *kernel = add_kernel(sweep, name ? name : stem, device);
+    kernel->source = g_intern_string(relative);
+    return setting_text(setting_member(group, "compiler"), &kernel->compiler, error) &&
+           read_arguments(setting_member(group, "flags"), kernel->flags, error) &&
+           read_arguments(setting_member(group, "libraries"), kernel->libraries, error) &&
+           read_tune(setting_member(group, "tune"), kernel, error);
+}
+
+/* On a device where the kernel has no such parameters, it runs untuned. */
+static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, GError **error) {
+    const Setting *tune = setting_member(group, "tune");
+    const char *wanted = name;
+    if (!setting_check_keys_in(group, (const char *const[]){"name", "kernel", "tune", "source", NULL}, error) ||
+        !setting_text(setting_member(group, "kernel"), &wanted, error))
+        return false;
+    if (!wanted)
+        return setting_fail(group, error, "a kernel needs a source file, or the name of a built-in one");
+    Kernel *last = NULL;
+    bool tuned = false;
+    for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++) {
+        if (g_ascii_strcasecmp(wanted, built_in->name) != 0)
+            continue;
+        last = add_kernel(sweep, name && name != wanted ? name : built_in->name, device_of(built_in));
+        last->built_in = built_in;
+        tuned |= built_in->tunable != NULL;
+        if (built_in->tunable && !read_tune(tune, last, error))
+            return false;
+    }
+    if (!last)
+        return fail_no_kernel(sweep, wanted, error) || setting_blame(group, error);
+    return tuned || !tune || setting_fail(tune, error, "%s has nothing to tune", wanted);
+}
+
+static bool read_entry(const Section *section, const Setting *entry, GHashTable *listed, Sweep *sweep, GError **error) {
+    const char *name = NULL;
+    if (!config_setting_is_group(entry))
+        return setting_text(entry, &name, error) &&
+               (add_built_ins(sweep, name, !g_hash_table_add(listed, (char *)name), error) || setting_blame(entry, error));
+    if (!setting_text(setting_member(entry, "name"), &name, error))
+        return false;
+    if (!setting_member(entry, "source"))
+        return read_built_in(entry, name, sweep, error);
+    return setting_check_keys_in(entry, (const char *const[]){"name", "source", "tune", "flags", "libraries", "compiler", NULL}, error) &&
+           read_own_kernel(section, entry, name, sweep, error);
+}
+
+/* A built-in kernel that is named only as the baseline runs too. */
+static bool read_baselines(const Setting *baseline, Sweep *sweep, GError **error) {
+    if (!setting_values(baseline, NULL, sweep->baselines, error))
+        return false;
+    FOR_EACH(const char, pattern, sweep->baselines) {
+        g_autofree char *name = g_strdup(pattern);
+        char *tuning = strchr(name, '=');
+        if (tuning && (tuning = g_strrstr_len(name, tuning - name, " ")))
+            *tuning = '\0';
+        bool listed = false;
+        FOR_EACH(const Kernel, kernel, sweep->kernels)
+            listed |= name_matches(name, kernel->name) || name_matches(pattern, kernel->name);
+        if (!listed && !add_built_ins(sweep, pattern, false, error))
+            return setting_blame(baseline, error);
+    }
+    return true;
+}
+
+bool kernels_read(const Section *section, Sweep *sweep, GError **error) {
+    const Setting *kernels = section_get(section, "kernels");
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    if (!kernels)
+        add_built_ins(sweep, "*", false, NULL);
+    else if (!setting_count(kernels))
+        return setting_fail(kernels, error, "kernels is an empty list; leave it out to run all built-in ones");
+    for (size_t i = 0; i < setting_count(kernels); i++)
+        if (!read_entry(section, setting_item(kernels, i), listed, sweep, error))
+            return false;
+    return read_baselines(section_get(section, "baseline"), sweep, error);
+}

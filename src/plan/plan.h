@@ -1,0 +1,102 @@
+/* A config, checked and expanded into cases and runs. It depends on no device, so any machine makes
+ * the same plan. All texts in it are interned, unless they are `char *`. */
+#pragma once
+
+#include "base/digest.h"
+#include "workloads/workload.h"
+
+#define MOST_RUNS 10000000
+
+/* The axes that every workload has. Its own follow them. */
+enum { AXIS_INPUT, AXIS_SIZE, AXIS_PRECISION, AXIS_DEVICE, AXIS_CACHE, AXIS_THREADS, CORE_AXES, MOST_AXES = 12 };
+
+/* NULL past the last. */
+const Axis *sweep_axis(const Workload *workload, size_t index);
+
+enum { MOST_PARAMETERS = 32 };
+
+/* An axis or a tuning parameter, with its values. */
+typedef struct {
+    const char *key, *column;
+    GPtrArray *values;
+} Dimension;
+
+typedef struct {
+    const char *name;
+    const DeviceKind *device;
+    const BuiltIn *built_in; /* or else: */
+    const char *source;      /* relative to the config's folder */
+    const char *compiler;    /* NULL for the usual one */
+    GPtrArray *flags, *libraries;
+    Dimension tune[MOST_PARAMETERS];
+    size_t parameters;
+    GPtrArray *variants;
+} Kernel;
+
+/* A kernel with one choice of its tuning values. */
+typedef struct {
+    const Kernel *kernel;
+    const char *tuning; /* "BLOCK=128 ITEMS=4" */
+    const char *label;  /* the name and the tuning */
+    int choice[];       /* of a value, by parameter */
+} Variant;
+
+static inline const char *variant_value(const Variant *variant, size_t parameter) {
+    return variant->kernel->tune[parameter].values->pdata[variant->choice[parameter]];
+}
+
+typedef struct {
+    const char *name;
+    const Workload *workload;
+    Dimension axes[MOST_AXES];
+    size_t axis_count;
+    GPtrArray *inputs; /* in step with the input axis, which holds their ids */
+    GPtrArray *kernels, *baselines;
+    uint64_t seed;
+    json_t *options;  /* as in a Request */
+    json_t *files;    /* that the options name: their paths by id */
+    json_t *measure;  /* the `measure` group, complete */
+    double timeout;
+    bool save_output;
+} Sweep;
+
+/* The runs of a case. Many cases share one. */
+typedef struct {
+    const Sweep *sweep;
+    GPtrArray *variants;
+    bool *baseline;  /* by variant: whether it is a candidate */
+    Digest settings; /* changes where the cases must be measured again */
+    size_t index;
+} Roster;
+
+typedef struct {
+    const Roster *roster;
+    Input *input;
+    const DeviceKind *device;
+    const char *values[MOST_AXES]; /* NULL where an axis does not apply */
+    Digest id;
+} Case;
+
+typedef struct {
+    char *name;   /* of the config file, without its ending */
+    char *folder; /* of the config file, absolute */
+    json_t *config_files, *figures;
+    GPtrArray *sweeps, *rosters, *cases;
+    size_t runs;
+} Plan;
+
+/* `has_gpu` is asked only where the config leaves the devices open. */
+Plan *plan_load(const char *path, bool (*has_gpu)(void), GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* A config's `figures` alone. Each has its place in the config under the key "@". */
+json_t *plan_load_figures(const char *path, GError **error);
+
+static inline int64_t case_size(const Case *c) {
+    return c->values[AXIS_SIZE] ? g_ascii_strtoll(c->values[AXIS_SIZE], NULL, 10) : 0;
+}
+
+static inline const Precision *case_precision(const Case *c) {
+    return precision_find(c->values[AXIS_PRECISION], NULL);
+}

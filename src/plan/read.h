@@ -1,0 +1,35 @@
+/* How the parts of the planner reach each other. */
+#pragma once
+
+#include "plan/config.h"
+#include "plan/plan.h"
+#include "plan/space.h"
+
+/* A sweep's group in the config. */
+typedef struct {
+    const Config *config;
+    const Setting *group;
+} Section;
+
+/* A sweep's setting, or else the top level's. */
+static inline const Setting *section_get(const Section *section, const char *key) {
+    const Setting *own = setting_member(section->group, key);
+    return own ? own : setting_member(config_root_setting(&section->config->tree), key);
+}
+
+/* sweep.c */
+void sweep_add_keys(const Workload *workload, GPtrArray *keys);
+bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error);
+void sweep_free(Sweep *sweep);
+
+/* kernels.c: `kernels` and `baseline`. */
+bool kernels_read(const Section *section, Sweep *sweep, GError **error);
+void kernel_free(Kernel *kernel);
+
+/* rules.c: `zip`, `exclude` and `sample`. */
+bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error);
+
+/* expand.c */
+double sweep_count_runs(const Sweep *sweep, const Rules *rules);
+void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan);
+void roster_free(Roster *roster);

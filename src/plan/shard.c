@@ -1,0 +1,105 @@
+#include "plan/shard.h"
+
+#include <math.h>
+
+/* A typical run takes this many samples, each beside a warm-up call and a check. */
+enum { TYPICAL_SAMPLES = 48, CALLS_A_SAMPLE = 2 };
+
+Cost case_cost(const Case *c) {
+    return c->roster->sweep->workload->estimate(c->input, case_size(c), case_precision(c));
+}
+
+double case_run_seconds(const Case *c) {
+    const json_t *measure = c->roster->sweep->measure;
+    double call = case_cost(c).bytes / c->device->typical_bandwidth;
+    double sample = CALLS_A_SAMPLE * call + (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
+    double samples = (double)member_integer(measure, "samples");
+    double sampling = samples > 0 ? samples * sample : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, member_number(measure, "budget")));
+    return 0.005 + 5 * call + sampling;
+}
+
+static void batch_free(Batch *batch) {
+    if (batch)
+        g_ptr_array_unref(batch->cases);
+    g_free(batch);
+}
+
+static Batch *add_batch(GPtrArray *batches, const Case *first) {
+    Batch *batch = g_new(Batch, 1);
+    double load = case_cost(first).load_seconds;
+    *batch = (Batch){g_ptr_array_new(), load, load};
+    g_ptr_array_add(batches, batch);
+    return batch;
+}
+
+static double case_seconds(const Case *c) {
+    return case_run_seconds(c) * c->roster->variants->len;
+}
+
+static GPtrArray *group_by_input(const Plan *plan) {
+    GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH(Case, c, plan->cases) {
+        const Sweep *sweep = c->roster->sweep;
+        char *key = g_strdup_printf("%s %ld %lu %s", sweep->workload->name, case_size(c), c->input->path ? 0 : sweep->seed, c->input->id);
+        Batch *batch = g_hash_table_lookup(by_input, key);
+        if (!batch)
+            batch = add_batch(batches, c);
+        g_hash_table_insert(by_input, key, batch);
+        g_ptr_array_add(batch->cases, c);
+        batch->seconds += case_seconds(c);
+    }
+    return batches;
+}
+
+/* Cuts batches that would unbalance the shards, though each piece then loads the input again. */
+static GPtrArray *cut_batches(const GPtrArray *batches, int shards) {
+    double total = 0;
+    FOR_EACH(const Batch, batch, batches)
+        total += batch->seconds;
+    GPtrArray *pieces = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    FOR_EACH(const Batch, batch, batches) {
+        double limit = total / shards * (batch->load_seconds < 0.05 * batch->seconds ? 0.25 : 1);
+        Batch *piece = NULL;
+        FOR_EACH(Case, c, batch->cases) {
+            double seconds = case_seconds(c);
+            if (!piece || (piece->seconds + seconds > limit && piece->seconds - piece->load_seconds > 0.1 * limit))
+                piece = add_batch(pieces, c);
+            g_ptr_array_add(piece->cases, c);
+            piece->seconds += seconds;
+        }
+    }
+    return pieces;
+}
+
+static int costliest_first(const void *a, const void *b, void *pieces) {
+    double x = ((Batch *)((GPtrArray *)pieces)->pdata[*(const guint *)a])->seconds;
+    double y = ((Batch *)((GPtrArray *)pieces)->pdata[*(const guint *)b])->seconds;
+    return (x < y) - (x > y);
+}
+
+GPtrArray *plan_batches(const Plan *plan, int shard, int shards) {
+    g_autoptr(GPtrArray) batches = group_by_input(plan);
+    if (shards == 1)
+        return g_steal_pointer(&batches);
+
+    /* The costliest piece goes to the shard with the least, and so on down. */
+    g_autoptr(GPtrArray) pieces = cut_batches(batches, shards);
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(guint));
+    for (guint i = 0; i < pieces->len; i++)
+        g_array_append_val(order, i);
+    g_array_sort_with_data(order, costliest_first, pieces);
+    double *loads = g_new0(double, shards);
+    GPtrArray *own = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    for (guint i = 0; i < order->len; i++) {
+        void **piece = &pieces->pdata[g_array_index(order, guint, i)];
+        int least = 0;
+        for (int s = 1; s < shards; s++)
+            least = loads[s] < loads[least] ? s : least;
+        loads[least] += ((Batch *)*piece)->seconds;
+        if (least == shard - 1)
+            g_ptr_array_add(own, g_steal_pointer(piece));
+    }
+    g_free(loads);
+    return own;
+}

@@ -1,0 +1,232 @@
+/* Reads one sweep's axes and settings. */
+#include "base/files.h"
+#include "plan/read.h"
+
+static char *parse_size(const char *text, GError **error) {
+    int64_t size;
+    return parse_count(text, 1, INT64_MAX, &size, error) ? g_strdup_printf("%ld", size) : NULL;
+}
+
+static char *parse_precision(const char *text, GError **error) {
+    const Precision *precision = precision_find(text, error);
+    return precision ? g_strdup(precision->name) : NULL;
+}
+
+static char *parse_device(const char *text, GError **error) {
+    int index;
+    const DeviceKind *kind = device_parse(text, &index, error);
+    return !kind ? NULL : index < 0 ? g_strdup(kind->name) : g_strdup_printf("%s:%d", kind->name, index);
+}
+
+static char *parse_word(const char *text, const char *what, const char *const *words, GError **error) {
+    const char *const *word = find_named(words, what, text, error);
+    return word ? g_strdup(*word) : NULL;
+}
+
+static char *parse_cache(const char *text, GError **error) {
+    return parse_word(text, "cache state", (const char *const[]){"hot", "cold", NULL}, error);
+}
+
+static char *parse_threads(const char *text, GError **error) {
+    return g_ascii_strcasecmp(text, "all") == 0 ? g_strdup("all") : parse_size(text, error);
+}
+
+static const Axis core_axes[] = {
+    [AXIS_INPUT] = {NULL, "input", NULL, NULL, NULL},
+    [AXIS_SIZE] = {"sizes", "size", "of each generated input", NULL, parse_size},
+    [AXIS_PRECISION] = {"precisions", "precision", "\"f32\", \"f64\"", "f64", parse_precision},
+    [AXIS_DEVICE] = {"devices", "device", "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL, parse_device},
+    [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", parse_cache},
+    [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core", "all", parse_threads},
+};
+
+const Axis *sweep_axis(const Workload *workload, size_t index) {
+    if (index < CORE_AXES)
+        return &core_axes[index];
+    return workload->axes && workload->axes[index - CORE_AXES].key ? &workload->axes[index - CORE_AXES] : NULL;
+}
+
+void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
+    static const char *const common[] = {"workload", "kernels", "baseline", "measure", "seed", "zip",
+                                         "exclude", "sample", "energy", "save_output"};
+    for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
+        g_ptr_array_add(keys, (char *)common[i]);
+    for (size_t axis = 0; sweep_axis(workload, axis); axis++)
+        g_ptr_array_add(keys, (char *)(axis == AXIS_INPUT ? workload->input_key : sweep_axis(workload, axis)->key));
+    for (const Option *option = workload->options; option->key; option++)
+        g_ptr_array_add(keys, (char *)option->key);
+}
+
+void sweep_free(Sweep *sweep) {
+    for (size_t axis = 0; axis < sweep->axis_count; axis++)
+        g_ptr_array_unref(sweep->axes[axis].values);
+    g_ptr_array_unref(sweep->inputs);
+    g_ptr_array_unref(sweep->kernels);
+    g_ptr_array_unref(sweep->baselines);
+    json_decref(sweep->options);
+    json_decref(sweep->files);
+    json_decref(sweep->measure);
+    g_free(sweep);
+}
+
+static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
+    const Workload *workload = sweep->workload;
+    const Setting *setting = section_get(section, workload->input_key);
+    InputPlace place = {section->config->folder, NULL};
+    if (!setting_text(section_get(section, "collection_url"), &place.collection_url, error))
+        return false;
+    if (!setting_count(setting))
+        return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s", workload->input_key, workload->input_help);
+    for (size_t i = 0; i < setting_count(setting); i++) {
+        const Setting *item = setting_item(setting, i);
+        const char *text;
+        if (!config_setting_is_group(item) && (config_setting_is_list(item) ? setting_fail(item, error, "%s has a list inside its list", workload->input_key) : setting_text(item, &text, error)) == false)
+            return false;
+        g_autoptr(json_t) value = setting_json(item);
+        if (!workload->find_inputs(value, &place, sweep->inputs, error))
+            return setting_blame(item, error);
+    }
+    FOR_EACH(const Input, input, sweep->inputs)
+        g_ptr_array_add(sweep->axes[AXIS_INPUT].values, (char *)g_intern_string(input->id));
+    return true;
+}
+
+static bool check_sizes(const Section *section, const Sweep *sweep, GError **error) {
+    const Setting *sizes = section_get(section, "sizes");
+    const Input *generated = NULL;
+    FOR_EACH(const Input, input, sweep->inputs)
+        generated = generated || input->path ? generated : input;
+    if (generated && !sizes)
+        return setting_fail(section_get(section, sweep->workload->input_key), error,
+                            "%s needs sizes, as in sizes = [\"64Ki\", \"1Mi\"];", generated->label);
+    if (!generated && setting_member(section->group, "sizes")) {
+        Place place = setting_place(sizes);
+        notice("%s:%d: sizes has no effect, because files have their own size", place.file, place.line);
+    }
+    int64_t size;
+    FOR_EACH(const char, text, sweep->axes[AXIS_SIZE].values)
+        if (!parse_count(text, 1, sweep->workload->largest_size, &size, error))
+            return setting_blame(sizes, error);
+    return true;
+}
+
+static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
+    for (const Axis *axis; (axis = sweep_axis(sweep->workload, sweep->axis_count));) {
+        Dimension *dimension = &sweep->axes[sweep->axis_count++];
+        *dimension = (Dimension){g_intern_string(axis->key ? axis->key : sweep->workload->input_key),
+                                 axis->column, g_ptr_array_new()};
+        if (axis->key && !setting_values(section_get(section, axis->key), axis->parse, dimension->values, error))
+            return false;
+        if (!dimension->values->len && axis->fallback)
+            g_ptr_array_add(dimension->values, (char *)g_intern_string(axis->fallback));
+    }
+    GPtrArray *devices = sweep->axes[AXIS_DEVICE].values;
+    if (!devices->len) {
+        g_ptr_array_add(devices, (char *)g_intern_string("cpu"));
+        if (has_gpu())
+            g_ptr_array_add(devices, (char *)g_intern_string("gpu"));
+    }
+    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error);
+}
+
+static bool read_option(const Section *section, const Option *option, Sweep *sweep, GError **error) {
+    const Setting *setting = section_get(section, option->key);
+    const char *text = option->words[0];
+    if (!setting_text(setting, &text, error))
+        return false;
+    g_autofree char *path = resolve_path(section->config->folder, text);
+    g_autofree char *word = parse_word(text, option->key, option->words, NULL);
+    if (word)
+        put_text(sweep->options, option->key, word);
+    else if (option->file && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_autofree char *id = relative_path(section->config->folder, path);
+        put_text(sweep->options, option->key, path);
+        put_text(sweep->files, id, path);
+    } else {
+        parse_word(text, option->key, option->words, error);
+        if (option->file)
+            g_prefix_error(error, "there is no file %s, and it is an ", path);
+        return setting_blame(setting, error);
+    }
+    return true;
+}
+
+/* A sweep's `measure` overrides the top level's key by key. Whichever of `samples` and `tolerance` or
+ * `budget` comes later decides when to stop. */
+static bool read_measure_group(const Setting *group, Sweep *sweep, GError **error) {
+    static const char *const keys[] = {"tolerance", "budget", "timeout", "samples", "timing", "guards", NULL};
+    static const char *const timings[] = {"graph", "wall", NULL};
+    json_t *measure = sweep->measure;
+    double tolerance = member_number(measure, "tolerance"), budget = member_number(measure, "budget");
+    int64_t samples = setting_member(group, "tolerance") || setting_member(group, "budget") ? 0 : member_integer(measure, "samples");
+    const char *timing = member_text(measure, "timing");
+    bool guards = json_is_true(json_object_get(measure, "guards"));
+    if (!setting_check_keys_in(group, keys, error) ||
+        !setting_positive(setting_member(group, "tolerance"), &tolerance, error) ||
+        !setting_positive(setting_member(group, "budget"), &budget, error) ||
+        !setting_positive(setting_member(group, "timeout"), &sweep->timeout, error) ||
+        !setting_whole(setting_member(group, "samples"), 1, 1000000, &samples, error) ||
+        !setting_text(setting_member(group, "timing"), &timing, error) ||
+        !setting_truth(setting_member(group, "guards"), &guards, error))
+        return false;
+    if (tolerance >= 1)
+        return setting_fail(setting_member(group, "tolerance"), error, "tolerance is a fraction: write 0.01 for 1%%");
+    g_autofree char *word = parse_word(timing, "timing", timings, error);
+    if (!word)
+        return setting_blame(setting_member(group, "timing"), error);
+    put_number(measure, "tolerance", tolerance);
+    put_number(measure, "budget", budget);
+    put_number(measure, "samples", (double)samples);
+    put_text(measure, "timing", word);
+    json_object_set_new(measure, "guards", json_boolean(guards));
+    return true;
+}
+
+static bool read_measure(const Section *section, Sweep *sweep, GError **error) {
+    const Setting *groups[] = {setting_member(config_root_setting(&section->config->tree), "measure"),
+                               setting_member(section->group, "measure")};
+    bool energy = false;
+    if (!setting_truth(section_get(section, "energy"), &energy, error))
+        return false;
+    sweep->timeout = 300;
+    sweep->measure = json_pack("{sf sf si ss sb sb}", "tolerance", 0.01, "budget", 2.0, "samples", 0, "timing", "graph", "guards", true, "energy", energy);
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
+        if (groups[i] && !read_measure_group(groups[i], sweep, error))
+            return false;
+    return true;
+}
+
+bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
+    *sweep = (Sweep){.inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
+                     .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
+                     .baselines = g_ptr_array_new(),
+                     .options = json_object(),
+                     .files = json_object()};
+    const Setting *workload = section_get(section, "workload");
+    const char *name = NULL;
+    if (!setting_text(workload, &name, error))
+        return false;
+    if (name && !(sweep->workload = workload_find(name, error)))
+        return setting_blame(workload, error);
+
+    /* A misspelt key comes first, since it may be the workload's. */
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_ptr_array_add(keys, "name");
+    sweep_add_keys(sweep->workload ? sweep->workload : workloads[0], keys);
+    if (!config_setting_is_root(section->group) && !setting_check_keys(section->group, keys, error))
+        return false;
+    if (!sweep->workload)
+        return setting_fail(section->group, error, "there is nothing to run here; a sweep starts like this: "
+                            "sweeps = ({ workload = \"%s\"; %s = [...]; });", workloads[0]->name, workloads[0]->input_key);
+    int64_t seed = 1;
+    if (!setting_text(setting_member(section->group, "name"), &sweep->name, error) ||
+        !setting_whole(section_get(section, "seed"), 0, INT64_MAX, &seed, error) ||
+        !setting_truth(section_get(section, "save_output"), &sweep->save_output, error))
+        return false;
+    sweep->seed = seed;
+    for (const Option *option = sweep->workload->options; option->key; option++)
+        if (!read_option(section, option, sweep, error))
+            return false;
+    return read_measure(section, sweep, error) && read_axes(section, sweep, has_gpu, error) &&
+           kernels_read(section, sweep, error);
+}

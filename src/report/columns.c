@@ -1,0 +1,222 @@
+/* The columns of results.csv. Axes, tuning parameters and facts come from the journal's plan. */
+#include "report/table.h"
+
+#include <math.h>
+
+enum {
+    KEYED, SWEEP, WORKLOAD, KERNEL, TUNING, STATUS, REASON, TIME, TIME_LOW, TIME_HIGH, TIME_MIN, SAMPLES, SPEEDUP,
+    SPEEDUP_LOW, SPEEDUP_HIGH, BASELINE, BASELINE_TIME, BEST, GFLOPS, GBYTES, CEILING, PREPARE, MEMORY, PAYOFF, JOULES,
+    ERROR, TIMING, CALLS, DEVICE_NAME, DEVICE_ID, HOST, FLAGS, NOTE, SAVED,
+};
+
+static const Column leading[] = {
+    {"sweep", "Sweep", COLUMN_CASE, SWEEP, NULL},
+    {"workload", "Workload", COLUMN_CASE, WORKLOAD, NULL},
+    {"input", "Input", COLUMN_CASE, KEYED, NULL},
+    {"size", "Size", COLUMN_CASE, KEYED, NULL},
+    {"precision", "Precision", COLUMN_CASE, KEYED, NULL},
+    {"device", "Device", COLUMN_CASE, KEYED, NULL},
+    {"cache", "Cache", COLUMN_CASE, KEYED, NULL},
+    {"kernel", "Kernel", COLUMN_RUN, KERNEL, NULL},
+    {"tuning", "Tuning", COLUMN_RUN, TUNING, NULL},
+    {"threads", "Threads", COLUMN_CASE, KEYED, NULL},
+};
+
+static const struct {
+    const char *name, *label;
+    int field;
+} measured[] = {
+    {"status", "Status", STATUS},
+    {"reason", "Reason", REASON},
+    {"time_s", "Time (s)", TIME},
+    {"time_low_s", "Time (s)", TIME_LOW},
+    {"time_high_s", "Time (s)", TIME_HIGH},
+    {"time_min_s", "Least time (s)", TIME_MIN},
+    {"samples", "Samples", SAMPLES},
+    {"speedup", "Speed-up (×)", SPEEDUP},
+    {"speedup_low", "Speed-up (×)", SPEEDUP_LOW},
+    {"speedup_high", "Speed-up (×)", SPEEDUP_HIGH},
+    {"baseline", "Baseline", BASELINE},
+    {"baseline_time_s", "Baseline's time (s)", BASELINE_TIME},
+    {"best", "Best tuning", BEST},
+    {"gflops", "Throughput (GFLOP/s)", GFLOPS},
+    {"gbytes_s", "Throughput (GB/s)", GBYTES},
+    {"ceiling_fraction", "Fraction of the ceiling", CEILING},
+    {"prepare_s", "Time to prepare (s)", PREPARE},
+    {"memory_bytes", "Memory (bytes)", MEMORY},
+    {"payoff_calls", "Calls until preparing pays", PAYOFF},
+    {"joules", "Energy a call (J)", JOULES},
+    {"error", "Error (fraction of the bound)", ERROR},
+    {"timing", "Timing", TIMING},
+    {"calls", "Calls a sample", CALLS},
+    {"device_name", "Device", DEVICE_NAME},
+    {"device_id", "Device", DEVICE_ID},
+    {"host", "Host", HOST},
+    {"flags", "Flags", FLAGS},
+    {"note", "Note", NOTE},
+    {"saved", "Saved output", SAVED},
+};
+
+static Column *find_column(const GPtrArray *columns, const char *name) {
+    FOR_EACH(Column, column, columns)
+        if (same(column->name, name))
+            return column;
+    return NULL;
+}
+
+static void add_column(GPtrArray *columns, Column column, int place) {
+    column.key = g_intern_string(column.key ? column.key : column.name);
+    if (!find_column(columns, column.name))
+        g_ptr_array_insert(columns, place, g_memdup2(&column, sizeof column));
+}
+
+/* A parameter gets a prefix where another column has its name. */
+static void add_parameters(GPtrArray *columns, const Journal *journal, int place) {
+    FOR_EACH(const PlannedRoster, roster, journal->rosters)
+        for (const PlannedRun *run = roster->runs; run < roster->runs + roster->count; run++) {
+            const char *key;
+            json_t *value;
+            json_object_foreach(run->values, key, value) {
+                const Column *taken = find_column(columns, key);
+                g_autofree char *name = g_strconcat(taken && taken->role != COLUMN_PARAMETER ? "tune_" : "", key, NULL);
+                if (!find_column(columns, name))
+                    add_column(columns, (Column){g_intern_string(name), g_intern_string(key), COLUMN_PARAMETER, KEYED, key}, place++);
+            }
+        }
+}
+
+GPtrArray *columns_for(const Journal *journal) {
+    GPtrArray *columns = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(leading); i++)
+        add_column(columns, leading[i], -1);
+    FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
+        FOR_EACH(const char, axis, sweep->axes)
+            add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED, NULL}, -1);
+    int identifying = (int)columns->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(measured); i++)
+        add_column(columns, (Column){measured[i].name, measured[i].label, COLUMN_RESULT, measured[i].field, NULL}, -1);
+    FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
+        for (size_t i = 0; i < json_array_size(sweep->facts); i++) {
+            const char *name, *label;
+            if (json_unpack(json_array_get(sweep->facts, i), "[ss]", &name, &label) == 0)
+                add_column(columns, (Column){name, label, COLUMN_FACT, KEYED, NULL}, -1);
+        }
+    add_parameters(columns, journal, identifying);
+    return columns;
+}
+
+const Column *table_column(const Table *table, const char *name, GError **error) {
+    const Column *found = find_column(table->columns, name);
+    if (found || !error)
+        return found;
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    FOR_EACH(const Column, column, table->columns)
+        g_ptr_array_add(known, (char *)column->name);
+    error_set_unknown(error, "column", name, known);
+    return NULL;
+}
+
+static Cell text(const char *value) {
+    return (Cell){value && *value ? value : NULL, NAN};
+}
+
+static Cell number(double value) {
+    return (Cell){NULL, value};
+}
+
+static Cell keyed_cell(const Table *table, const Row *row, const Column *column) {
+    if (column->role == COLUMN_PARAMETER)
+        return text(member_text(row->run->values, column->key));
+    if (column->role == COLUMN_FACT)
+        return number(row->result ? member_number(row->result->group->facts, column->key) : NAN);
+    guint axis;
+    if (!g_ptr_array_find(row->c->roster->sweep->axes, column->key, &axis))
+        return text(NULL);
+    if (same(row->c->values[axis], "all") && same(column->key, "threads") && (row->result || table->all_threads))
+        return number(row->result ? row->result->group->threads : table->all_threads);
+    return text(row->c->values[axis]);
+}
+
+double row_least_time(const Row *row) {
+    const Group *group = row->result->group;
+    return fmax(group->bytes / group->bandwidth, group->flops / group->peak);
+}
+
+/* Memory's bandwidth is no ceiling for what comes from cache. */
+static double ceiling_fraction(const Row *row) {
+    const Group *group = row->result->group;
+    bool compute_bound = group->flops / group->peak >= group->bytes / group->bandwidth;
+    if (!compute_bound && (strstr(group->flags, "fits-in-cache") || isnan(group->bandwidth)))
+        return NAN;
+    return row_least_time(row) / row->result->time.value;
+}
+
+static double payoff_calls(const Row *row) {
+    double gain = row->baseline ? row->baseline->time.value - row->result->time.value : NAN;
+    double extra = row->baseline ? fmax(row->result->prepare_s, 0) - fmax(row->baseline->prepare_s, 0) : NAN;
+    return gain > 0 ? ceil(fmax(extra, 0) / gain) : NAN;
+}
+
+static Cell timed_cell(const Row *row, int field) {
+    const Result *result = row->result;
+    switch (field) {
+    case TIME: return number(result->time.value);
+    case TIME_LOW: return number(result->time.low);
+    case TIME_HIGH: return number(result->time.high);
+    case TIME_MIN: return number(result->time_min);
+    case SAMPLES: return number(result->sample_count);
+    case SPEEDUP: return number(row->speedup.value);
+    case SPEEDUP_LOW: return number(row->speedup.low);
+    case SPEEDUP_HIGH: return number(row->speedup.high);
+    case BASELINE: return text(row->baseline ? row->baseline->label : NULL);
+    case BASELINE_TIME: return number(row->baseline ? row->baseline->time.value : NAN);
+    case BEST: return text(row->best ? "yes" : NULL);
+    case GFLOPS: return number(1e-9 * result->group->flops / result->time.value);
+    case GBYTES: return number(1e-9 * result->group->bytes / result->time.value);
+    case CEILING: return number(ceiling_fraction(row));
+    case PREPARE: return number(result->prepare_s);
+    case MEMORY: return number(result->memory_bytes);
+    case PAYOFF: return number(payoff_calls(row));
+    case JOULES: return number(result->joules);
+    case TIMING: return text(result->group->timing);
+    case CALLS: return number(result->calls);
+    case SAVED: return text(result->saved);
+    default: {
+        g_autofree char *flags = g_strconcat(result->flags, " ", result->group->flags, NULL);
+        return text(g_intern_string(g_strstrip(flags)));
+    }
+    }
+}
+
+Cell table_cell(const Table *table, const Row *row, const Column *column) {
+    const Result *result = row->result;
+    switch (column->field) {
+    case KEYED: return keyed_cell(table, row, column);
+    case SWEEP: return text(row->c->roster->sweep->name);
+    case WORKLOAD: return text(row->c->roster->sweep->workload);
+    case KERNEL: return text(row->run->kernel);
+    case TUNING: return text(row->run->tuning);
+    case DEVICE_NAME: return text(row->model);
+    case STATUS: return text(result ? status_names[result->status] : NULL);
+    case REASON: return text(result ? result->reason : NULL);
+    case ERROR: return number(result ? result->error : NAN);
+    case DEVICE_ID: return text(result ? result->group->device : NULL);
+    case HOST: return text(result ? member_text(result->group->session->record, "host") : NULL);
+    case NOTE: return text(result ? result->note : NULL);
+    default: return row_ok(row) ? timed_cell(row, column->field) : text(NULL);
+    }
+}
+
+Short number_text(double number) {
+    Short result = {""};
+    if (fabs(number) < 1e15 && number == floor(number))
+        g_snprintf(result.text, sizeof result.text, "%ld", (long)number);
+    else if (isfinite(number))
+        g_snprintf(result.text, sizeof result.text, "%.7g", number);
+    return result;
+}
+
+const char *table_text(const Table *table, const Row *row, const Column *column) {
+    Cell cell = table_cell(table, row, column);
+    return g_intern_string(cell.text ? cell.text : number_text(cell.number).text);
+}

@@ -1,0 +1,215 @@
+#include "report/compare.h"
+
+#include "base/files.h"
+#include "report/csv.h"
+#include "report/figure.h"
+#include "report/plots.h"
+
+#include <math.h>
+
+enum { MOST_LISTED = 20 };
+
+typedef enum { BROKEN, SLOWER, FASTER, FIXED, ONLY_OLD, ONLY_NEW, STILL_FAILING, UNCHANGED, CHANGES } Change;
+static const char *const change_names[] = {"broken", "slower", "faster", "fixed", "only in old", "only in new", "still failing", "unchanged"};
+
+typedef struct {
+    const Row *old, *new;
+    Change change;
+    Estimate speedup; /* the old time over the new */
+} Pair;
+
+/* Runs match by what the config calls them, so the source of a kernel may differ, and the machine. */
+static char *key_of(const Row *row, bool with_model) {
+    const PlannedSweep *sweep = row->c->roster->sweep;
+    GString *key = g_string_new(with_model ? row->model : "");
+    g_string_append_printf(key, "\n%s\n%s\n%s", sweep->name, sweep->workload, row->run->label);
+    for (guint axis = 0; axis < sweep->axes->len; axis++)
+        g_string_append_printf(key, "\n%s", row->c->values[axis]);
+    return g_string_free(key, false);
+}
+
+/* With too few samples for an interval, the quickest sample stands in for its lower end. */
+static Estimate with_interval(const Result *result) {
+    double spread = result->time.value / result->time_min;
+    return isnan(result->time.low) ? (Estimate){result->time.value, result->time_min, result->time.value * spread} : result->time;
+}
+
+static Pair judge(const Row *old, const Row *new, double threshold) {
+    Pair pair = {old, new, UNCHANGED, {NAN, NAN, NAN}};
+    bool had = old && old->result->status != STATUS_SKIPPED, has = new && new->result->status != STATUS_SKIPPED;
+    if (had != has)
+        pair.change = had ? ONLY_OLD : row_ok(new) ? ONLY_NEW : BROKEN;
+    else if (had && !(row_ok(old) && row_ok(new)))
+        pair.change = row_ok(old) ? BROKEN : row_ok(new) ? FIXED : STILL_FAILING;
+    else if (had) {
+        pair.speedup = estimate_ratio(with_interval(old->result), with_interval(new->result));
+        pair.change = pair.speedup.high < 1 / (1 + threshold) ? SLOWER : pair.speedup.low > 1 + threshold ? FASTER : UNCHANGED;
+    }
+    return pair;
+}
+
+static GArray *match(const Table *old, const Table *new, double threshold) {
+    GArray *pairs = g_array_new(false, false, sizeof(Pair));
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
+    FOR_ROWS(row, old)
+        for (int with_model = 0; row->result && with_model < 2; with_model++)
+            g_hash_table_insert(by_key, key_of(row, with_model), row);
+    FOR_ROWS(row, new) {
+        Row *partner = NULL;
+        for (int with_model = 1; row->result && !partner && with_model >= 0; with_model--) {
+            g_autofree char *key = key_of(row, with_model);
+            partner = g_hash_table_lookup(by_key, key);
+        }
+        g_hash_table_add(matched, partner);
+        if (row->result)
+            g_array_append_vals(pairs, (Pair[]){judge(partner, row, threshold)}, 1);
+    }
+    FOR_ROWS(row, old)
+        if (row->result && !g_hash_table_contains(matched, row))
+            g_array_append_vals(pairs, (Pair[]){judge(row, NULL, threshold)}, 1);
+    return pairs;
+}
+
+static bool names_run(const Column *column) {
+    return column->role <= COLUMN_RUN;
+}
+
+static double time_of(const Row *row) {
+    return row && row_ok(row) ? row->result->time.value : NAN;
+}
+
+static Sheet *sheet_of_pairs(const Table *new, const GArray *pairs) {
+    Sheet *sheet = sheet_new();
+    for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len; pair++) {
+        sheet_put_row(sheet, new, pair->new ? pair->new : pair->old, names_run);
+        sheet_put(sheet, "change", change_names[pair->change]);
+        sheet_put(sheet, "old_status", pair->old ? status_names[pair->old->result->status] : NULL);
+        sheet_put(sheet, "new_status", pair->new ? status_names[pair->new->result->status] : NULL);
+        sheet_put_number(sheet, "old_time_s", time_of(pair->old));
+        sheet_put_number(sheet, "new_time_s", time_of(pair->new));
+        sheet_put_number(sheet, "speedup", pair->speedup.value);
+        sheet_put_number(sheet, "speedup_low", pair->speedup.low);
+        sheet_put_number(sheet, "speedup_high", pair->speedup.high);
+        sheet_put(sheet, "reason", pair->new ? pair->new->result->reason : NULL);
+    }
+    return sheet;
+}
+
+static int largest_change_first(const void *a, const void *b) {
+    const Pair *x = a, *y = b;
+    double p = fabs(log(x->speedup.value)), q = fabs(log(y->speedup.value));
+    return x->change != y->change ? (int)x->change - (int)y->change : (p < q) - (p > q);
+}
+
+static void list_pairs(const Table *table, const Pair *pairs, size_t count, GString *text) {
+    g_autoptr(Sheet) sheet = sheet_new();
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    FOR_EACH(Column, column, table->columns)
+        if (column->role == COLUMN_CASE)
+            g_ptr_array_add(columns, column);
+    for (const Pair *pair = pairs; pair < pairs + MIN(count, MOST_LISTED); pair++) {
+        const Row *row = pair->new ? pair->new : pair->old;
+        g_autofree char *where = row_describe(table, row, columns);
+        g_autofree char *speedup = g_strdup_printf("%.3f (%.3f to %.3f)", pair->speedup.value, pair->speedup.low, pair->speedup.high);
+        sheet_put(sheet, "Run", row->run->label);
+        sheet_put(sheet, "Case", where);
+        for (int side = 0; side < 2; side++) {
+            const Row *its = side ? pair->new : pair->old;
+            sheet_put(sheet, side ? "New" : "Old", !its ? NULL : row_ok(its) ? text_duration(time_of(its)).text : status_names[its->result->status]);
+        }
+        sheet_put(sheet, "Speed-up", isnan(pair->speedup.value) ? NULL : speedup);
+        sheet_put(sheet, "Reason", row->result->reason);
+    }
+    g_string_append_printf(text, "%zu %s:\n", count, change_names[pairs->change]);
+    sheet_plain(sheet, "  ", text);
+    if (count > MOST_LISTED)
+        g_string_append_printf(text, "  and %zu more in compare.csv\n", count - MOST_LISTED);
+}
+
+static char *distinct_cells(const Sheet *sheet, size_t column) {
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    for (size_t row = 0; row < sheet_rows(sheet); row++)
+        if (*sheet_at(sheet, row, column) && !g_ptr_array_find_with_equal_func(values, sheet_at(sheet, row, column), g_str_equal, NULL))
+            g_ptr_array_add(values, (char *)sheet_at(sheet, row, column));
+    g_ptr_array_sort(values, compare_texts);
+    return values->len ? text_join(values, "; ") : g_strdup("none");
+}
+
+static void note_difference(GPtrArray *differences, char *difference) {
+    if (g_ptr_array_find_with_equal_func(differences, difference, g_str_equal, NULL))
+        g_free(difference);
+    else
+        g_ptr_array_add(differences, difference);
+}
+
+static void list_provenance(const Table *old, const Table *new, const GArray *pairs, GString *text) {
+    g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Sheet) before = sheet_of_machines(old);
+    g_autoptr(Sheet) after = sheet_of_machines(new);
+    for (size_t column = 0; column < MIN(before->heads->len, after->heads->len); column++) {
+        g_autofree char *was = distinct_cells(before, column);
+        g_autofree char *is = distinct_cells(after, column);
+        if (!same(was, is))
+            note_difference(differences, g_strdup_printf("%s: %s -> %s", (char *)after->heads->pdata[column], was, is));
+    }
+    for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len && differences->len < 5 * MOST_LISTED; pair++) {
+        const Result *a = pair->old ? pair->old->result : NULL, *b = pair->new ? pair->new->result : NULL;
+        if (a && b && a->source.digest != b->source.digest)
+            note_difference(differences, g_strdup_printf("the source or flags of %s", pair->new->run->kernel));
+        if (a && b && a->group->settings != b->group->settings)
+            note_difference(differences, g_strdup_printf("the settings of the sweep %s", pair->new->c->roster->sweep->name));
+        for (size_t i = 0; a && b && i < MIN(a->group->file_count, b->group->file_count); i++)
+            if (a->group->files[i].digest != b->group->files[i].digest)
+                note_difference(differences, g_strdup_printf("the content of %s", b->group->files[i].name));
+    }
+    g_autofree char *list = text_join(differences, "\n  ");
+    g_string_append(text, differences->len ? "What differs besides the results:\n  " : "The machines, software, sources and settings are the same.");
+    append_printable(text, list);
+    g_string_append_c(text, '\n');
+}
+
+/* The speed-up figure of the new table, with each run's old self as its baseline. */
+static bool draw(const Table *new, const GArray *pairs, const char *folder, GError **error) {
+    g_autoptr(GArray) rows = g_array_copy(new->rows);
+    Table table = *new;
+    table.rows = rows;
+    FOR_ROWS(row, &table)
+        *row = (Row){row->c, row->run, row->model, row->result, NULL, {NAN, NAN, NAN}, row->best};
+    for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len; pair++) {
+        Row *row = isnan(pair->speedup.value) ? NULL : &g_array_index(rows, Row, pair->new - (Row *)new->rows->data);
+        if (row)
+            *row = (Row){row->c, row->run, row->model, row->result, pair->old->result, pair->speedup, row->best};
+    }
+    g_autoptr(json_t) figures = json_pack("[{ss ss ss}]", "kind", "speedup", "name", "compare", "ylabel", "Speed-up of new over old (×)");
+    g_autoptr(GPtrArray) charts = figures_draw(&table, figures, error);
+    return charts && plots_write(folder, charts, error);
+}
+
+bool compare_tables(const Table *old, const Table *new, double threshold, const char *folder, GString *text,
+                    bool *regressed, GError **error) {
+    g_autoptr(GArray) pairs = match(old, new, threshold);
+    size_t counts[CHANGES] = {0}, shared = 0;
+    for (guint i = 0; i < pairs->len; i++) {
+        counts[g_array_index(pairs, Pair, i).change]++;
+        shared += g_array_index(pairs, Pair, i).old && g_array_index(pairs, Pair, i).new;
+    }
+    if (!shared)
+        return fail_as(error, ERROR_USAGE, "the two folders have no run in common; runs match by sweep, input, axes, kernel and tuning");
+    g_autoptr(Sheet) sheet = sheet_of_pairs(new, pairs);
+    g_autoptr(GString) csv = g_string_new(NULL);
+    g_autofree char *path = g_build_filename(folder, "compare.csv", NULL);
+    sheet_csv(sheet, csv);
+
+    g_array_sort(pairs, largest_change_first);
+    for (size_t change = 0, first = 0; change < UNCHANGED; first += counts[change++])
+        if (counts[change])
+            list_pairs(new, &g_array_index(pairs, Pair, first), counts[change], text);
+    list_provenance(old, new, pairs, text);
+    for (size_t change = 0; change < CHANGES; change++)
+        if (counts[change] || change <= FASTER || change == UNCHANGED)
+            g_string_append_printf(text, "%s%zu %s", change ? ", " : "", counts[change], change_names[change]);
+    g_string_append_printf(text, " (threshold %g%%)\n", 100 * threshold);
+    *regressed = counts[BROKEN] || counts[SLOWER];
+    return write_file(path, csv->str, csv->len, error) && draw(new, pairs, folder, error);
+}

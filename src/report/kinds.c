@@ -1,0 +1,374 @@
+/* How each kind of figure turns a panel's rows into marks. */
+#include "report/figure.h"
+
+#include <math.h>
+
+enum { MOST_BARS = 60, NARROW_BARS = 28, NARROW_CATEGORIES = 22, MEANS_DRAWN = 4, STEP_MARKERS = 6 };
+
+static double value_of(const Panel *panel, const Row *row, const Column *column) {
+    return column ? table_number(panel->table, row, column) : NAN;
+}
+
+static Series *add_line(Chart *chart, const Line *line, Drawing drawing) {
+    Series *series = chart_add(chart, *line->name ? line->name : "untuned", drawing, line->style);
+    series->detail = g_strdup(line->tuned ? " (best tuning)" : "");
+    return series;
+}
+
+static void add_detail(Series *series, char *more) {
+    g_autofree char *old = series->detail;
+    series->detail = g_strconcat(old, more, NULL);
+    g_free(more);
+}
+
+static bool is_rate(const Column *column) {
+    return same(column->name, "gflops") || same(column->name, "gbytes_s") || same(column->name, "ceiling_fraction");
+}
+
+/* The y value, with the interval that follows from the time's. */
+static Mark mark_of(const Panel *panel, const Row *row, double x) {
+    double y = value_of(panel, row, panel->y);
+    if (isnan(y) || !row_ok(row))
+        return (Mark){x, y, NAN, NAN};
+    Estimate time = row->result->time;
+    if (same(panel->y->name, "speedup"))
+        return (Mark){x, y, row->speedup.low, row->speedup.high};
+    if (same(panel->y->name, "time_s"))
+        return (Mark){x, y, time.low, time.high};
+    return is_rate(panel->y) ? (Mark){x, y, y * time.value / time.high, y * time.value / time.low} : (Mark){x, y, NAN, NAN};
+}
+
+/* A run that is still to do knows no facts, but another of its case may. */
+static double x_of(const Panel *panel, const Row *row) {
+    const Row *first = row - (row->run - row->c->roster->runs);
+    double x = value_of(panel, row, panel->x);
+    for (size_t i = 0; isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->roster->count; i++)
+        x = value_of(panel, &first[i], panel->x);
+    return x;
+}
+
+static bool x_is_numeric(const Panel *panel) {
+    FOR_EACH(const Line, line, panel->lines)
+        FOR_EACH(const Row, row, line->rows)
+            if (panel->x && column_is_identity(panel->x) && isnan(x_of(panel, row)))
+                return false;
+    return !panel->x || !same(panel->x->name, "input");
+}
+
+/* The place of a name along an axis, which is added if it is new. */
+static double category_of(Scale *scale, GHashTable *places, char *name) {
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, name));
+    if (place) {
+        g_free(name);
+        return place - 1;
+    }
+    g_ptr_array_add(scale->categories, name);
+    g_hash_table_insert(places, name, GUINT_TO_POINTER(scale->categories->len));
+    return scale->categories->len - 1;
+}
+
+static char *category_name(const Panel *panel, const Row *row, const Column *column) {
+    return column && same(column->name, "input") ? row_input_name(row) : g_strdup(column ? table_text(panel->table, row, column) : "");
+}
+
+static bool has_one_input(const Panel *panel) {
+    const Column *input = table_column(panel->table, "input", NULL);
+    FOR_EACH(const Line, line, panel->lines)
+        FOR_EACH(const Row, row, line->rows)
+            if (table_cell(panel->table, row, input).text != table_cell(panel->table, line->rows->pdata[0], input).text)
+                return false;
+    return true;
+}
+
+static bool spans(const Chart *chart, bool x, double factor) {
+    double least = NAN, most = NAN;
+    FOR_EACH(const Series, series, chart->series)
+        FOR_MARKS(mark, series) {
+            double value = x ? mark->x : mark->y;
+            least = value > 0 ? fmin(least, value) : least;
+            most = fmax(most, value);
+        }
+    return most > factor * least;
+}
+
+/* A ceiling far above all marks would only flatten them. */
+static void add_ceiling(Chart *chart, Series *ceiling, bool is_floor) {
+    double nearest = NAN;
+    FOR_EACH(const Series, series, chart->series)
+        FOR_MARKS(mark, series)
+            nearest = series == ceiling ? nearest : fmax(nearest, mark->y);
+    bool visible = false;
+    FOR_MARKS(mark, ceiling)
+        visible |= is_floor || chart->y.log || mark->y < 4 * nearest;
+    if (!visible)
+        g_ptr_array_remove(chart->series, ceiling);
+}
+
+/* Marks each row at its x, or its category, and the ceiling beside them. */
+static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool categories) {
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Mark));
+    bool is_time = same(panel->y->name, "time_s"), one_ceiling = panel->figure->series->role != COLUMN_CASE;
+    FOR_EACH(const Line, line, panel->lines) {
+        Series *series = add_line(chart, line, drawing);
+        FOR_EACH(const Row, row, line->rows) {
+            Mark mark = mark_of(panel, row, categories ? category_of(&chart->x, places, category_name(panel, row, panel->x)) : x_of(panel, row));
+            series_mark(series, mark);
+            if (!row_ok(row) || !one_ceiling || !(is_time || is_rate(panel->y)) || isnan(mark.y + mark.x + row_least_time(row)) ||
+                (!column_is_identity(panel->x) || panel->x->role == COLUMN_CASE ? !g_hash_table_add(seen, (void *)row->c) : false))
+                continue;
+            Mark limit = {mark.x, is_time ? row_least_time(row) : mark.y * row->result->time.value / row_least_time(row), NAN, NAN};
+            g_array_append_val(limits, limit);
+        }
+        series_sort(series);
+    }
+    chart->x.label = g_strdup(categories && same(panel->x->name, "input") ? "" : panel->x->label);
+    chart->y.label = g_strdup(panel->y->label);
+    chart->x.log = !categories && spans(chart, true, 7);
+    chart->x.whole = column_is_identity(panel->x);
+    chart->y.log = drawing != DRAW_BARS && spans(chart, false, is_time ? 10 : 100);
+    Series *ceiling = chart_add(chart, is_time ? "at the measured ceiling" : "measured ceiling", drawing == DRAW_LINES && limits->len > 1 ? DRAW_GUIDE : DRAW_TICKS, 0);
+    g_array_append_vals(ceiling->marks, limits->data, limits->len);
+    series_sort(ceiling);
+    add_ceiling(chart, ceiling, is_time);
+}
+
+/* Too many bars to tell apart become markers. Either way they sit side by side in their category. */
+static void draw_bars(const Panel *panel, Chart *chart) {
+    if (!panel->x || !panel->y)
+        return;
+    mark_rows(panel, chart, DRAW_BARS, true);
+    guint lines = panel->lines->len, count = chart->x.categories->len;
+    bool bars = lines * count <= MOST_BARS;
+    for (guint i = 0; i < lines; i++) {
+        Series *series = chart->series->pdata[i];
+        series->drawing = bars ? DRAW_BARS : DRAW_POINTS;
+        FOR_MARKS(mark, series)
+            mark->x += (bars ? 0.8 : 0.5) * ((i + 0.5) / lines - 0.5);
+    }
+    chart->wide = bars ? lines * count > NARROW_BARS : count > NARROW_CATEGORIES || lines > 6;
+    chart->y.log = !bars && spans(chart, false, 100);
+}
+
+static void draw_line(const Panel *panel, Chart *chart) {
+    if (!x_is_numeric(panel))
+        draw_bars(panel, chart);
+    else if (panel->x && panel->y)
+        mark_rows(panel, chart, has_one_input(panel) ? DRAW_LINES : DRAW_POINTS, false);
+}
+
+static void draw_speedup(const Panel *panel, Chart *chart) {
+    g_autoptr(GHashTable) cases = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) baselines = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) rivals = g_ptr_array_new();
+    const char *baseline = NULL;
+    FOR_EACH(Line, line, panel->lines) {
+        bool is_baseline = false, is_rival = false;
+        FOR_EACH(const Row, row, line->rows) {
+            if (!row->baseline)
+                continue;
+            is_baseline |= row->baseline == row->result;
+            is_rival |= row->baseline != row->result;
+            g_hash_table_add(cases, (void *)row->c);
+            g_hash_table_add(baselines, (char *)(baseline = row->baseline->label));
+        }
+        if (is_rival || !is_baseline)
+            g_ptr_array_add(rivals, line);
+    }
+    Panel narrowed = *panel;
+    narrowed.lines = rivals;
+    draw_line(&narrowed, chart);
+    for (guint i = 0; i < MIN(rivals->len, chart->series->len); i++) {
+        Series *series = chart->series->pdata[i];
+        double sum = 0;
+        guint count = 0, all = panel->figure->series->role == COLUMN_CASE || panel->x->role == COLUMN_PARAMETER ? series->marks->len : g_hash_table_size(cases);
+        FOR_MARKS(mark, series) {
+            sum += isnan(mark->y) ? 0 : log(mark->y);
+            count += !isnan(mark->y);
+        }
+        double mean = exp(sum / count);
+        add_detail(series, count ? g_strdup_printf(": %.*f×", mean < 0.1 ? 3 : 2, mean) : g_strdup(": no result"));
+        if (count && count < all)
+            add_detail(series, g_strdup_printf(" on %u of %u", count, all));
+        series->level = rivals->len <= MEANS_DRAWN && count > 1 ? mean : NAN;
+        series->drawing = series->drawing == DRAW_BARS ? DRAW_POINTS : series->drawing;
+    }
+    chart_add(chart, NULL, DRAW_GUIDE, 0)->level = 1;
+    chart->y.log = true;
+    g_free(chart->y.label);
+    chart->y.label = g_hash_table_size(baselines) == 1 && strlen(baseline) < 30 ? g_strdup_printf("Speed-up over %s (×)", baseline)
+                                                                                : g_strdup(g_hash_table_size(baselines) == 1 ? "Speed-up over the baseline (×)" : "Speed-up over the fastest baseline (×)");
+    g_autofree char *where = chart->title;
+    chart->title = g_strconcat(where, *where ? "; " : "", "geometric means", NULL);
+}
+
+/* Dolan and Moré: the share of cases that each kernel does within a factor of the fastest. A case
+ * counts once any kernel has been tried on it, and a run that is not ok never solves it. */
+static void draw_profile(const Panel *panel, Chart *chart) {
+    g_autoptr(GHashTable) fastest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    double worst = 1.2;
+    FOR_EACH(const Line, line, panel->lines)
+        FOR_EACH(const Row, row, line->rows) {
+            char *input = row_input_name(row);
+            const Row *rival = g_hash_table_lookup(fastest, input);
+            if (row->result && row->result->status != STATUS_SKIPPED && (!rival || !row_ok(rival) || (row_ok(row) && row->result->time.value < rival->result->time.value)))
+                g_hash_table_insert(fastest, g_steal_pointer(&input), (Row *)row);
+            g_free(input);
+        }
+    FOR_EACH(const Line, line, panel->lines) {
+        Series *series = add_line(chart, line, DRAW_STEPS);
+        FOR_EACH(const Row, row, line->rows) {
+            g_autofree char *input = row_input_name(row);
+            const Row *best = g_hash_table_lookup(fastest, input);
+            double ratio = row_ok(row) ? row->result->time.value / best->result->time.value : NAN;
+            series_mark(series, (Mark){ratio, 0, NAN, NAN});
+            worst = fmax(worst, ratio);
+        }
+        series_sort(series);
+    }
+    double end = pow(worst, 1.06), cases = g_hash_table_size(fastest);
+    for (guint s = 0; s < chart->series->len; s++) {
+        Series *series = chart->series->pdata[s];
+        g_autoptr(GArray) ratios = series->marks;
+        series->marks = g_array_new(false, false, sizeof(Mark));
+        series_mark(series, (Mark){1, 0, NAN, NAN});
+        guint solved = 0;
+        for (int marker = 0; marker <= STEP_MARKERS; marker++) { /* staggered, so that they stay apart */
+            double x = marker == STEP_MARKERS ? end : pow(end, (marker + (s + 0.5) / chart->series->len) / STEP_MARKERS);
+            for (; solved < ratios->len && g_array_index(ratios, Mark, solved).x <= x; solved++)
+                series_mark(series, (Mark){g_array_index(ratios, Mark, solved).x, 100 * (solved + 1) / cases, NAN, NAN});
+            series_mark(series, (Mark){x, 100 * solved / cases, marker == STEP_MARKERS ? NAN : 100 * solved / cases, NAN});
+        }
+    }
+    chart->x = (Scale){g_strdup("Time over the fastest kernel's (×)"), true, false, 1, end, chart->x.categories};
+    chart->y = (Scale){g_strdup_printf("Share of %s (%%)", text_count((size_t)cases, "case").text), false, false, 0, 103, chart->y.categories};
+}
+
+static void draw_roofline(const Panel *panel, Chart *chart) {
+    const Group *roof = NULL;
+    double least = NAN, most = NAN;
+    FOR_EACH(const Line, line, panel->lines) {
+        Series *series = add_line(chart, line, DRAW_POINTS);
+        FOR_EACH(const Row, row, line->rows) {
+            const Group *group = row_ok(row) ? row->result->group : NULL;
+            if (!group || !(group->flops > 0))
+                continue;
+            series_mark(series, mark_of(panel, row, group->flops / group->bytes));
+            least = fmin(least, group->flops / group->bytes);
+            most = fmax(most, group->flops / group->bytes);
+            roof = !roof || group->bandwidth > roof->bandwidth ? group : roof;
+        }
+    }
+    if (roof && !isnan(roof->bandwidth + roof->peak) && panel->figure->series->role != COLUMN_CASE) {
+        double ridge = roof->peak / roof->bandwidth, corners[] = {fmin(least, ridge) / 2, ridge, fmax(most, ridge) * 2};
+        g_autofree char *title = g_strdup_printf("roof: %.0f GB/s, %.0f GFLOP/s", 1e-9 * roof->bandwidth, 1e-9 * roof->peak);
+        Series *series = chart_add(chart, title, DRAW_GUIDE, 0);
+        for (size_t i = 0; i < G_N_ELEMENTS(corners); i++)
+            series_mark(series, (Mark){corners[i], 1e-9 * fmin(roof->peak, corners[i] * roof->bandwidth), NAN, NAN});
+    }
+    chart->x.label = g_strdup("Nominal intensity (FLOP/byte)");
+    chart->y.label = g_strdup(panel->y->label);
+    chart->x.log = chart->y.log = true;
+}
+
+/* Each place's geometric mean over inputs of `value`. So that places can be compared, one that lacks
+ * an input which another has is a gap. */
+typedef struct {
+    double x, y, sum;
+    guint count;
+} Mean;
+
+static void mean_add(GArray *means, double x, double y, double value) {
+    Mean *mean = NULL;
+    for (guint i = 0; i < means->len && !mean; i++)
+        mean = g_array_index(means, Mean, i).x == x && g_array_index(means, Mean, i).y == y ? &g_array_index(means, Mean, i) : NULL;
+    if (!mean)
+        mean = &g_array_index(g_array_append_vals(means, &(Mean){x, y, 0, 0}, 1), Mean, means->len - 1);
+    mean->sum += value > 0 ? log(value) : 0;
+    mean->count += value > 0;
+}
+
+static guint mean_most(const GArray *means) {
+    guint most = 0;
+    for (guint i = 0; i < means->len; i++)
+        most = MAX(most, g_array_index(means, Mean, i).count);
+    return most;
+}
+
+static double mean_value(const Mean *mean, guint most) {
+    return most && mean->count == most ? exp(mean->sum / most) : NAN;
+}
+
+static void draw_scaling(const Panel *panel, Chart *chart) {
+    double fewest = NAN, most = NAN;
+    FOR_EACH(const Line, line, panel->lines)
+        FOR_EACH(const Row, row, line->rows) {
+            fewest = fmin(fewest, x_of(panel, row));
+            most = fmax(most, row_ok(row) ? x_of(panel, row) : NAN);
+        }
+    if (!(most > fewest))
+        return;
+    FOR_EACH(const Line, line, panel->lines) {
+        g_autoptr(GHashTable) starts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_autoptr(GArray) means = g_array_new(false, false, sizeof(Mean));
+        FOR_EACH(const Row, row, line->rows)
+            if (row_ok(row) && x_of(panel, row) == fewest)
+                g_hash_table_insert(starts, row_input_name(row), (Result *)row->result);
+        FOR_EACH(const Row, row, line->rows) {
+            g_autofree char *input = row_input_name(row);
+            const Result *start = g_hash_table_lookup(starts, input);
+            if (x_of(panel, row) <= most)
+                mean_add(means, x_of(panel, row), 0, start && row_ok(row) ? start->time.value / row->result->time.value : NAN);
+        }
+        Series *series = add_line(chart, line, DRAW_LINES);
+        guint inputs = mean_most(means);
+        for (const Mean *mean = (Mean *)means->data; means->len && mean < (Mean *)means->data + means->len; mean++)
+            series_mark(series, (Mark){mean->x, mean_value(mean, inputs), NAN, NAN});
+        series_sort(series);
+        if (inputs > 1)
+            add_detail(series, g_strdup_printf(" (mean of %u)", inputs));
+    }
+    Series *ideal = chart_add(chart, "ideal", DRAW_GUIDE, 0);
+    series_mark(ideal, (Mark){fewest, 1, NAN, NAN});
+    series_mark(ideal, (Mark){most, most / fewest, NAN, NAN});
+    chart->x.label = g_strdup(panel->x->label);
+    chart->y.label = g_strdup_printf("Speed-up over %s (×)", text_count((size_t)fewest, "thread").text);
+    chart->x.log = chart->y.log = chart->x.whole = true;
+}
+
+static void draw_heatmap(const Panel *panel, Chart *chart) {
+    g_autoptr(GHashTable) columns = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) means = g_array_new(false, false, sizeof(Mean));
+    const Column *y = panel->figure->y;
+    bool tuned = false;
+    FOR_EACH(const Line, line, panel->lines)
+        FOR_EACH(const Row, row, line->rows) {
+            double across = category_of(&chart->x, columns, category_name(panel, row, panel->x));
+            mean_add(means, across, category_of(&chart->y, rows, category_name(panel, row, y)), row->speedup.value);
+            tuned |= line->tuned;
+        }
+    Series *cells = chart_add(chart, NULL, DRAW_CELLS, 0);
+    guint inputs = mean_most(means);
+    for (const Mean *mean = (Mean *)means->data; means->len && mean < (Mean *)means->data + means->len; mean++)
+        if (!isnan(mean_value(mean, inputs)))
+            series_mark(cells, (Mark){mean->x, mean->y, mean_value(mean, inputs), NAN});
+    chart->x.label = g_strdup(panel->x->label);
+    chart->y.label = g_strdup(y ? y->label : "");
+    chart->cell_label = inputs > 1 ? g_strdup_printf("Speed-up (×), mean of %u", inputs) : g_strdup("Speed-up (×)");
+    g_autofree char *where = chart->title;
+    chart->title = g_strconcat(where, tuned ? "; other parameters at their best" : "", NULL);
+}
+
+const Kind figure_kinds[] = {
+    {"throughput", NULL, NULL, false, draw_line},
+    {"time", NULL, "time_s", false, draw_line},
+    {"bars", "input", NULL, false, draw_bars},
+    {"speedup", NULL, "speedup", false, draw_speedup},
+    {"profile", NULL, "time_s", true, draw_profile},
+    {"roofline", NULL, "gflops", true, draw_roofline},
+    {"scaling", "threads", "time_s", true, draw_scaling},
+    {"heatmap", NULL, "speedup", true, draw_heatmap},
+    {0},
+};

@@ -1,0 +1,117 @@
+#include "report/page.h"
+
+#include "base/files.h"
+#include "report/csv.h"
+
+#include <math.h>
+
+enum { MOST_ROWS = 2000, MOST_LOGS = 50 };
+
+static void append_markup(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static void append_markup(GString *page, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *escaped = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(page, escaped);
+}
+
+static void append_sheet(GString *page, const char *title, const Sheet *sheet, const char *file) {
+    size_t rows = MIN(sheet_rows(sheet), MOST_ROWS);
+    if (!rows)
+        return;
+    g_autoptr(GString) kinds = g_string_new(NULL); /* of each column: blank, numbers or text */
+    append_markup(page, "<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr>", title);
+    for (size_t column = 0; column < sheet->heads->len; column++) {
+        g_string_append_c(kinds, sheet_is_blank(sheet, column) ? 'b' : sheet_is_numeric(sheet, column) ? 'n' : 't');
+        if (kinds->str[column] != 'b')
+            append_markup(page, "<th class=\"%c\"><button>%s</button></th>", kinds->str[column], (char *)sheet->heads->pdata[column]);
+    }
+    g_string_append(page, "</tr></thead>\n<tbody>\n");
+    for (size_t row = 0; row < rows; row++) {
+        g_string_append(page, "<tr>");
+        for (size_t column = 0; column < sheet->heads->len; column++) {
+            const char *cell = sheet_at(sheet, row, column), *head = sheet->heads->pdata[column];
+            double number;
+            if ((g_str_has_suffix(head, "speedup") || same(head, "time_s")) && parse_number(cell, &number, NULL))
+                append_markup(page, "<td class=\"n\">%#.3g</td>", number);
+            else if (kinds->str[column] != 'b')
+                append_markup(page, "<td class=\"%c\">%s</td>", strlen(cell) > 40 ? 'w' : kinds->str[column], cell);
+        }
+        g_string_append(page, "</tr>\n");
+    }
+    g_string_append(page, "</tbody></table></div>\n");
+    if (rows < sheet_rows(sheet))
+        append_markup(page, "<p>These are the first %zu rows; %s has all.</p>\n", rows, file);
+}
+
+static void append_figures(GString *page, const GPtrArray *charts, const char *plots) {
+    g_string_append(page, charts->len ? "<h2>Figures</h2>\n<div class=\"figures\">\n" : "");
+    FOR_EACH(const Chart, chart, charts) {
+        g_autofree char *path = g_strdup_printf("%s/%s.png", plots, chart->name);
+        g_autofree char *picture = NULL;
+        size_t length;
+        g_autofree char *encoded = g_file_get_contents(path, &picture, &length, NULL) ? g_base64_encode((guchar *)picture, length) : NULL;
+        append_markup(page, "<figure class=\"%s\">", chart->wide ? "wide" : "narrow");
+        if (encoded)
+            append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">", chart->y.label, chart->title, encoded);
+        append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name, encoded ? "pdf" : "gp is not drawn; it needs gnuplot");
+    }
+    g_string_append(page, charts->len ? "</div>\n" : "");
+}
+
+static bool shown_for_problem(const Column *column) {
+    return column->role <= COLUMN_RUN ? !same(column->name, "workload") : same(column->name, "status") || same(column->name, "reason");
+}
+
+static void append_problems(GString *page, const Table *table, bool failures) {
+    g_autoptr(Sheet) sheet = sheet_new();
+    g_autoptr(GHashTable) logs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) details = g_string_new(NULL);
+    FOR_ROWS(row, table) {
+        if (!row->result || row_ok(row) || status_is_failure(row->result->status) != failures)
+            continue;
+        if (sheet_rows(sheet) <= MOST_ROWS)
+            sheet_put_row(sheet, table, row, shown_for_problem);
+        if (*row->result->log && g_hash_table_size(logs) < MOST_LOGS && g_hash_table_add(logs, (char *)row->result->log))
+            append_markup(details, "<details><summary>Output of %s</summary><pre>%s</pre></details>\n", row->run->label, row->result->log);
+    }
+    append_sheet(page, failures ? "Failures" : "Skipped", sheet, "results.csv");
+    g_string_append(page, details->str);
+}
+
+static void append_counts(GString *page, const Table *table) {
+    size_t counts[STATUSES + 1] = {0};
+    FOR_ROWS(row, table)
+        counts[row->result ? row->result->status : STATUSES]++;
+    append_markup(page, "<p>%s:", text_count(table->rows->len, "run").text);
+    for (size_t status = 0, shown = 0; status <= STATUSES; status++)
+        if (counts[status])
+            append_markup(page, "%s %zu %s", shown++ ? "," : "", counts[status], status < STATUSES ? status_names[status] : "still to do");
+    g_string_append(page, ". Speed-ups are geometric means. Click a column's head to sort by it.</p>\n");
+}
+
+bool page_write(const Table *table, const Sheet *summary, const GPtrArray *charts, const char *plots, GString *page, GError **error) {
+    g_autofree char *head = installed_text("page.html", error);
+    if (!head)
+        return false;
+    const GPtrArray *sessions = table->journal->sessions;
+    const json_t *newest = ((Session *)sessions->pdata[sessions->len - 1])->record;
+    g_autoptr(Sheet) best = sheet_of_best(table);
+    g_autoptr(Sheet) machines = sheet_of_machines(table);
+    g_string_append(page, head);
+    append_markup(page, "<title>%s</title>\n<h1>%s</h1>\n", member_text(newest, "name"), member_text(newest, "name"));
+    append_counts(page, table);
+    append_sheet(page, "Summary", summary, "summary.csv");
+    append_figures(page, charts, plots);
+    append_sheet(page, "Best tuning of each case", best, "best.csv");
+    append_problems(page, table, true);
+    append_problems(page, table, false);
+    append_sheet(page, "Machines", machines, "the journal");
+    const char *name;
+    json_t *config = json_object_get(newest, "config"), *text;
+    g_string_append(page, "<h2>Config</h2>\n");
+    json_object_foreach(config, name, text)
+        append_markup(page, "<details><summary>%s</summary><pre>%s</pre></details>\n", name, member_text(config, name));
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "report/table.h"
+
+#include <math.h>
+
+static const Row *fastest_baseline(const Row *rows, size_t count) {
+    const Row *fastest = NULL;
+    for (const Row *row = rows; row < rows + count; row++)
+        if (row->run->baseline && row_ok(row) && (!fastest || row->result->time.value < fastest->result->time.value))
+            fastest = row;
+    return fastest;
+}
+
+/* The baseline's time from the same group as the run's, if it was there. */
+static const Result *partner_of(const Result *result, const Result *baseline) {
+    for (size_t i = 0; i < result->group->count; i++) {
+        const Result *other = &result->group->results[i];
+        if (other->label == baseline->label && other->status == STATUS_OK)
+            return other;
+    }
+    return baseline;
+}
+
+static void compare_rows(Row *rows, size_t count) {
+    const Row *baseline = fastest_baseline(rows, count);
+    for (Row *row = rows; baseline && row < rows + count; row++) {
+        if (!row_ok(row))
+            continue;
+        row->baseline = partner_of(row->result, baseline->result);
+        row->speedup = row == baseline ? (Estimate){1, NAN, NAN} : estimate_ratio(row->baseline->time, row->result->time);
+    }
+}
+
+/* The best tuning is the one that was measured again after all others, or the only one that works. */
+static void mark_best(Row *rows, size_t count) {
+    for (size_t first = 0, end; first < count; first = end) {
+        Row *newest = NULL;
+        size_t rivals = 0, missing = 0;
+        for (end = first; end < count && rows[end].run->kernel == rows[first].run->kernel; end++) {
+            missing += !rows[end].result;
+            rivals += row_ok(&rows[end]);
+            if (row_ok(&rows[end]) && (!newest || rows[end].result->group->time > newest->result->group->time))
+                newest = &rows[end];
+        }
+        if (newest && end - first > 1 && !missing)
+            newest->best = newest->result->winner || rivals == 1;
+    }
+}
+
+static void add_rows(Table *table, const PlannedCase *c, const char *model, GHashTable *current) {
+    size_t first = table->rows->len, count = c->roster->count;
+    for (const PlannedRun *run = c->roster->runs; run < c->roster->runs + count; run++) {
+        Row row = {c, run, model, current ? g_hash_table_lookup(current, run->label) : NULL, NULL, {NAN, NAN, NAN}, false};
+        g_array_append_val(table->rows, row);
+    }
+    if (count && current) {
+        compare_rows(&g_array_index(table->rows, Row, first), count);
+        mark_best(&g_array_index(table->rows, Row, first), count);
+    }
+}
+
+static bool row_wants_all_threads(const Row *row) {
+    guint axis;
+    return g_ptr_array_find(row->c->roster->sweep->axes, g_intern_static_string("threads"), &axis) &&
+           same(row->c->values[axis], "all");
+}
+
+/* A case that has not run belongs with those that have: it gets their device's model, if that is just
+ * one, and their number for "all" threads. */
+static void guess_models(Table *table) {
+    const Column *device = table_column(table, "device", NULL);
+    g_autoptr(GHashTable) models = g_hash_table_new(NULL, NULL);
+    for (int pass = 0; device && pass < 2; pass++)
+        FOR_ROWS(row, table) {
+            char *selector = (char *)table_cell(table, row, device).text;
+            const char *known = g_hash_table_lookup(models, selector);
+            if (row->result && pass == 0 && row_wants_all_threads(row))
+                table->all_threads = (int)row->result->group->threads;
+            if (*row->model && pass == 0)
+                g_hash_table_insert(models, selector, (char *)(!known || known == row->model ? row->model : g_intern_string("")));
+            else if (!*row->model && known && pass == 1)
+                row->model = known;
+        }
+}
+
+Table *table_new(const Journal *journal) {
+    Table *table = g_new(Table, 1);
+    *table = (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal), 0};
+    FOR_EACH(const PlannedCase, c, journal->cases) {
+        g_autoptr(GPtrArray) models = journal_models(journal, c->id);
+        guint before = table->rows->len;
+        FOR_EACH(const char, model, models) {
+            g_autoptr(GHashTable) current = journal_current(journal, c->id, c->roster->settings, model);
+            if (g_hash_table_size(current))
+                add_rows(table, c, model, current);
+        }
+        if (table->rows->len == before)
+            add_rows(table, c, g_intern_string(""), NULL);
+    }
+    guess_models(table);
+    return table;
+}
+
+void table_free(Table *table) {
+    g_array_unref(table->rows);
+    g_ptr_array_unref(table->columns);
+    g_free(table);
+}
+
+char *row_input_name(const Row *row) {
+    const char *input = row->c->roster->sweep->axes->len > 1 ? row->c->values[0] : "";
+    const char *size = row->c->roster->sweep->axes->len > 1 ? row->c->values[1] : "";
+    return g_strconcat(input, *input && *size ? " " : "", size, NULL);
+}
+
+bool column_is_facet(const Column *column) {
+    return column->role == COLUMN_CASE && !same(column->name, "input") && !same(column->name, "size");
+}
+
+char *row_describe(const Table *table, const Row *row, const GPtrArray *columns) {
+    GString *text = g_string_new(NULL);
+    FOR_EACH(const Column, column, columns) {
+        const char *value = table_text(table, row, column), *name = column->name;
+        if (!*value || same(name, "workload") || same(name, "sweep"))
+            continue;
+        g_string_append(text, text->len ? ", " : "");
+        if (same(name, "device") && *row->model)
+            g_string_append_printf(text, strchr(value, ':') ? "%s (%s)" : "%s", row->model, value);
+        else if (same(name, "threads"))
+            g_string_append_printf(text, "%s thread%s", value, same(value, "1") ? "" : "s");
+        else
+            g_string_append_printf(text, "%s%s%s", g_ascii_isdigit(*value) && !same(name, "input") ? name : "", g_ascii_isdigit(*value) && !same(name, "input") ? " " : "", value);
+    }
+    return g_string_free(text, false);
+}

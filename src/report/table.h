@@ -1,0 +1,84 @@
+/* The current plan's runs with their results, as rows and named columns. Every table and figure is
+ * made from this, and so knows no workload. */
+#pragma once
+
+#include "base/text.h"
+#include "journal/journal.h"
+
+typedef struct {
+    const PlannedCase *c;
+    const PlannedRun *run;
+    const char *model;      /* of the device; "" before anything is measured */
+    const Result *result;   /* NULL where the run is still to do */
+    const Result *baseline; /* what `speedup` is against */
+    Estimate speedup;
+    bool best; /* of its kernel's tunings on this case */
+} Row;
+
+static inline bool row_ok(const Row *row) {
+    return row->result && row->result->status == STATUS_OK;
+}
+
+/* Text, or else a number, or with NaN nothing. */
+typedef struct {
+    const char *text;
+    double number;
+} Cell;
+
+typedef struct Table Table;
+typedef struct Column Column;
+
+typedef enum {
+    COLUMN_CASE,      /* says which case a run belongs to: the sweep, and its axes */
+    COLUMN_RUN,       /* which run of the case it is */
+    COLUMN_PARAMETER, /* one of its tuning values */
+    COLUMN_FACT,      /* describes the input */
+    COLUMN_RESULT,
+} ColumnRole;
+
+struct Column {
+    const char *name, *label; /* the label is for a figure's axis, with the unit */
+    ColumnRole role;
+    int field;       /* columns.c's own */
+    const char *key; /* of the axis, parameter or fact */
+};
+
+struct Table {
+    const Journal *journal;
+    GArray *rows;       /* in the plan's order; those of a case on one device model are neighbours */
+    GPtrArray *columns; /* in the order of results.csv */
+    int all_threads;    /* what threads = "all" is shown as before it has run; 0 for the word */
+};
+
+Table *table_new(const Journal *journal);
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+#define FOR_ROWS(row, table) \
+    for (Row *(row) = (Row *)(table)->rows->data; (table)->rows->len && (row) < (Row *)(table)->rows->data + (table)->rows->len; (row)++)
+
+/* columns.c */
+GPtrArray *columns_for(const Journal *journal);
+const Column *table_column(const Table *table, const char *name, GError **error);
+Cell table_cell(const Table *table, const Row *row, const Column *column);
+
+/* A cell as interned text. */
+const char *table_text(const Table *table, const Row *row, const Column *column);
+Short number_text(double number);
+
+/* The time of a call at the device's measured limits. */
+double row_least_time(const Row *row);
+
+/* "bcsstk16", "gen:rmat 65536" */
+char *row_input_name(const Row *row);
+
+static inline bool column_is_identity(const Column *column) {
+    return column->role <= COLUMN_PARAMETER;
+}
+
+/* Whether a column is an axis of the case other than its input and size. Figures and means never mix
+ * the values of one. */
+bool column_is_facet(const Column *column);
+
+/* The row's values in some columns, in words: "NVIDIA H100, f64, hot". */
+char *row_describe(const Table *table, const Row *row, const GPtrArray *columns);

@@ -1,0 +1,47 @@
+/* One case on one device model: which of its runs are still to do, and in which groups. */
+#pragma once
+
+#include "journal/journal.h"
+#include "plan/shard.h"
+#include "run/build.h"
+
+enum { GROUP_RUNS = 16 };
+
+typedef struct {
+    const Build *build;
+    Digest environment;
+    bool pending, ok;
+    double time, score; /* the higher score is the better tuning */
+    int64_t order;      /* of its measurement among the case's */
+    bool winner;        /* it was measured again as the best tuning */
+} Slot;
+
+typedef struct {
+    const Case *c;
+    const Batch *batch;
+    Digest roster; /* of all its runs as they are now */
+    size_t count, pending;
+    Slot slots[]; /* by variant */
+} Task;
+
+/* A run in a group. */
+typedef struct {
+    size_t slot;
+    bool reference, winner;
+} Member;
+
+typedef struct {
+    Member members[GROUP_RUNS + 1];
+    size_t count;
+} Lineup;
+
+/* Returns NULL where the journal has all that the case needs. */
+Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal, bool retry);
+
+/* What to measure next: the baselines first; then the rest, each group with the fastest baseline;
+ * then each tuned kernel's best again, since the least of many noisy times is biased. It is empty
+ * once the task is done. */
+Lineup task_next(const Task *task);
+
+/* Takes a member's result, with the time of the fastest baseline beside it, or NaN. */
+void task_settle(Task *task, const Member *member, bool ok, double time, double baseline_time);

@@ -1,0 +1,97 @@
+#include "worker/timer.h"
+
+#include <math.h>
+
+/* A recording costs the host a few microseconds a call to make, each time that it is made. */
+static const double RECORDED_SAMPLE = 200e-6, WALL_SAMPLE = 1e-3;
+enum { MOST_RECORDED = 64, MOST_CALLS = 1 << 20 };
+
+void timer_unbind(Timer *timer) {
+    if (timer->recording)
+        timer->backend->forget(g_steal_pointer(&timer->recording));
+}
+
+bool timer_bind(Timer *timer, GError **error) {
+    timer_unbind(timer);
+    return !timer->recorded || (timer->recording = timer->backend->record(timer->call, timer->calls, error));
+}
+
+bool timer_sample(Timer *timer, double *seconds, GError **error) {
+    const Backend *backend = timer->backend;
+    if (timer->recorded) {
+        if (!backend->replay(timer->recording, timer->cold, seconds, error))
+            return false;
+    } else {
+        if (timer->cold)
+            backend->evict();
+        if (!backend->finish(error))
+            return false;
+        double start = seconds_now();
+        if (!timer->call.run(timer->call.data, timer->calls, error) || !backend->finish(error))
+            return false;
+        *seconds = seconds_now() - start;
+    }
+    *seconds = fmax(*seconds, 1e-9) / timer->calls;
+    return true;
+}
+
+bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
+    double target = timer->recorded ? RECORDED_SAMPLE : WALL_SAMPLE;
+    int most = timer->cold ? 1 : timer->recorded ? MOST_RECORDED : MOST_CALLS;
+    for (;;) {
+        /* The quicker of two, since one hiccup would leave every sample too short. */
+        double again = INFINITY;
+        if (!timer_sample(timer, seconds, error) || (*seconds < 0.1 && !timer_sample(timer, &again, error)))
+            return false;
+        *seconds = fmin(*seconds, again);
+        if (timer->calls == most || *seconds * timer->calls >= 0.7 * target)
+            return true;
+        timer->calls = (int)fmin(most, ceil(target / *seconds));
+        if (!timer_bind(timer, error))
+            return false;
+    }
+}
+
+double timer_resolution(const Timer *timer) {
+    return (timer->recorded ? timer->backend->clock_resolution : 10e-9) / timer->calls;
+}
+
+typedef struct {
+    const Backend *backend;
+    double watts;
+    int done; /* atomic */
+} Meter;
+
+/* The counter moves about ten times a second, so a reading counts only at the moment it changes. */
+static double next_tick(const Backend *backend, double *when) {
+    double before = backend->joules(), now = before, deadline = seconds_now() + 2;
+    while (now == before && (*when = seconds_now()) < deadline)
+        now = backend->joules();
+    return now == before ? NAN : now;
+}
+
+/* On a thread of its own, because the device would idle through each slow reading. */
+static void *read_meter(void *data) {
+    Meter *meter = data;
+    double start = 0, end = 0;
+    g_usleep(G_USEC_PER_SEC / 4);
+    double first = next_tick(meter->backend, &start);
+    g_usleep(G_USEC_PER_SEC * 3 / 4);
+    double last = next_tick(meter->backend, &end);
+    meter->watts = (last - first) / (end - start);
+    g_atomic_int_set(&meter->done, true);
+    return NULL;
+}
+
+bool timer_watts(Timer *timer, double *watts, GError **error) {
+    Meter meter = {timer->backend, NAN, false};
+    bool running = true;
+    if (timer->backend->joules && !timer->cold && !isnan(timer->backend->joules())) {
+        GThread *thread = g_thread_new("meter", read_meter, &meter);
+        for (double seconds; running && !g_atomic_int_get(&meter.done);)
+            running = timer_sample(timer, &seconds, error);
+        g_thread_join(thread);
+    }
+    *watts = meter.watts;
+    return running;
+}

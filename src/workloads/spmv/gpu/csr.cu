@@ -1,0 +1,165 @@
+/* CSR with balanced work, in one launch.
+ *
+ * The prepare step cuts the entries into tiles of whole rows. A block loads its tile with coalesced
+ * reads, whatever the rows' lengths, leaves the products in shared memory, and then sums each row
+ * with as many lanes as the tile's rows leave it. A row too long for one tile gets several, and the
+ * block that finishes last adds their sums in order, so the result never depends on timing. */
+#include "workloads/spmv/formats.h"
+
+#include <algorithm>
+
+enum { BLOCK = 128, WARP = 32, LANE_LIMIT = 16 };
+
+/* Rows [row, row + rows) with entries [first, end). For part k of a long row, rows is -k - 1. */
+struct __align__(16) Tile {
+    int32_t row, rows, first, end;
+};
+
+struct Plan {
+    const Tile *tiles;
+    ksweep_value *part_sums; /* by tile */
+    unsigned *parts_done;    /* by a long row's first tile */
+    int32_t count, items;
+};
+
+/* Skews shared memory, so that lanes on rows of equal length meet different banks. */
+static __host__ __device__ constexpr int skewed(int i) {
+    return i + i / (128 / (int)sizeof(ksweep_value));
+}
+
+static __device__ ksweep_value sum_lanes(ksweep_value sum, int lanes) {
+    for (int distance = lanes / 2; distance; distance /= 2)
+        sum += __shfl_xor_sync(~0U, sum, distance);
+    return sum;
+}
+
+static __device__ ksweep_value sum_range(const ksweep_value *products, int first, int end, int step) {
+    ksweep_value sum = 0;
+    for (int i = first; i < end; i += step)
+        sum += products[skewed(i)];
+    return sum;
+}
+
+static __device__ void finish_long_row(const Plan &plan, Tile tile, int parts, ksweep_value sum,
+                                       ksweep_value *shared, ksweep_value *y) {
+    int lane = (int)threadIdx.x, first = (int)blockIdx.x + tile.rows + 1;
+    sum = sum_lanes(sum, WARP);
+    if (lane % WARP == 0)
+        shared[lane / WARP] = sum;
+    __syncthreads();
+    if (lane >= WARP)
+        return;
+    unsigned done = 0;
+    if (lane == 0) {
+        plan.part_sums[blockIdx.x] = sum_range(shared, 0, BLOCK / WARP, 1);
+        __threadfence();
+        done = atomicInc(&plan.parts_done[first], parts - 1); /* wraps to 0 for the next call */
+        __threadfence();
+    }
+    if ((int)__shfl_sync(~0U, done, 0) != parts - 1)
+        return;
+    __syncwarp();
+    sum = 0;
+    for (int part = lane; part < parts; part += WARP)
+        sum += __ldcg(&plan.part_sums[first + part]);
+    sum = sum_lanes(sum, WARP);
+    if (lane == 0)
+        y[tile.row] = sum;
+}
+
+template <int ITEMS>
+static __global__ void __launch_bounds__(BLOCK)
+    multiply(Plan plan, ksweep_csr a, const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y) {
+    __shared__ ksweep_value products[skewed(BLOCK * ITEMS)];
+    __shared__ int32_t starts[BLOCK * ITEMS / 2 + 1];
+    const Tile tile = plan.tiles[blockIdx.x];
+    const int thread = (int)threadIdx.x, count = tile.end - tile.first, rows = max(tile.rows, 1);
+
+    /* All loads of one kind are issued before any is used. */
+    int32_t columns[ITEMS];
+    ksweep_value values[ITEMS], total = 0;
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++)
+        columns[k] = k * BLOCK + thread < count ? __ldcs(&a.columns[tile.first + k * BLOCK + thread]) : -1;
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++)
+        values[k] = k * BLOCK + thread < count ? __ldcs(&a.values[tile.first + k * BLOCK + thread]) : 0;
+    int32_t start = thread <= rows ? __ldcs(&a.row_start[tile.row + thread]) : 0;
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++)
+        values[k] *= columns[k] >= 0 ? x[columns[k]] : 0;
+    if (thread <= rows)
+        starts[thread] = start - tile.first;
+    for (int row = thread + BLOCK; row <= rows; row += BLOCK)
+        starts[row] = __ldcs(&a.row_start[tile.row + row]) - tile.first;
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++) {
+        total += values[k];
+        if (tile.rows > 0)
+            products[skewed(k * BLOCK + thread)] = values[k];
+    }
+    __syncthreads();
+    if (tile.rows < 0) {
+        int parts = (starts[1] - starts[0] + BLOCK * ITEMS - 1) / (BLOCK * ITEMS);
+        finish_long_row(plan, tile, parts, total, products, y);
+        return;
+    }
+
+    const int shift = min(max(__clz(rows - 1) - __clz(BLOCK - 1), 0), 5), lanes = 1 << shift;
+    const int lane = thread & (lanes - 1);
+    for (int base = 0; base < rows; base += BLOCK >> shift) {
+        int row = base + (thread >> shift), first = starts[min(row, rows)], end = starts[min(row + 1, rows)];
+        bool outlier = end - first > LANE_LIMIT << shift && lanes < WARP;
+        ksweep_value sum = sum_lanes(outlier ? 0 : sum_range(products, first + lane, end, lanes), lanes);
+        /* A row far longer than its neighbours gets the whole warp. */
+        for (unsigned waiting = __ballot_sync(~0U, outlier && !lane); waiting; waiting &= waiting - 1) {
+            int owner = __ffs((int)waiting) - 1;
+            ksweep_value whole = sum_lanes(sum_range(products, __shfl_sync(~0U, first, owner) + thread % WARP,
+                                                     __shfl_sync(~0U, end, owner), WARP), WARP);
+            sum = thread % WARP == owner ? whole : sum;
+        }
+        if (!lane && row < rows)
+            y[tile.row + row] = sum;
+    }
+}
+
+/* Returns the number of tiles. */
+static int32_t cut_tiles(const ksweep_spmv *problem, int32_t size, Tile *tiles) {
+    const int32_t *row_start = problem->host.row_start;
+    int32_t count = 0;
+    for (int32_t row = 0, end; row < problem->rows; row = end) {
+        int32_t first = row_start[row], most = min(problem->rows, row + size / 2);
+        end = (int32_t)(std::upper_bound(row_start + row, row_start + most + 1, first + size) - row_start) - 1;
+        if (end > row) {
+            tiles[count++] = {row, end - row, first, row_start[end]};
+            continue;
+        }
+        end = row + 1;
+        for (int32_t part = 0; first < row_start[end]; part++, first += size)
+            tiles[count++] = {row, -part - 1, first, min(first + size, row_start[end])};
+    }
+    return count;
+}
+
+void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
+    /* Small tiles spread a small matrix over the chip; large ones keep more loads in flight. */
+    long items = ksweep_tuning(context, "ITEMS", problem->nnz < 300000 ? 2 : problem->nnz < 3000000 ? 4 : 8);
+    if (items != 2 && items != 4 && items != 8)
+        ksweep_fail(context, "ITEMS is %ld, and must be 2, 4 or 8", items);
+    Plan *plan = (Plan *)ksweep_state(context, sizeof *plan);
+    plan->items = (int32_t)items;
+    int32_t size = BLOCK * plan->items;
+    size_t most = 4 * ((size_t)problem->nnz / size) + 2 * ((size_t)problem->rows / size) + 4;
+    Tile *tiles = (Tile *)ksweep_scratch(context, most * sizeof *tiles);
+    size_t count = plan->count = cut_tiles(problem, size, tiles);
+    plan->tiles = (Tile *)ksweep_upload(context, tiles, count * sizeof *tiles);
+    plan->part_sums = (ksweep_value *)ksweep_alloc(context, count * sizeof *plan->part_sums);
+    plan->parts_done = (unsigned *)ksweep_alloc(context, count * sizeof *plan->parts_done);
+    context->memory_bytes = format_csr_bytes(problem) + count * (sizeof *tiles + sizeof(ksweep_value) + sizeof(unsigned));
+}
+
+void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
+    const Plan *plan = (const Plan *)context->state;
+    auto *kernel = plan->items == 2 ? multiply<2> : plan->items == 4 ? multiply<4> : multiply<8>;
+    kernel<<<plan->count, BLOCK, 0, context->stream>>>(*plan, problem->a, problem->x, problem->y);
+}

@@ -1,0 +1,218 @@
+/* The operands of one product, and the reference that judges its result. */
+#include "base/random.h"
+#include "base/resources.h"
+#include "workloads/spmv/spmv.h"
+
+#include <ksweep/spmv.h>
+#include <math.h>
+
+enum { ROW_START, COLUMNS, VALUES, X, Y };
+enum { PARALLEL_FROM = 1 << 15 };
+
+typedef struct {
+    Matrix *matrix;
+    MatrixSummary summary;
+} Loaded;
+
+typedef struct {
+    double value, bound;
+} Expected;
+
+typedef struct {
+    const Matrix *matrix;
+    const Precision *precision;
+    uint64_t seed;
+    double exact_limit; /* of the values of DATA_EXACT */
+    double *x[DATASETS];
+    Expected *y[DATASETS];
+    ksweep_spmv arguments;
+} Product;
+
+void *spmv_load(const Request *request, json_t *facts, GError **error) {
+    Matrix *matrix = spmv_load_matrix(request, error);
+    if (!matrix)
+        return NULL;
+    put_number(facts, "nnz", matrix->nnz);
+    put_number(facts, "rows", matrix->rows);
+    put_number(facts, "cols", matrix->cols);
+    return g_memdup2(&(Loaded){matrix, matrix_summarise(matrix)}, sizeof(Loaded));
+}
+
+void spmv_unload(void *input) {
+    matrix_free(((Loaded *)input)->matrix);
+    g_free(input);
+}
+
+/* An exact value depends on the real one alone, and keeps its sign, so that what a kernel may rely
+ * on still holds: symmetry, zeros, and values that are equal. */
+static inline double value_of(const Product *product, Dataset dataset, size_t entry) {
+    double value = precision_round(product->precision, matrix_value(product->matrix, entry));
+    double magnitude = fabs(value);
+    if (dataset != DATA_EXACT || (magnitude <= product->exact_limit && magnitude == (int)magnitude))
+        return value;
+    uint64_t bits;
+    memcpy(&bits, &magnitude, sizeof bits);
+    return copysign(1 + (double)random_below(&(Random){bits, 0}, (uint64_t)product->exact_limit), value);
+}
+
+static bool make_x(Product *product, Dataset dataset, const char *choice, GError **error) {
+    int32_t length = product->matrix->cols;
+    bool from_file = g_path_is_absolute(choice), ones = same(choice, "ones");
+    double *x = product->x[dataset] =
+        from_file ? spmv_read_vector(choice, length, error) : pages_allocate(length * sizeof *x, error);
+    if (!x)
+        return false;
+    uint64_t seed = random_at(product->seed, dataset);
+#pragma omp parallel for if (length > PARALLEL_FROM)
+    for (int32_t i = 0; i < length; i++) {
+        double random = random_value(random_at(seed, i));
+        double value = from_file ? x[i] : ones ? 1 : dataset == DATA_EXACT ? trunc(2 * random) : random;
+        x[i] = precision_round(product->precision, value);
+    }
+    return true;
+}
+
+/* Summing n terms in any order is wrong by at most n * epsilon / 2 times the sum of their
+ * magnitudes. The bound is twice that, plus what flushing subnormal numbers to zero could lose.
+ * Returns the largest sum of magnitudes. */
+static double compute_reference(const Product *product, Dataset dataset) {
+    const Matrix *matrix = product->matrix;
+    const double *x = product->x[dataset];
+    double largest = 0;
+#pragma omp parallel for schedule(dynamic, 1024) reduction(max : largest) if (matrix->nnz > PARALLEL_FROM)
+    for (int32_t row = 0; row < matrix->rows; row++) {
+        long double sum = 0;
+        double magnitude = 0, factors = 0;
+        int32_t first = matrix->row_start[row], end = matrix->row_start[row + 1];
+        for (int32_t i = first; i < end; i++) {
+            double a = value_of(product, dataset, i), b = x[matrix->columns[i]];
+            sum += (long double)a * b;
+            magnitude += fabs(a * b);
+            factors += 2 + fabs(b);
+        }
+        double bound = (end - first + 1) * product->precision->epsilon * magnitude +
+                       factors * product->precision->smallest;
+        product->y[dataset][row] = (Expected){(double)sum, dataset == DATA_EXACT ? 0 : bound};
+        largest = MAX(largest, isnan(magnitude) ? INFINITY : magnitude);
+    }
+    return largest;
+}
+
+static bool check_suitable(const Loaded *loaded, const Precision *precision, GError **error) {
+    if (!loaded->matrix->rows || !loaded->matrix->cols)
+        return fail_as(error, ERROR_SKIPPED, "the matrix has no rows or no columns");
+    if (loaded->matrix->parts == 2)
+        return fail_as(error, ERROR_SKIPPED, "the matrix is complex, and %s is real", precision->name);
+    if (!loaded->summary.finite)
+        return fail_as(error, ERROR_SKIPPED, "the matrix holds infinity or NaN, so no result can be checked");
+    if (loaded->summary.largest > precision->largest)
+        return fail_as(error, ERROR_SKIPPED, "the matrix holds %g, which is beyond the range of %s",
+                       loaded->summary.largest, precision->name);
+    return true;
+}
+
+bool spmv_pose(void *input, const Request *request, Problem *problem, GError **error) {
+    const Loaded *loaded = input;
+    const Matrix *matrix = loaded->matrix;
+    const Precision *precision = request->precision;
+    size_t rows = matrix->rows, cols = matrix->cols, nnz = matrix->nnz;
+    double longest = loaded->summary.longest_row;
+    Product *product = g_new0(Product, 1);
+    *product = (Product){matrix, precision, request->seed,
+                         .exact_limit = floor(CLAMP(0.5 / precision->epsilon / MAX(longest, 1), 1, 1000))};
+    *problem = (Problem){
+        .operands = {[ROW_START] = {"row_start", OPERAND_FIXED, (rows + 1) * sizeof(int32_t)},
+                     [COLUMNS] = {"columns", OPERAND_FIXED, nnz * sizeof(int32_t)},
+                     [VALUES] = {"values", OPERAND_FIXED, nnz * precision->bytes},
+                     [X] = {"x", OPERAND_INPUT, cols * precision->bytes},
+                     [Y] = {"y", OPERAND_OUTPUT, rows * precision->bytes}},
+        .flops = 2.0 * matrix->nnz,
+        .bytes = spmv_bytes(matrix->rows, matrix->cols, matrix->nnz, precision),
+        /* The longest row's bound is over a hundredth of its average term. */
+        .needs_exact = longest * longest * precision->epsilon > 0.01,
+        .denormals = loaded->summary.smallest < precision->smallest,
+        .state = product};
+    if (!check_suitable(loaded, precision, error))
+        return false;
+    for (Dataset dataset = 0; dataset < (problem->needs_exact ? DATASETS : DATA_EXACT); dataset++) {
+        const char *x = dataset == DATA_TIMED ? member_text(request->options, "x") : "random";
+        if (!make_x(product, dataset, x, error) ||
+            !(product->y[dataset] = pages_allocate(rows * sizeof(Expected), error)))
+            return false;
+        if (compute_reference(product, dataset) > precision->largest)
+            return fail_as(error, ERROR_SKIPPED, "a row's sum may be beyond the range of %s", precision->name);
+    }
+    return true;
+}
+
+void spmv_discard(Problem *problem) {
+    Product *product = problem->state;
+    for (Dataset dataset = 0; dataset < DATASETS; dataset++) {
+        pages_free(product->x[dataset]);
+        pages_free(product->y[dataset]);
+    }
+    g_free(product);
+}
+
+void spmv_fill(Problem *problem, Dataset dataset, int operand) {
+    const Product *product = problem->state;
+    const Precision *precision = product->precision;
+    void *to = problem->operands[operand].host;
+    bool indexes = operand == ROW_START || operand == COLUMNS;
+    const int32_t *from = operand == ROW_START ? product->matrix->row_start : product->matrix->columns;
+    size_t count = problem->operands[operand].bytes / (indexes ? sizeof *from : precision->bytes);
+#pragma omp parallel for if (count > PARALLEL_FROM)
+    for (size_t i = 0; i < count; i++) {
+        if (indexes)
+            ((int32_t *)to)[i] = from[i];
+        else
+            precision_set(precision, to, i, operand == X ? product->x[dataset][i] : value_of(product, dataset, i));
+    }
+}
+
+const void *spmv_arguments(Problem *problem) {
+    Product *product = problem->state;
+    const Operand *operands = problem->operands;
+    product->arguments = (ksweep_spmv){
+        .rows = product->matrix->rows,
+        .cols = product->matrix->cols,
+        .nnz = product->matrix->nnz,
+        .a = {operands[ROW_START].device, operands[COLUMNS].device, operands[VALUES].device},
+        .host = {operands[ROW_START].host, operands[COLUMNS].host, operands[VALUES].host},
+        .x = operands[X].device,
+        .y = operands[Y].device};
+    return &product->arguments;
+}
+
+bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **error) {
+    const Product *product = problem->state;
+    const Expected *expected = product->y[dataset];
+    const void *y = problem->operands[Y].host;
+    int32_t rows = product->matrix->rows, first = rows, wrong = 0;
+    double worst = 0;
+#pragma omp parallel for reduction(min : first) reduction(+ : wrong) reduction(max : worst) if (rows > PARALLEL_FROM)
+    for (int32_t row = 0; row < rows; row++) {
+        double difference = fabs(precision_get(product->precision, y, row) - expected[row].value);
+        if (difference > 0)
+            worst = MAX(worst, difference / expected[row].bound);
+        if (!(difference <= expected[row].bound)) { /* so that NaN is wrong */
+            first = MIN(first, row);
+            wrong++;
+        }
+    }
+    *fraction = worst;
+    if (!wrong)
+        return true;
+    double got = precision_get(product->precision, y, first);
+    int digits = (int)-log10(product->precision->epsilon) + 2;
+    return fail_as(error, ERROR_WRONG, "y[%d] is %.*g%s, not %.*g; %d of %d rows are wrong", first, digits,
+                   isnan(got) ? NAN : got, isnan(got) ? " (never written?)" : "", digits,
+                   expected[first].value, wrong, rows);
+}
+
+void spmv_save(const Problem *problem, GString *text) {
+    const Product *product = problem->state;
+    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%d 1\n", product->matrix->rows);
+    for (int32_t row = 0; row < product->matrix->rows; row++)
+        g_string_append_printf(text, "%.17g\n", precision_get(product->precision, problem->operands[Y].host, row));
+}

@@ -1,0 +1,26 @@
+#include "workloads/workload.h"
+
+#include "base/text.h"
+#include "workloads/spmv/spmv.h"
+
+const Workload *const workloads[] = {&spmv_workload, NULL};
+
+const Workload *workload_find(const char *name, GError **error) {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const Workload *const *workload = workloads; *workload; workload++) {
+        if (g_ascii_strcasecmp((*workload)->name, name) == 0)
+            return *workload;
+        g_ptr_array_add(known, (char *)(*workload)->name);
+    }
+    error_set_unknown(error, "workload", name, known);
+    return NULL;
+}
+
+void input_free(Input *input) {
+    g_free(input->id);
+    g_free(input->label);
+    g_free(input->path);
+    g_free(input->url);
+    g_free(input->digest);
+    g_free(input);
+}
