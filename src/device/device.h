@@ -15,6 +15,7 @@ typedef struct {
     void *data;
 } Call;
 
+enum { MOST_REPLAYS = 8 };
 enum { DEVICE_THROTTLED = 1, DEVICE_SHARED = 2 };
 
 typedef struct {
@@ -46,10 +47,10 @@ typedef struct {
     /* The rest is optional. */
     void *(*stream)(void);
 
-    /* Records calls, to replay them with the host kept out, timed by the device's own clock. A
-     * replay follows an eviction if `cold`, else an untimed replay. */
+    /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each of
+     * up to MOST_REPLAYS follows an eviction if `cold`; hot ones follow each other, after an untimed one. */
     void *(*record)(Call call, int count, GError **error);
-    bool (*replay)(void *recording, bool cold, double *seconds, GError **error);
+    bool (*replay)(void *recording, bool cold, int count, double *seconds, GError **error);
     void (*forget)(void *recording);
     double clock_resolution;
 

@@ -160,6 +160,13 @@ static size_t find_pieces(const Assembly *assembly, uint32_t band, Piece *pieces
     return count;
 }
 
+/* Most pieces are too short for the processor to see them coming. */
+static inline void prefetch(const void *array, size_t element_bytes, Piece piece) {
+    size_t first = piece.first * element_bytes, end = MIN(piece.end * element_bytes, first + 1024);
+    for (size_t at = first - first % 64; at < end; at += 64)
+        __builtin_prefetch((const char *)array + at);
+}
+
 /* Fills the band's rows, whose entries start at `start`. Returns whether they hold duplicates. */
 static bool build_band(const Assembly *assembly, uint32_t band, int32_t start, Matrix *matrix) {
     enum { AHEAD = 4 };
@@ -167,9 +174,9 @@ static bool build_band(const Assembly *assembly, uint32_t band, int32_t start, M
     int32_t rows = MIN(1 << assembly->shift, matrix->rows - first_row);
     Piece *pieces = g_new0(Piece, assembly->batches->len + AHEAD);
     size_t count = find_pieces(assembly, band, pieces), parts = matrix->parts;
-    int32_t *next = g_new0(int32_t, rows);
+    int32_t *next = g_new0(int32_t, rows), first_entry = start;
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
-        __builtin_prefetch(&assembly->rows[piece[AHEAD].first]);
+        prefetch(assembly->rows, sizeof(uint16_t), piece[AHEAD]);
         for (size_t i = piece->first; i < piece->end; i++)
             next[assembly->rows[i]]++;
     }
@@ -180,11 +187,16 @@ static bool build_band(const Assembly *assembly, uint32_t band, int32_t start, M
         if (row + 1 < rows) /* the band's end is the next band's start, and already there */
             matrix->row_start[first_row + row + 1] = start;
     }
+    /* Clearing the rows' places brings them into cache in order, ahead of the scattered writes. */
+    if (!assembly->ordered && start - first_entry <= 4 * BAND_ENTRIES) {
+        memset(matrix->columns + first_entry, 0, (start - first_entry) * sizeof(int32_t));
+        memset(matrix->values + first_entry * parts, 0, (start - first_entry) * parts * sizeof(double));
+    }
     /* The mirror's mark is needed only where the file has entries in both halves. */
     int unmark = matrix->symmetry != GENERAL && !(assembly->lower && assembly->upper);
     for (const Piece *piece = pieces; !assembly->ordered && piece < pieces + count; piece++) {
-        __builtin_prefetch(&assembly->columns[piece[AHEAD].first]);
-        __builtin_prefetch(&assembly->values[piece[AHEAD].first * parts]);
+        prefetch(assembly->columns, sizeof(uint32_t), piece[AHEAD]);
+        prefetch(assembly->values, parts * sizeof(double), piece[AHEAD]);
         for (size_t i = piece->first; i < piece->end; i++) {
             size_t to = next[assembly->rows[i]]++;
             matrix->columns[to] = (int32_t)(assembly->columns[i] >> unmark);

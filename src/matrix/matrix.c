@@ -36,37 +36,53 @@ static void summarise_rows(const Matrix *matrix, MatrixSummary *summary) {
     summary->row_deviation = sqrt(fmax(0, (double)squares / rows - mean * mean));
 }
 
-/* Sums a fixed number of pieces, so that the result does not depend on the number of threads, and
- * in long double, so that squares neither overflow nor vanish. */
+typedef struct {
+    long double sum, squares;
+    double largest, smallest;
+} Sums;
+
+/* Squares are taken relative to the block's largest value, so that they neither overflow nor vanish. */
+static void add_block(const double *values, size_t count, size_t parts, Sums *sums) {
+    double largest = 0, smallest = INFINITY, sum = 0, squares = 0;
+#pragma omp simd reduction(max : largest) reduction(min : smallest)
+    for (size_t i = 0; i < count; i++) {
+        double magnitude = fabs(values[i]), positive = magnitude > 0 ? magnitude : INFINITY;
+        largest = MAX(largest, magnitude);
+        smallest = MIN(smallest, positive);
+    }
+    double scale = CLAMP(largest, 1e-300, 1e300), inverse = 1 / scale;
+#pragma omp simd reduction(+ : sum, squares) simdlen(8)
+    for (size_t i = 0; i < count; i++) {
+        sum += values[i];
+        squares += (values[i] * inverse) * (values[i] * inverse);
+    }
+    sum = parts == 1 ? sum : 0;
+    for (size_t i = 0; parts == 2 && i < count; i += 2)
+        sum += values[i];
+    *sums = (Sums){sums->sum + sum, sums->squares + (long double)squares * scale * scale,
+                   MAX(sums->largest, largest), MIN(sums->smallest, smallest)};
+}
+
+/* Sums a fixed number of pieces, so that the result does not depend on the number of threads. */
 static void summarise_values(const Matrix *matrix, MatrixSummary *summary) {
-    enum { PIECES = 256 };
-    long double sums[PIECES], squares[PIECES];
-    double largest = 0, smallest = INFINITY;
+    enum { PIECES = 64, BLOCK = 512 };
+    Sums pieces[PIECES], all = {.smallest = INFINITY};
     size_t parts = matrix->parts;
-#pragma omp parallel for reduction(max : largest) reduction(min : smallest) if (matrix->nnz > 100000)
+#pragma omp parallel for if (matrix->nnz > 100000)
     for (size_t piece = 0; piece < PIECES; piece++) {
-        long double sum = 0, square = 0;
+        Sums sums = {.smallest = INFINITY};
         size_t end = (piece + 1) * matrix->nnz / PIECES * parts;
-        for (size_t i = piece * matrix->nnz / PIECES * parts; i < end; i++) {
-            double value = matrix->values[i], magnitude = fabs(value);
-            if ((i & (parts - 1)) == 0)
-                sum += value;
-            square += (long double)value * value;
-            largest = MAX(largest, magnitude);
-            smallest = MIN(smallest, magnitude > 0 ? magnitude : INFINITY);
-        }
-        sums[piece] = sum;
-        squares[piece] = square;
+        for (size_t i = piece * matrix->nnz / PIECES * parts; i < end; i += BLOCK)
+            add_block(matrix->values + i, MIN(BLOCK, end - i), parts, &sums);
+        pieces[piece] = sums;
     }
-    for (size_t piece = 1; piece < PIECES; piece++) {
-        sums[0] += sums[piece];
-        squares[0] += squares[piece];
-    }
-    summary->sum = (double)sums[0];
-    summary->frobenius = (double)sqrtl(squares[0]);
-    summary->largest = largest;
-    summary->smallest = smallest;
-    summary->finite = isfinite(squares[0]);
+    for (const Sums *piece = pieces; piece < pieces + PIECES; piece++)
+        all = (Sums){all.sum + piece->sum, all.squares + piece->squares, MAX(all.largest, piece->largest), MIN(all.smallest, piece->smallest)};
+    summary->sum = (double)all.sum;
+    summary->frobenius = (double)sqrtl(all.squares);
+    summary->largest = all.largest;
+    summary->smallest = all.smallest;
+    summary->finite = isfinite(all.squares);
 }
 
 MatrixSummary matrix_summarise(const Matrix *matrix) {

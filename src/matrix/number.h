@@ -5,7 +5,8 @@
 extern "C" {
 #endif
 
-/* Returns where the number at `text` ends, or `text` if there is none. */
+/* Returns where the number at `text` ends, or `text` if there is none. A character must
+ * be readable at `end`. */
 const char *number_parse(const char *text, const char *end, double *value);
 
 #ifdef __cplusplus

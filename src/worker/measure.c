@@ -83,7 +83,7 @@ static bool call_once(Trial *trial, Entry *entry, const char *when, GError **err
 static bool call_as_timed(Trial *trial, Entry *entry, const char *when, GError **error) {
     double seconds;
     bench_poison(trial->bench);
-    return timer_sample(&entry->timer, &seconds, error) && judge(trial, entry, when, error);
+    return timer_sample(&entry->timer, 1, &seconds, error) && judge(trial, entry, when, error);
 }
 
 static bool step_check_first(Trial *trial, Entry *entry, GError **error) {

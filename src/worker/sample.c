@@ -37,16 +37,19 @@ static guint turn_length(const Trial *trial, const Entry *entry) {
 }
 
 static bool step_turn(Trial *trial, Entry *entry, GError **error) {
-    double start = seconds_now(), seconds;
+    double start = seconds_now(), seconds[MOST_REPLAYS];
     Timer *timer = &entry->timer;
-    /* Other kernels have used the caches since. A replay warms itself, but a fresh one starts slowly. */
-    if (entry->time.value < NEEDS_NO_WARMING && (!trial->cold || trial->recorded) && !timer_sample(timer, &seconds, error))
+    bool quick = entry->time.value < NEEDS_NO_WARMING;
+    /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its first
+     * launch behind it. */
+    if (quick && trial->cold == trial->recorded && !timer_sample(timer, 1, seconds, error))
         return false;
-    for (guint left = turn_length(trial, entry); left; left--) {
+    for (guint left = turn_length(trial, entry), count; left; left -= count) {
+        count = MIN(left, quick ? MOST_REPLAYS : 1);
         trial->board->since = seconds_now();
-        if (!timer_sample(timer, &seconds, error))
+        if (!timer_sample(timer, (int)count, seconds, error))
             return false;
-        g_array_append_val(entry->samples, seconds);
+        g_array_append_vals(entry->samples, seconds, count);
     }
     entry->time = estimate_median((double *)entry->samples->data, entry->samples->len, timer_resolution(timer));
     entry->settled = (entry->time.high - entry->time.low) / 2 <= member_number(trial->measure, "tolerance") * entry->time.value;

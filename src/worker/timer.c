@@ -16,22 +16,25 @@ bool timer_bind(Timer *timer, GError **error) {
     return !timer->recorded || (timer->recording = timer->backend->record(timer->call, timer->calls, error));
 }
 
-bool timer_sample(Timer *timer, double *seconds, GError **error) {
-    const Backend *backend = timer->backend;
-    if (timer->recorded) {
-        if (!backend->replay(timer->recording, timer->cold, seconds, error))
+static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) {
+    if (timer->cold)
+        timer->backend->evict();
+    if (!timer->backend->finish(error))
+        return false;
+    double start = seconds_now();
+    bool ran = timer->call.run(timer->call.data, timer->calls, error) && timer->backend->finish(error);
+    *seconds = seconds_now() - start;
+    return ran;
+}
+
+bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
+    if (timer->recorded && !timer->backend->replay(timer->recording, timer->cold, count, seconds, error))
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (!timer->recorded && !sample_by_wall(timer, &seconds[i], error))
             return false;
-    } else {
-        if (timer->cold)
-            backend->evict();
-        if (!backend->finish(error))
-            return false;
-        double start = seconds_now();
-        if (!timer->call.run(timer->call.data, timer->calls, error) || !backend->finish(error))
-            return false;
-        *seconds = seconds_now() - start;
+        seconds[i] = fmax(seconds[i], 1e-9) / timer->calls;
     }
-    *seconds = fmax(*seconds, 1e-9) / timer->calls;
     return true;
 }
 
@@ -41,7 +44,7 @@ bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
     for (;;) {
         /* The quicker of two, since one hiccup would leave every sample too short. */
         double again = INFINITY;
-        if (!timer_sample(timer, seconds, error) || (*seconds < 0.1 && !timer_sample(timer, &again, error)))
+        if (!timer_sample(timer, 1, seconds, error) || (*seconds < 0.1 && !timer_sample(timer, 1, &again, error)))
             return false;
         *seconds = fmin(*seconds, again);
         if (timer->calls == most || *seconds * timer->calls >= 0.7 * target)
@@ -88,8 +91,8 @@ bool timer_watts(Timer *timer, double *watts, GError **error) {
     bool running = true;
     if (timer->backend->joules && !timer->cold && !isnan(timer->backend->joules())) {
         GThread *thread = g_thread_new("meter", read_meter, &meter);
-        for (double seconds; running && !g_atomic_int_get(&meter.done);)
-            running = timer_sample(timer, &seconds, error);
+        for (double seconds[MOST_REPLAYS]; running && !g_atomic_int_get(&meter.done);)
+            running = timer_sample(timer, MOST_REPLAYS, seconds, error);
         g_thread_join(thread);
     }
     *watts = meter.watts;

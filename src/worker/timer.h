@@ -16,8 +16,8 @@ typedef struct {
 bool timer_bind(Timer *timer, GError **error);
 void timer_unbind(Timer *timer);
 
-/* Seconds per call. */
-bool timer_sample(Timer *timer, double *seconds, GError **error);
+/* Seconds per call, `count` times in a row, which is at most MOST_REPLAYS. */
+bool timer_sample(Timer *timer, int count, double *seconds, GError **error);
 
 /* Raises `calls` until a hot sample is long enough to time well. */
 bool timer_calibrate(Timer *timer, double *seconds, GError **error);

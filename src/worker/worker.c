@@ -50,7 +50,7 @@ static bool open_device(Worker *worker, const json_t *job, GError **error) {
     return worker->backend != NULL;
 }
 
-static bool load_input(Worker *worker, const json_t *job, const Request *request, GError **error) {
+static bool load_input(Worker *worker, const json_t *job, const Request *request, json_t *reply, GError **error) {
     Digest key = digest_format("%s %s %ld %lu", member_text(job, "workload"), request->id, request->size, *request->path ? 0 : request->seed);
     if (!same(key.text, worker->input_key.text)) {
         enter(worker, "loading the input");
@@ -58,7 +58,9 @@ static bool load_input(Worker *worker, const json_t *job, const Request *request
         worker->input_key = key;
         worker->workload = workload_find(member_text(job, "workload"), NULL);
         worker->backend->settle(0);
+        double start = seconds_now();
         worker->input = worker->workload->load(request, worker->facts, &worker->input_error);
+        put_number(reply, "load_s", seconds_now() - start);
     }
     if (worker->input_error)
         g_propagate_error(error, g_error_copy(worker->input_error));
@@ -129,7 +131,7 @@ static bool do_job(Worker *worker, const json_t *job, json_t *reply, GError **er
     int threads = (int)member_integer(job, "threads");
     if (threads > usable_processors())
         return fail_as(error, ERROR_SKIPPED, "it needs %d threads, and this process may use %s", threads, text_count(usable_processors(), "processor").text);
-    if ((!worker->backend && !open_device(worker, job, error)) || !load_input(worker, job, &request, error))
+    if ((!worker->backend && !open_device(worker, job, error)) || !load_input(worker, job, &request, reply, error))
         return false;
     json_object_set(reply, "facts", worker->facts);
     put_ceilings(worker, request.precision, threads, reply);

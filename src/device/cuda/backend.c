@@ -8,7 +8,7 @@
 #include <omp.h>
 
 static cudaStream_t stream;
-static cudaEvent_t started, stopped;
+static cudaEvent_t started[MOST_REPLAYS], stopped[MOST_REPLAYS];
 static cudaMemPool_t pool;
 static int processors, l2_bytes;
 static void *ballast; /* zeros, read to evict the caches */
@@ -78,8 +78,10 @@ static bool open_gpu(int index, GError **error) {
 
     /* A blocking stream, so that a launch on the default stream spoils a recording visibly. */
     cudaStreamCreate(&stream);
-    cudaEventCreate(&started);
-    cudaEventCreate(&stopped);
+    for (int i = 0; i < MOST_REPLAYS; i++) {
+        cudaEventCreate(&started[i]);
+        cudaEventCreate(&stopped[i]);
+    }
     /* Kernels are prepared many times over, and a pool makes that cheap. */
     uint64_t kept = 512 << 20;
     cudaDeviceGetDefaultMemPool(&pool, index);
@@ -150,12 +152,16 @@ static void evict(void) {
     probe_read(ballast, ballast_bytes, stream);
 }
 
-static double stop_clock(void) {
+static double elapsed(int index) {
     float milliseconds = NAN;
-    cudaEventRecord(stopped, stream);
-    cudaEventSynchronize(stopped);
-    cudaEventElapsedTime(&milliseconds, started, stopped);
+    cudaEventSynchronize(stopped[index]);
+    cudaEventElapsedTime(&milliseconds, started[index], stopped[index]);
     return 1e-3 * milliseconds;
+}
+
+static double stop_clock(void) {
+    cudaEventRecord(stopped[0], stream);
+    return elapsed(0);
 }
 
 static double measure_bandwidth(GError **error) {
@@ -167,7 +173,7 @@ static double measure_bandwidth(GError **error) {
     double least = INFINITY;
     for (int attempt = 0; attempt < 10; attempt++) {
         evict();
-        cudaEventRecord(started, stream);
+        cudaEventRecord(started[0], stream);
         probe_read(zeros, bytes, stream);
         least = fmin(least, stop_clock());
     }
@@ -179,7 +185,7 @@ static double measure_peak(const Precision *precision, GError **error) {
     double best = 0;
     for (int attempt = 0; attempt < 5; attempt++) {
         evict();
-        cudaEventRecord(started, stream);
+        cudaEventRecord(started[0], stream);
         double operations = probe_arithmetic(precision->bytes, device_sums, processors, stream);
         best = fmax(best, operations / stop_clock());
     }
@@ -212,15 +218,19 @@ static void *record(Call call, int count, GError **error) {
     return recording;
 }
 
-static bool replay(void *recording, bool cold, double *seconds, GError **error) {
-    /* Either keeps the GPU busy while the host enqueues what is timed. */
-    if (cold)
-        evict();
-    else
+/* The eviction, or the replay before, keeps the GPU busy while the host enqueues what is timed. */
+static bool replay(void *recording, bool cold, int count, double *seconds, GError **error) {
+    if (!cold)
         cudaGraphLaunch(recording, stream);
-    cudaEventRecord(started, stream);
-    cudaGraphLaunch(recording, stream);
-    *seconds = stop_clock();
+    for (int i = 0; i < count; i++) {
+        if (cold)
+            evict();
+        cudaEventRecord(started[i], stream);
+        cudaGraphLaunch(recording, stream);
+        cudaEventRecord(stopped[i], stream);
+    }
+    for (int i = 0; i < count; i++)
+        seconds[i] = elapsed(i);
     return finish(error);
 }
 

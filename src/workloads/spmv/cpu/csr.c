@@ -36,7 +36,12 @@ dot(const int32_t *columns, const ksweep_value *values, const ksweep_value *x, s
         }
         sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     }
-    for (; i < end; i++)
+    /* Not a loop, which the compiler would vectorise for lengths that cannot occur. */
+    if (i + 2 <= end) {
+        sum += values[i] * x[columns[i]] + values[i + 1] * x[columns[i + 1]];
+        i += 2;
+    }
+    if (i < end)
         sum += values[i] * x[columns[i]];
     return sum;
 }
