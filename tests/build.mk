@@ -1,0 +1,53 @@
+TEST_OPTIONS := $(filter-out -Wpedantic -Wmissing-prototypes,$(CORE_OPTIONS)) $(call package,--cflags criterion)
+TESTS := $(B)/bin/ksweep-tests $(B)/standin/cuda.so
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FUZZ_SECONDS ?= 60
+
+.PHONY: tests test test-plain test-sanitized run-tests fuzz run-fuzzers
+tests: all $(TESTS)
+
+# One after the other, since each uses all cores.
+test: test-plain
+	@$(MAKE) --no-print-directory test-sanitized
+
+# FILTER='report/*' picks tests. Each skipped one is shown with its reason.
+test-plain: tests
+	$(B)/bin/ksweep-tests $(if $(FILTER),--filter='$(FILTER)') --tap=$(B)/tests.tap
+	@grep '# SKIP' $(B)/tests.tap || true
+
+# Workers have nobody to show a report to, so all reports go to files.
+test-sanitized:
+	@rm -f $(B)/sanitized/report.*
+	ASAN_OPTIONS=handle_segv=0:log_path=$(abspath $(B))/sanitized/report \
+	    $(MAKE) --no-print-directory test-plain B=$(B)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' NVCC= ; \
+	    passed=$$?; ! cat $(B)/sanitized/report.* 2>/dev/null && exit $$passed
+
+$(B)/objects/tests/%.c.o: CORE_OPTIONS := $(TEST_OPTIONS)
+
+$(B)/bin/ksweep-tests: $(call objects,$(wildcard tests/*.c) $(CORE_SOURCES))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -rdynamic -o $@ $^ $(LINK_LIBRARIES) $(call package,--libs criterion)
+
+$(B)/standin/cuda.so: $(call objects,tests/standin/backend.c)
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^
+
+# Needs clang, with libFuzzer and OpenMP: libclang-rt-dev and libomp-dev.
+fuzz:
+	@$(MAKE) --no-print-directory run-fuzzers B=$(B)/fuzz CC=clang CXX=clang++ NVCC= \
+	    CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+seeds_matrix := tests/fixtures/matrices
+seeds_config := tests/fixtures/configs configs
+seeds_journal := tests/fuzz/journal-seeds
+run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
+
+run-fuzzer-%: $(B)/bin/fuzz-% $(SHARED)
+	@mkdir -p $(B)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -rss_limit_mb=8192 -verbosity=0 \
+	    -print_final_stats=1 -artifact_prefix=$(B)/$*- $(B)/corpus/$* $(seeds_$*)
+
+$(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -fopenmp -o $@ $^ $(LINK_LIBRARIES)

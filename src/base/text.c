@@ -82,19 +82,24 @@ bool name_matches(const char *pattern, const char *name) {
     return g_pattern_match_simple(lower_pattern, lower_name);
 }
 
+/* Two letters that have changed places count as one slip. */
 static size_t edit_distance(const char *a, const char *b) {
-    size_t row[65], length = MIN(strlen(b), G_N_ELEMENTS(row) - 1);
+    enum { LONGEST = 64 };
+    size_t rows[3][LONGEST + 1] = {0}, length = strnlen(b, LONGEST), i = 0;
     for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
+        rows[0][j] = j;
+    while (i < LONGEST && a[i]) {
+        i++;
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
+        row[0] = i;
         for (size_t j = 1; j <= length; j++) {
-            size_t replace = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+            size_t replace = above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
+            row[j] = MIN(replace, MIN(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = MIN(row[j], before[j - 2] + 1);
         }
     }
-    return row[length];
+    return rows[i % 3][length];
 }
 
 void error_set_unknown(GError **error, const char *what, const char *given, const GPtrArray *known) {

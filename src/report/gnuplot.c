@@ -111,14 +111,14 @@ static void add_tic(GArray *tics, double value) {
 
 /* The finest series of round numbers that is not crowded. */
 static void choose_log_tics(Range range, GArray *tics) {
-    static const double steps[][12] = {{1, 1.05, 1.1, 1.2, 1.3, 1.5, 2, 3, 5, 7, 8, 9}, {1, 1.2, 1.5, 2, 3, 4, 6, 8}, {1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}};
+    static const double steps[][14] = {{1, 1.1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9}, {1, 1.2, 1.5, 2, 3, 4, 6, 8}, {1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}};
     for (int level = 0; !level || tics->len > MOST_TICS; level++) {
         const double *step = steps[MIN(level, (int)G_N_ELEMENTS(steps) - 1)];
         int stride = MAX(1, level + 2 - (int)G_N_ELEMENTS(steps));
         g_array_set_size(tics, 0);
         for (int power = (int)floor(log10(range.least)); power <= log10(range.most); power++)
             for (size_t i = 0; power % stride == 0 && i < G_N_ELEMENTS(*steps) && step[i] > 0; i++)
-                if (step[i] * pow(10, power) >= range.least && step[i] * pow(10, power) <= range.most && (level || step[i] != 1.05 || range.most / range.least < 1.2))
+                if (step[i] * pow(10, power) >= range.least && step[i] * pow(10, power) <= range.most)
                     add_tic(tics, step[i] * pow(10, power));
     }
 }
@@ -138,6 +138,12 @@ static void set_numbers(const Chart *chart, const Scale *scale, char axis, Range
         g_array_set_size(tics, 0);
         if (scale->log)
             choose_log_tics(range, tics);
+    }
+    if (scale->log && tics->len <= 1 && (crowded || !scale->whole)) { /* a narrow range, far from any round number */
+        g_array_set_size(tics, 0);
+        double unit = pow(10, floor(log10(range.most - range.least))), step = (range.most - range.least) / unit < 2 ? unit / 2 : unit;
+        for (int i = (int)ceil(range.least / step); i * step <= range.most; i++)
+            add_tic(tics, i * step);
     }
     if (!tics->len && (range.most >= 1e4 || range.most < 1e-2))
         g_string_append_printf(script, "set format %c \"%%.3g\"\n", axis);
@@ -166,15 +172,16 @@ static double set_categories(const Scale *scale, char axis, double room, GString
     double length = (double)longest * CHARACTER;
     if (axis != 'x' || length < 0.9 * room / count)
         return 0;
-    g_string_append(script, "set xtics rotate by 90 right\n");
-    return length - LINE;
+    bool upright = room / count < 1.5 * LINE;
+    g_string_append_printf(script, "set xtics rotate by %d right\n", upright ? 90 : 45);
+    return length * (upright ? 1 : M_SQRT1_2) - LINE / 2;
 }
 
 static double set_scale(const Chart *chart, const Scale *scale, char axis, double room, GString *script) {
     Range range = range_of(chart, scale);
     g_autofree char *label = g_strdup(scale->label ? scale->label : "");
     int lines = wrap(label, (long)((room + (axis == 'x' ? 0.5 : 0.4)) / CHARACTER));
-    set_string(script, axis == 'x' ? "xlabel" : "ylabel", label, axis == 'x' ? " offset 0,0.4" : " offset 1,0");
+    set_string(script, axis == 'x' ? "xlabel" : "ylabel", label, axis == 'x' ? " offset 0,0.4" : lines > 1 ? " offset -0.5,0" : " offset 0.5,0");
     if (scale->log && !scale->categories->len)
         g_string_append_printf(script, "set logscale %c\n", axis);
     g_string_append_printf(script, "set %crange [%.6g:%.6g]\n", axis, range.least, range.most);

@@ -109,7 +109,7 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Mark));
-    bool is_time = same(panel->y->name, "time_s"), one_ceiling = panel->figure->series->role != COLUMN_CASE;
+    bool is_time = same(panel->y->name, "time_s"), one_ceiling = panel->figure->series->role != COLUMN_CASE, memory_bound = true;
     FOR_EACH(const Line, line, panel->lines) {
         Series *series = add_line(chart, line, drawing);
         FOR_EACH(const Row, row, line->rows) {
@@ -120,6 +120,7 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
                 continue;
             Mark limit = {mark.x, is_time ? row_least_time(row) : mark.y * row->result->time.value / row_least_time(row), NAN, NAN};
             g_array_append_val(limits, limit);
+            memory_bound &= row_least_time(row) == row->result->group->bytes / row->result->group->bandwidth;
         }
         series_sort(series);
     }
@@ -128,7 +129,7 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     chart->x.log = !categories && spans(chart, true, 7);
     chart->x.whole = column_is_identity(panel->x);
     chart->y.log = drawing != DRAW_BARS && spans(chart, false, is_time ? 10 : 100);
-    Series *ceiling = chart_add(chart, is_time ? "at the measured ceiling" : "measured ceiling", drawing == DRAW_LINES && limits->len > 1 ? DRAW_GUIDE : DRAW_TICKS, 0);
+    Series *ceiling = chart_add(chart, memory_bound ? "at memory bandwidth" : "at the measured ceiling", drawing == DRAW_LINES && limits->len > 1 ? DRAW_GUIDE : DRAW_TICKS, 0);
     g_array_append_vals(ceiling->marks, limits->data, limits->len);
     series_sort(ceiling);
     add_ceiling(chart, ceiling, is_time);

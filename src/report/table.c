@@ -109,7 +109,10 @@ void table_free(Table *table) {
 char *row_input_name(const Row *row) {
     const char *input = row->c->roster->sweep->axes->len > 1 ? row->c->values[0] : "";
     const char *size = row->c->roster->sweep->axes->len > 1 ? row->c->values[1] : "";
-    return g_strconcat(input, *input && *size ? " " : "", size, NULL);
+    int64_t count = g_ascii_strtoll(size, NULL, 10);
+    int power = count > 0 && same(number_text((double)count).text, size) ? MIN(__builtin_ctzll(count) / 10, 3) : 0;
+    return power ? g_strdup_printf("%s%s%ld%ci", input, *input ? " " : "", count >> 10 * power, " KMG"[power])
+                 : g_strconcat(input, *input && *size ? " " : "", size, NULL);
 }
 
 bool column_is_facet(const Column *column) {

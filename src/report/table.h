@@ -69,7 +69,7 @@ Short number_text(double number);
 /* The time of a call at the device's measured limits. */
 double row_least_time(const Row *row);
 
-/* "bcsstk16", "gen:rmat 65536" */
+/* "bcsstk16", "gen:rmat 64Ki" */
 char *row_input_name(const Row *row);
 
 static inline bool column_is_identity(const Column *column) {

@@ -21,7 +21,7 @@ static bool step_calibrate(Trial *trial, Entry *entry, GError **error) {
 
 static bool step_prepare_again(Trial *trial, Entry *entry, GError **error) {
     double start = seconds_now();
-    bool ready = step_prepare(trial, entry, error) && timer_bind(&entry->timer, error);
+    bool ready = step_prepare(trial, entry, error);
     entry->spent += seconds_now() - start;
     return ready;
 }
@@ -40,6 +40,8 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     double start = seconds_now(), seconds[MOST_REPLAYS];
     Timer *timer = &entry->timer;
     bool quick = entry->time.value < NEEDS_NO_WARMING;
+    if (!timer_bind(timer, error)) /* anew for all, so that none has an older recording than another */
+        return false;
     /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its first
      * launch behind it. */
     if (quick && trial->cold == trial->recorded && !timer_sample(timer, 1, seconds, error))

@@ -203,9 +203,10 @@ static void *record(Call call, int count, GError **error) {
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     call.run(call.data, count, &refusal);
     cudaError_t during = cudaGetLastError(), status = cudaStreamEndCapture(stream, &graph);
-    if (status == cudaSuccess && (status = during) == cudaSuccess && !refusal &&
-        (status = cudaGraphInstantiate(&recording, graph, 0)) == cudaSuccess)
-        cudaGraphUpload(recording, stream);
+    /* Not uploaded ahead: with other work between the upload and the launch, an H100 takes 175 ns
+     * longer over each kernel. */
+    if (status == cudaSuccess && (status = during) == cudaSuccess && !refusal)
+        status = cudaGraphInstantiate(&recording, graph, 0);
     if (graph)
         cudaGraphDestroy(graph);
     cudaGetLastError();

@@ -5,8 +5,8 @@
  * vectors, so that no sum waits for the one before it. */
 #include "workloads/spmv/formats.h"
 
-/* Fewer entries than this a thread do not pay for waking it. */
-enum { SMALLEST_SHARE = 3000, LANES = 4, AHEAD = 512 };
+/* Less work than THREADS_FROM, in entries plus rows, does not pay for waking the threads. */
+enum { THREADS_FROM = 6000, LANES = 4, AHEAD = 1024 };
 
 /* A share ends where the next begins. Each has a cache line of its own. */
 typedef struct {
@@ -64,7 +64,7 @@ static void multiply_share(const ksweep_spmv *problem, Share *share) {
 
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     int64_t work = (int64_t)problem->nnz + problem->rows;
-    int count = work / context->threads >= SMALLEST_SHARE / 4 && work >= SMALLEST_SHARE * 2L ? context->threads : 1;
+    int count = work >= THREADS_FROM ? context->threads : 1;
     Plan *plan = ksweep_state(context, sizeof *plan + (count + 1) * sizeof(Share));
     plan->count = count;
     for (int i = 1; i <= count; i++) {

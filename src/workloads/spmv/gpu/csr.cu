@@ -143,7 +143,7 @@ static int32_t cut_tiles(const ksweep_spmv *problem, int32_t size, Tile *tiles) 
 
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     /* Small tiles spread a small matrix over the chip; large ones keep more loads in flight. */
-    long items = ksweep_tuning(context, "ITEMS", problem->nnz < 300000 ? 2 : problem->nnz < 3000000 ? 4 : 8);
+    long items = ksweep_tuning(context, "ITEMS", problem->nnz < 400000 ? 2 : 4);
     if (items != 2 && items != 4 && items != 8)
         ksweep_fail(context, "ITEMS is %ld, and must be 2, 4 or 8", items);
     Plan *plan = (Plan *)ksweep_state(context, sizeof *plan);

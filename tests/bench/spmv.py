@@ -1,0 +1,77 @@
+"""Measures the built-in SpMV kernels on real and generated matrices, and sums up by class.
+
+Usage: spmv.py DEVICE MATRICES OUT. MATRICES is a folder of .gz files; OUT keeps the results.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from common import Row, geometric_mean, sweep
+
+LARGE = {
+    "large, few values": {"stencil5": 6250000, "stencil7": 4096000, "stencil27": 2097152},
+    "large, random values": {"stencil27-random": 2097152, "fem": 786432, "banded": 1500000},
+    "large, irregular": {"rmat": 2097152, "uniform": 2097152},
+}
+
+
+def config(device: str, matrices: Path) -> str:
+    sweeps = [f'{{ name = "real"; matrices = "{matrices}/*.gz"; caches = ["hot", "cold"]; }}']
+    for name, sizes in LARGE.items():
+        generators = ", ".join(f'"gen:{generator}"' for generator in sizes)
+        sweeps.append(
+            f'{{ name = "{name}"; matrices = [{generators}]; sizes = {list(sizes.values())};'
+            '  zip = ["matrices", "sizes"]; caches = "cold"; }'
+        )
+    return (
+        f'workload = "spmv"; devices = "{device}"; precisions = ["f64", "f32"];'
+        f"measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
+    )
+
+
+def print_classes(rows: list[Row]) -> None:
+    csr = {
+        (row["input"], row["precision"], row["cache"]): float(row["time_s"])
+        for row in rows
+        if row["kernel"] == "cusparse-csr"
+    }
+    classes: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row["kernel"] in ("csr", "auto"):
+            classes[f"{row['kernel']}, {row['precision']}, all"].append(row)
+            if float(row["nnz"]) >= 20000:
+                classes[f"{row['kernel']}, {row['precision']}, {row['sweep']}, {row['cache']}"].append(row)
+    for name, members in sorted(classes.items()):
+        worst = min(members, key=lambda row: float(row["speedup"]))
+        mean = geometric_mean(float(row["speedup"]) for row in members)
+        line = f"{name:42} {len(members):3} cases: {mean:.2f}x the baseline"
+        if csr:
+            over_csr = (csr[row["input"], row["precision"], row["cache"]] / float(row["time_s"]) for row in members)
+            line += f", {geometric_mean(over_csr):.2f}x cusparse-csr"
+        print(f"{line}; least {float(worst['speedup']):.2f}x on {worst['input']}")
+
+
+def print_times(rows: list[Row]) -> None:
+    """Microseconds, and the fraction of the ceiling where there is one."""
+    cases: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        if row["size"] and row["precision"] == "f64":
+            share = f" ({float(row['ceiling_fraction']):.2f})" if row["ceiling_fraction"] else ""
+            cases[row["input"]].append(f"{row['kernel']} {1e6 * float(row['time_s']):.0f}{share}")
+    for name, times in cases.items():
+        print(f"{name}: {', '.join(times)}")
+
+
+def main() -> None:
+    device, matrices, out = sys.argv[1], Path(sys.argv[2]).resolve(), Path(sys.argv[3])
+    out.mkdir(parents=True, exist_ok=True)
+    rows, seconds = sweep(out, device, config(device, matrices))
+    print(f"{seconds:.0f} s:", dict(Counter(row["reason"].split(":")[0] or "ok" for row in rows)))
+    good = [row for row in rows if row["status"] == "ok"]
+    print_classes(good)
+    print_times(good)
+
+
+if __name__ == "__main__":
+    main()
