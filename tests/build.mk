@@ -51,3 +51,25 @@ run-fuzzer-%: $(B)/bin/fuzz-% $(SHARED)
 $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -fopenmp -o $@ $^ $(LINK_LIBRARIES)
+
+# Needs the packages that .ci/run lists.
+CLANG_TIDY ?= clang-tidy-19
+CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+KERNEL_CODE := $(wildcard src/workloads/*/?pu/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
+TIDIED := $(filter %.c %.cpp %.cu,$(if $(NVCC),$(CODE),$(filter-out %.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*),$(CODE))))
+SCRIPTS := $(wildcard tests/bench/*.py)
+TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
+tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc, \
+    $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
+    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) $(CUDA_INCLUDE) -w
+
+.PHONY: lint format lint-format lint-scripts
+lint: lint-format lint-scripts $(addprefix tidy/,$(TIDIED))
+format: ; clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS)
+lint-format: ; @clang-format --dry-run -Werror $(CODE)
+tidy/%: ; @$(CLANG_TIDY) --quiet $* -- $(call tidy_options,$*)
+lint-scripts:
+	shellcheck .ci/run src/bundle.sh
+	ruff check -q --no-cache --select E,F,I,B,UP --line-length 100 $(SCRIPTS)
+	ruff format -q --no-cache --check --line-length 100 $(SCRIPTS)
+	mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy $(SCRIPTS)

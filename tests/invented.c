@@ -16,10 +16,13 @@ static json_t *invent_runs(const Case *c, size_t index, Invent *seconds) {
         const char *label = ((Variant *)c->roster->variants->pdata[i])->label;
         double time = seconds(index, i);
         if (isnan(time))
-            json_array_append_new(runs, json_pack("{ss ss ss}", "run", label, "status", "wrong", "reason", "y[3] is <off>"));
+            json_array_append_new(runs, json_pack("{ss ss ss}", "run", label, "status", "wrong",
+                                                  "reason", "y[3] is <off>"));
         else if (time > 0)
-            json_array_append_new(runs, json_pack("{ss ss sf sf sf si s[fff]}", "run", label, "status", "ok", "time", time, "low", 0.99 * time,
-                                                  "high", 1.01 * time, "calls", 1, "samples", 0.99 * time, time, 1.01 * time));
+            json_array_append_new(runs, json_pack("{ss ss sf sf sf si s[fff]}", "run", label,
+                                                  "status", "ok", "time", time, "low", 0.99 * time,
+                                                  "high", 1.01 * time, "calls", 1, "samples",
+                                                  0.99 * time, time, 1.01 * time));
     }
     return runs;
 }
@@ -35,9 +38,11 @@ void invent_results(const char *config, const char *folder, const char *model, I
     for (guint i = 0; i < plan->cases->len; i++) {
         const Case *c = plan->cases->pdata[i];
         json_int_t entries = 10 * (case_size(c) ? case_size(c) : 1000 * (i + 1L));
-        g_autoptr(json_t) group = json_pack("{ss ss ss ss s{sI} sI sI sf sf si so}", "case", c->id.text, "settings", c->roster->settings.text,
-                                            "device", c->values[AXIS_DEVICE], "device_name", model, "facts", "nnz", entries, "flops", 2 * entries,
-                                            "bytes", 12 * entries, "bandwidth", 1e12, "peak", 1e13, "threads", 4, "runs", invent_runs(c, i, seconds));
+        g_autoptr(json_t) group = json_pack(
+            "{ss ss ss ss s{sI} sI sI sf sf si so}", "case", c->id.text, "settings",
+            c->roster->settings.text, "device", c->values[AXIS_DEVICE], "device_name", model,
+            "facts", "nnz", entries, "flops", 2 * entries, "bytes", 12 * entries, "bandwidth", 1e12,
+            "peak", 1e13, "threads", 4, "runs", invent_runs(c, i, seconds));
         cr_assert(writer_append(writer, "group", group, NULL));
     }
 }

@@ -64,20 +64,25 @@ Ran sh(const char *pattern, ...) {
     va_end(arguments);
     char *out = NULL, *err = NULL;
     int status = 0;
-    cr_assert(g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", line, NULL}, NULL, 0, NULL, NULL, &out, &err, &status, NULL));
-    return (Ran){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), own(out), own(err)};
+    cr_assert(g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", line, NULL}, NULL, 0, NULL, NULL, &out,
+                           &err, &status, NULL));
+    return (Ran){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), own(out),
+                 own(err)};
 }
 
 Ran expect_status(int expected, Ran ran, const char *file, int line) {
-    cr_assert_eq(ran.status, expected, "%s:%d: status %d, not %d\n%s%s", file, line, ran.status, expected, ran.out, ran.err);
+    cr_assert_eq(ran.status, expected, "%s:%d: status %d, not %d\n%s%s", file, line, ran.status,
+                 expected, ran.out, ran.err);
     return ran;
 }
 
 void write_config(const char *name, const char *settings) {
     write_text(format("%s.cfg", name),
-               format("workload = \"spmv\"; devices = \"cpu\"; matrices = \"gen:uniform\"; sizes = 1000; kernels = \"csr\";"
+               format("workload = \"spmv\"; devices = \"cpu\"; matrices = \"gen:uniform\"; sizes = "
+                      "1000; kernels = \"csr\";"
                       "measure = { samples = 6; }; %s\nsweeps = ({ %s });\n",
-                      strstr(settings, "#figures") ? "" : "figures = ();", format("%s\n", settings)));
+                      strstr(settings, "#figures") ? "" : "figures = ();",
+                      format("%s\n", settings)));
 }
 
 const char *faulty(const char *name, const char *file, int fault) {
@@ -115,7 +120,8 @@ const json_t *parse_table(const char *text, char separator) {
         json_t *row = json_object();
         cr_assert_eq(json_array_size(cells), json_array_size(header));
         for (size_t i = 0; i < json_array_size(cells); i++)
-            json_object_set(row, json_string_value(json_array_get(header, i)), json_array_get(cells, i));
+            json_object_set(row, json_string_value(json_array_get(header, i)),
+                            json_array_get(cells, i));
         json_array_append_new(table, row);
     }
     return table;

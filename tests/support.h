@@ -1,5 +1,5 @@
-/* Tests start in the checkout. Each suite gives its tests a scratch folder of their own as the working
- * directory, with a cache inside it. */
+/* Tests start in the checkout. Each suite gives its tests a scratch folder of their own as the
+ * working directory, with a cache inside it. */
 #pragma once
 
 #include "base/base.h"
@@ -40,9 +40,15 @@ const char *faulty(const char *name, const char *file, int fault);
 /* A table as an array of objects, by its header. It lasts as long as the test. */
 const json_t *parse_table(const char *text, char separator);
 const json_t *read_csv(const char *path);
-#define FOR_RECORDS(record, table) \
-    for (struct { const json_t *all; size_t at; bool more; } record##_loop = {table, 0, true}; record##_loop.more; record##_loop.more = false) \
-        for (const json_t *(record); ((record) = json_array_get(record##_loop.all, record##_loop.at)); record##_loop.at++)
+#define FOR_RECORDS(record, table)                       \
+    for (struct {                                        \
+             const json_t *all;                          \
+             size_t at;                                  \
+             bool more;                                  \
+         } record##_loop = {table, 0, true};             \
+         record##_loop.more; record##_loop.more = false) \
+        for (const json_t *(record);                     \
+             ((record) = json_array_get(record##_loop.all, record##_loop.at)); record##_loop.at++)
 
 const char *cell(const json_t *row, const char *column);
 double cell_number(const json_t *row, const char *column); /* NaN where it is empty */

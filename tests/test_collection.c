@@ -7,8 +7,8 @@
 
 SUITE(collection);
 
-/* Answers one request from the folder "site", after noting it in "requests". A file beside the wanted
- * one, called .once and then removed, or .always, holds a whole other response. */
+/* Answers one request from the folder "site", after noting it in "requests". A file beside the
+ * wanted one, called .once and then removed, or .always, holds a whole other response. */
 static void answer(int client) {
     char request[2048] = "", *path = request + strlen("GET ");
     if (read(client, request, sizeof request - 1) <= 0)
@@ -17,7 +17,8 @@ static void answer(int client) {
     FILE *log = fopen("requests", "ae");
     fprintf(log, "%s\n", path);
     fclose(log);
-    const char *file = format("site%s", path), *once = format("%s.once", file), *always = format("%s.always", file);
+    const char *file = format("site%s", path), *once = format("%s.once", file),
+               *always = format("%s.always", file);
     g_autofree char *body = NULL;
     size_t length = 0;
     g_usleep(50000); /* so that jobs which start together meet */
@@ -43,15 +44,20 @@ static void start_site(void) {
     struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    cr_assert(bind(listener, (void *)&address, size) == 0 && listen(listener, 16) == 0 && getsockname(listener, (void *)&address, &size) == 0);
+    cr_assert(bind(listener, (void *)&address, size) == 0 && listen(listener, 16) == 0 &&
+              getsockname(listener, (void *)&address, &size) == 0);
     url = format("http://127.0.0.1:%d", ntohs(address.sin_port));
     signal(SIGPIPE, SIG_IGN);
     g_thread_unref(g_thread_new("site", serve, GINT_TO_POINTER(listener)));
-    write_text("site/files/ssstats.csv", "3\n01-Jan-2020 00:00:00\n"
-                                         "Ours,arrow,1500,1500,4498,1,1,0,0,1,1,circuit simulation problem,4498\n"
-                                         "Ours,wide,200,3000,3000,1,0,0,0,0,0,least squares, weighted,3000\n"
-                                         "Others,ring-mesh,1400,1400,9000,1,0,1,0,1,1,2D/3D problem,9000\n");
-    expect_sh(0, "for m in Ours/arrow Ours/wide Others/ring-mesh; do n=${m#*/}; mkdir -p $n site/MM/${m%%/*}; cp '%s'/$n.mtx $n; tar czf site/MM/$m.tar.gz $n; done", checkout("data"));
+    write_text("site/files/ssstats.csv",
+               "3\n01-Jan-2020 00:00:00\n"
+               "Ours,arrow,1500,1500,4498,1,1,0,0,1,1,circuit simulation problem,4498\n"
+               "Ours,wide,200,3000,3000,1,0,0,0,0,0,least squares, weighted,3000\n"
+               "Others,ring-mesh,1400,1400,9000,1,0,1,0,1,1,2D/3D problem,9000\n");
+    expect_sh(0,
+              "for m in Ours/arrow Ours/wide Others/ring-mesh; do n=${m#*/}; mkdir -p $n "
+              "site/MM/${m%%/*}; cp '%s'/$n.mtx $n; tar czf site/MM/$m.tar.gz $n; done",
+              checkout("data"));
 }
 
 static void ask_for(const char *matrices) {
@@ -66,13 +72,19 @@ static const char *chosen(const char *matrices) {
 
 Test(collection, selectors) {
     start_site();
-    cr_expect_str_eq(chosen("{ collection = \"suitesparse\"; nnz = [4e3, 1e7]; }"), "Ours/arrow Others/ring-mesh\n");
-    cr_expect_str_eq(chosen("{ collection = \"suitesparse\"; kind = [\"*Circuit*\", \"*weighted\"]; symmetric = false; }"), "Ours/wide\n");
-    cr_expect_str_eq(chosen("\"suitesparse:ours/*\", \"suitesparse:ring-mesh\""), "Ours/arrow Ours/wide Others/ring-mesh\n");
+    cr_expect_str_eq(chosen("{ collection = \"suitesparse\"; nnz = [4e3, 1e7]; }"),
+                     "Ours/arrow Others/ring-mesh\n");
+    cr_expect_str_eq(chosen("{ collection = \"suitesparse\"; kind = [\"*Circuit*\", "
+                            "\"*weighted\"]; symmetric = false; }"),
+                     "Ours/wide\n");
+    cr_expect_str_eq(chosen("\"suitesparse:ours/*\", \"suitesparse:ring-mesh\""),
+                     "Ours/arrow Ours/wide Others/ring-mesh\n");
     cr_expect_str_eq(read_text("requests"), "/files/ssstats.csv\n");
-    const char *const refusals[][2] = {{"\"suitesparse:Ours/arow\"", "did you mean \"Ours/arrow\"?"}, {"\"suitesparse:../../x\"", "unknown matrix"},
-                                       {"{ collection = \"suitesparse\"; nzz = [1, 2]; }", "did you mean \"nnz\"?"},
-                                       {"{ collection = \"suitesparse\"; nnz = [1, 2]; }", "no matrix"}};
+    const char *const refusals[][2] = {
+        {"\"suitesparse:Ours/arow\"", "did you mean \"Ours/arrow\"?"},
+        {"\"suitesparse:../../x\"", "unknown matrix"},
+        {"{ collection = \"suitesparse\"; nzz = [1, 2]; }", "did you mean \"nnz\"?"},
+        {"{ collection = \"suitesparse\"; nnz = [1, 2]; }", "no matrix"}};
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
         ask_for(refusals[i][0]);
         expect_has(expect_sh(2, "ksweep plan c.cfg").err, refusals[i][1]);
@@ -86,7 +98,11 @@ Test(collection, the_real_index) {
     ask_for("{ collection = \"suitesparse\"; }");
     expect_has(expect_sh(0, "ksweep plan c.cfg").out, "2893 runs");
     ask_for("{ collection = \"suitesparse\"; nnz = [1e5, 1e7]; kind = \"*circuit*\"; }");
-    const char *count = expect_sh(0, "awk -F, '$NF >= 1e5 && $NF <= 1e7 && $12 ~ /circuit/ { n++ } END { printf \"Total: %%d runs\", n }' '%s'", index).out;
+    const char *count = expect_sh(0,
+                                  "awk -F, '$NF >= 1e5 && $NF <= 1e7 && $12 ~ /circuit/ { n++ } "
+                                  "END { printf \"Total: %%d runs\", n }' '%s'",
+                                  index)
+                            .out;
     expect_has(expect_sh(0, "ksweep plan c.cfg").out, count);
 }
 
@@ -97,7 +113,8 @@ Test(collection, redirects_retries_and_the_cache) {
     expect_sh(0, "mv site/MM/Others/ring-mesh.tar.gz site/moved");
     write_text("site/MM/Others/ring-mesh.tar.gz.always", "302 x\r\nLocation: /moved\r\n\r\n");
     ask_for("\"suitesparse:*\"");
-    expect_sh(0, "ksweep prepare c.cfg && rm -r site requests && ksweep run c.cfg && test -z \"$(find cache -name '*.part')\"");
+    expect_sh(0, "ksweep prepare c.cfg && rm -r site requests && ksweep run c.cfg && test -z "
+                 "\"$(find cache -name '*.part')\"");
     cr_expect_eq(count_records(read_csv("results/c/results.csv"), "status", "ok"), 3);
     cr_expect(!exists("requests"));
 }
@@ -105,7 +122,8 @@ Test(collection, redirects_retries_and_the_cache) {
 Test(collection, jobs_share_one_download) {
     start_site();
     ask_for("\"suitesparse:Ours/wide\"");
-    expect_sh(0, "for n in 1 2 3 4; do ksweep run c.cfg --out $n & done; wait; grep -l ,ok, ?/results.csv | wc -l | grep 4");
+    expect_sh(0, "for n in 1 2 3 4; do ksweep run c.cfg --out $n & done; wait; grep -l ,ok, "
+                 "?/results.csv | wc -l | grep 4");
     cr_expect_str_eq(read_text("requests"), "/files/ssstats.csv\n/MM/Ours/wide.tar.gz\n");
 }
 
@@ -125,5 +143,8 @@ Test(collection, a_selection_can_be_repeated) {
     ask_for("{ collection = \"suitesparse\"; list = \"first/inputs.csv\"; }");
     expect_sh(0, "ksweep run c.cfg --out second && cmp first/inputs.csv second/inputs.csv");
     cr_expect_eq(json_array_size(read_csv("second/inputs.csv")), 2);
-    expect_has(expect_sh(1, "cd cache/suitesparse/Ours; cp arrow.tar.gz wide.tar.gz; cd -; ksweep run c.cfg --out third").err, "not the file that was listed");
+    expect_has(expect_sh(1, "cd cache/suitesparse/Ours; cp arrow.tar.gz wide.tar.gz; cd -; ksweep "
+                            "run c.cfg --out third")
+                   .err,
+               "not the file that was listed");
 }

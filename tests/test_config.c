@@ -15,22 +15,28 @@ static const char *joined(const json_t *rows, const char *column) {
 }
 
 Test(config, files_as_people_type_them) {
-    const json_t *cases = parse_table(read_text(checkout("tests/fixtures/configs/EXPECTED.tsv")), '\t');
+    const json_t *cases =
+        parse_table(read_text(checkout("tests/fixtures/configs/EXPECTED.tsv")), '\t');
     cr_assert_eq(json_array_size(cases), 18);
     FOR_RECORDS(expected, cases) {
         const char *file = cell(expected, "file"), *verdict = cell(expected, "verdict");
-        Ran ran = expect_sh(same(verdict, "plan") ? 0 : 2, "ksweep plan --csv '%s/%s'", checkout("tests/fixtures/configs"), file);
+        Ran ran = expect_sh(same(verdict, "plan") ? 0 : 2, "ksweep plan --csv '%s/%s'",
+                            checkout("tests/fixtures/configs"), file);
         if (same(verdict, "plan"))
-            cr_expect_str_eq(joined(parse_table(ran.out, ','), "size"), cell(expected, "sizes"), "%s", file);
+            cr_expect_str_eq(joined(parse_table(ran.out, ','), "size"), cell(expected, "sizes"),
+                             "%s", file);
         else
-            expect_has(ran.err, same(verdict, "refuse") ? format("%s:%s:", file, cell(expected, "line")) : cell(expected, "sizes"));
+            expect_has(ran.err, same(verdict, "refuse")
+                                    ? format("%s:%s:", file, cell(expected, "line"))
+                                    : cell(expected, "sizes"));
     }
 }
 
 Test(config, refusals_name_line_and_fix) {
     const char *const cases[][2] = {
         {"workload = \"spvm\";", "c.cfg:2: unknown workload \"spvm\"; did you mean \"spmv\"?"},
-        {"kernels = [\"csr\",\n \"cusprase-coo\"\n];", "c.cfg:3: unknown kernel \"cusprase-coo\"; did you mean \"cusparse-coo\"?"},
+        {"kernels = [\"csr\",\n \"cusprase-coo\"\n];",
+         "c.cfg:3: unknown kernel \"cusprase-coo\"; did you mean \"cusparse-coo\"?"},
         {"kernels = \"mine.cu\";", "{ source = \"mine.cu\"; }"},
         {"baseline = \"crs\";", "unknown kernel"},
         {"precision = \"f32\";", "did you mean \"precisions\"?"},
@@ -44,7 +50,8 @@ Test(config, refusals_name_line_and_fix) {
         {"sizes = 5; sizes = 6;", "give each key once"},
         {"sizes = 0;", "too small"},
         {"sizes = { from = 1; to = 1e9; step = 1; };", "1000000000 values"},
-        {"sizes = { from = 1; to = 1e5; step = 1; }; threads = { from = 1; to = 1000; step = 1; };", "100000000 runs"},
+        {"sizes = { from = 1; to = 1e5; step = 1; }; threads = { from = 1; to = 1000; step = 1; };",
+         "100000000 runs"},
         {"measure = { tolerance = 5; };", "fraction"},
         {"measure = { budget = \"2s\"; };", "no unit"},
         {"matrices = \"rmat\";", "put gen: before it"},
@@ -64,7 +71,8 @@ Test(config, refusals_name_line_and_fix) {
 
 Test(config, axes_apply_only_where_they_can) {
     write_text("a.mtx", "");
-    const json_t *rows = planned("devices = [\"CPU\", \"gpu:1\"]; matrices = [\"*.mtx\", \"gen:rmat\"]; sizes = [\"1Ki\", 1024, 2^11];"
+    const json_t *rows = planned("devices = [\"CPU\", \"gpu:1\"]; matrices = [\"*.mtx\", "
+                                 "\"gen:rmat\"]; sizes = [\"1Ki\", 1024, 2^11];"
                                  "threads = [1, 2]; kernels = [\"CSR\", \"cusparse-coo\"];");
     cr_expect_eq(json_array_size(rows), 12);
     cr_expect_eq(count_records(rows, "threads", ""), 6);
@@ -73,7 +81,10 @@ Test(config, axes_apply_only_where_they_can) {
 }
 
 Test(config, ranges) {
-    cr_expect_str_eq(joined(planned("sizes = ({ from = 1; to = 10; step = 4; }, 7, { from = 100; to = 230; times = 1.5; });"), "size"), "1 5 9 7 100 150 225");
+    cr_expect_str_eq(joined(planned("sizes = ({ from = 1; to = 10; step = 4; }, 7, { from = 100; "
+                                    "to = 230; times = 1.5; });"),
+                            "size"),
+                     "1 5 9 7 100 150 225");
 }
 
 Test(config, includes_and_paths_are_relative) {
@@ -81,33 +92,45 @@ Test(config, includes_and_paths_are_relative) {
     write_text("odd [dir]/sub/second.cfg", "\nmatrices = \"*/m.mtx\";");
     write_text("odd [dir]/a/m.mtx", "");
     write_text("odd [dir]/b/m.mtx", "");
-    write_text("odd [dir]/c.cfg", "workload = \"spmv\"; devices = \"cpu\"; kernels = \"csr\";\n@include \"sub/first.cfg\"\n");
-    cr_expect_str_eq(joined(parse_table(expect_sh(0, "ksweep plan odd*/c.cfg --csv").out, ','), "input"), "a/m.mtx b/m.mtx");
+    write_text(
+        "odd [dir]/c.cfg",
+        "workload = \"spmv\"; devices = \"cpu\"; kernels = \"csr\";\n@include \"sub/first.cfg\"\n");
+    cr_expect_str_eq(
+        joined(parse_table(expect_sh(0, "ksweep plan odd*/c.cfg --csv").out, ','), "input"),
+        "a/m.mtx b/m.mtx");
     write_text("odd [dir]/sub/second.cfg", "\nmatricse = 1;");
     expect_has(expect_sh(2, "ksweep plan odd*/c.cfg").err, "sub/second.cfg:2: unknown key");
 }
 
-#define TUNED "kernels = { source = \"k.c\"; tune = { A = [1, 2, 3]; B = [\"x\", \"y\", \"z\"]; }; };"
+#define TUNED \
+    "kernels = { source = \"k.c\"; tune = { A = [1, 2, 3]; B = [\"x\", \"y\", \"z\"]; }; };"
 
 Test(config, zip_and_exclude) {
     write_text("k.c", "");
     cr_expect_eq(json_array_size(planned(TUNED)), 9);
-    cr_expect_str_eq(joined(planned(TUNED "zip = [\"A\", \"B\"];"), "tuning"), "A=1 B=x A=2 B=y A=3 B=z");
+    cr_expect_str_eq(joined(planned(TUNED "zip = [\"A\", \"B\"];"), "tuning"),
+                     "A=1 B=x A=2 B=y A=3 B=z");
     const json_t *rows = planned(TUNED "sizes = [10, 20, 30]; zip = [\"sizes\", \"A\", \"B\"];");
     cr_expect_str_eq(format("%s; %s", joined(rows, "size"), joined(rows, "A")), "10 20 30; 1 2 3");
-    rows = planned(TUNED "precisions = [\"f32\", \"f64\"]; exclude = ({ A = [1, 2]; }, { B = \"z\"; precisions = \"double\"; });");
+    rows = planned(TUNED "precisions = [\"f32\", \"f64\"]; exclude = ({ A = [1, 2]; }, { B = "
+                         "\"z\"; precisions = \"double\"; });");
     cr_expect_str_eq(joined(rows, "B"), "x y z x y");
 }
 
 Test(config, samples_of_a_vast_space_are_seeded) {
     write_text("k.c", "");
     const char *range = "{ from = 1; to = 1000; step = 1; }";
-    const char *space = format("kernels = { source = \"k.c\"; tune = { A = %s; B = %s; C = %s; D = [0, 1]; }; }; exclude = { D = 0; };", range, range, range);
+    const char *space = format("kernels = { source = \"k.c\"; tune = { A = %s; B = %s; C = %s; D = "
+                               "[0, 1]; }; }; exclude = { D = 0; };",
+                               range, range, range);
     const json_t *rows = planned(format("%s sample = 40;", space));
     cr_expect_eq(count_records(rows, "D", "1"), 40);
     cr_expect_eq(json_array_size(rows), 40);
-    cr_expect_str_eq(joined(planned(format("%s sample = 40;", space)), "tuning"), joined(rows, "tuning"));
-    cr_expect_str_neq(joined(planned(format("%s sample = { tunings = 40; seed = 2; };", space)), "tuning"), joined(rows, "tuning"));
+    cr_expect_str_eq(joined(planned(format("%s sample = 40;", space)), "tuning"),
+                     joined(rows, "tuning"));
+    cr_expect_str_neq(
+        joined(planned(format("%s sample = { tunings = 40; seed = 2; };", space)), "tuning"),
+        joined(rows, "tuning"));
     cr_expect_eq(json_array_size(planned("matrices = \"gen:*\"; sample = 3;")), 3);
 }
 

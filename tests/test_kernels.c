@@ -5,9 +5,11 @@ SUITE(kernels);
 
 /* A kernel with `more` after the starter's code, built by a compiler that counts its calls. */
 static void write_kernel(const char *more) {
-    write_text("my kernel's.c", format("#include \"my header.h\"\n%s%s", read_text(checkout("configs/start/spmv/kernel.c")), more));
+    write_text("my kernel's.c", format("#include \"my header.h\"\n%s%s",
+                                       read_text(checkout("configs/start/spmv/kernel.c")), more));
     write_text("my header.h", "#define UNUSED 1\n");
-    write_text("counting-cc", "#!/bin/sh\n[ \"$1\" = --version ] || echo >> compiled\nexec cc \"$@\"\n");
+    write_text("counting-cc",
+               "#!/bin/sh\n[ \"$1\" = --version ] || echo >> compiled\nexec cc \"$@\"\n");
     expect_sh(0, "chmod +x counting-cc; : >> compiled");
 }
 
@@ -50,12 +52,20 @@ Test(kernels, a_compile_error_fails_its_runs_alone) {
 }
 
 Test(kernels, flags_libraries_and_text_values) {
-    write_kernel("int answer(void);\n#define TEXT(...) #__VA_ARGS__\n#define SHOW(...) TEXT(__VA_ARGS__)\n"
-                 "void ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { ksweep_note(c, \"%d %d %s\", answer(), FLAG, SHOW(WORD)); }\n");
-    write_config("c", "kernels = { " MINE " flags = \"-DFLAG=7 -O1\"; libraries = [\"lib/libanswer.so\"]; tune = { WORD = \"$(touch hacked), a\"; }; };");
+    write_kernel(
+        "int answer(void);\n#define TEXT(...) #__VA_ARGS__\n#define SHOW(...) TEXT(__VA_ARGS__)\n"
+        "void ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { ksweep_note(c, \"%d %d "
+        "%s\", answer(), FLAG, SHOW(WORD)); }\n");
+    write_config("c", "kernels = { " MINE
+                      " flags = \"-DFLAG=7 -O1\"; libraries = [\"lib/libanswer.so\"]; tune = { "
+                      "WORD = \"$(touch hacked), a\"; }; };");
     for (int answer = 41; answer <= 42; answer++) {
-        expect_sh(0, "mkdir -p lib; echo 'int answer(void) { return %d; }' | cc -shared -fPIC -xc - -o lib/libanswer.so && ksweep run c.cfg", answer);
-        cr_expect_str_eq(cell(json_array_get(read_csv("results/c/results.csv"), 0), "note"), format("%d 7 $(touch hacked), a", answer));
+        expect_sh(0,
+                  "mkdir -p lib; echo 'int answer(void) { return %d; }' | cc -shared -fPIC -xc - "
+                  "-o lib/libanswer.so && ksweep run c.cfg",
+                  answer);
+        cr_expect_str_eq(cell(json_array_get(read_csv("results/c/results.csv"), 0), "note"),
+                         format("%d 7 $(touch hacked), a", answer));
     }
     cr_expect(!exists("hacked"));
 }
@@ -71,7 +81,8 @@ Test(kernels, a_prepared_sweep_needs_no_compiler) {
 Test(kernels, cuda_is_prepared_without_a_gpu) {
     need_program("nvcc");
     expect_sh(0, "ksweep init spmv .");
-    write_config("c", "devices = \"gpu\"; kernels = { source = \"kernel.cu\"; tune = { LANES = 4; }; };");
+    write_config(
+        "c", "devices = \"gpu\"; kernels = { source = \"kernel.cu\"; tune = { LANES = 4; }; };");
     expect_sh(0, "ksweep prepare c.cfg && ls cache/kernels/*.so");
     expect_has(expect_sh(0, "cat cache/kernels/*.json").out, "all-major");
 }
@@ -79,13 +90,17 @@ Test(kernels, cuda_is_prepared_without_a_gpu) {
 Test(kernels, the_best_tuning_is_measured_again) {
     write_kernel("");
     write_config("c", "sizes = [500, 600]; measure = { samples = 2; }; threads = 1;"
-                      "kernels = (\"csr\", { " MINE " tune = { CHUNK = { from = 1; to = 20; step = 1; }; }; });");
+                      "kernels = (\"csr\", { " MINE
+                      " tune = { CHUNK = { from = 1; to = 20; step = 1; }; }; });");
     expect_has(expect_sh(0, "ksweep run c.cfg").out, "mine, best per case");
-    const json_t *rows = read_csv("results/c/results.csv"), *groups = journal_records("results/c", "group");
+    const json_t *rows = read_csv("results/c/results.csv"),
+                 *groups = journal_records("results/c", "group");
     cr_assert_eq(json_array_size(groups), 6); /* for each case: 16 runs, 5 more, and the winner */
     FOR_RECORDS(group, groups)
-        cr_expect_str_eq(member_text(json_array_get(json_object_get(group, "runs"), 0), "run"), "csr");
-    const json_t *winner = json_array_get(json_object_get(json_array_get(groups, 2), "runs"), 1), *best = find_record(rows, "best", "yes");
+        cr_expect_str_eq(member_text(json_array_get(json_object_get(group, "runs"), 0), "run"),
+                         "csr");
+    const json_t *winner = json_array_get(json_object_get(json_array_get(groups, 2), "runs"), 1),
+                 *best = find_record(rows, "best", "yes");
     cr_expect_str_eq(member_text(winner, "run"), format("mine %s", cell(best, "tuning")));
     cr_expect_eq(member_number(winner, "time"), cell_number(best, "time_s"));
     cr_expect(count_records(rows, "status", "ok") == 42 && count_records(rows, "best", "yes") == 2);
@@ -96,10 +111,13 @@ Test(kernels, the_best_tuning_is_measured_again) {
 }
 
 Test(kernels, threads_keep_to_the_affinity_mask) {
-    write_kernel("#include <omp.h>\nvoid ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { ksweep_note(c, \"%d %d\", c->threads, omp_get_max_threads()); }\n");
+    write_kernel("#include <omp.h>\nvoid ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { "
+                 "ksweep_note(c, \"%d %d\", c->threads, omp_get_max_threads()); }\n");
     write_config("c", "kernels = { " MINE " };");
-    expect_sh(0, "ksweep run c.cfg --out all && OMP_PROC_BIND=true OMP_NUM_THREADS=77 ksweep run c.cfg --out bound");
+    expect_sh(0, "ksweep run c.cfg --out all && OMP_PROC_BIND=true OMP_NUM_THREADS=77 ksweep run "
+                 "c.cfg --out bound");
     expect_sh(0, "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') ksweep run c.cfg --out one");
     cr_expect_str_eq(cell(json_array_get(read_csv("one/results.csv"), 0), "note"), "1 1");
-    cr_expect_str_eq(cell(json_array_get(read_csv("bound/results.csv"), 0), "note"), cell(json_array_get(read_csv("all/results.csv"), 0), "note"));
+    cr_expect_str_eq(cell(json_array_get(read_csv("bound/results.csv"), 0), "note"),
+                     cell(json_array_get(read_csv("all/results.csv"), 0), "note"));
 }

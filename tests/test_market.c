@@ -10,14 +10,17 @@ SUITE(market);
 #define BANNER "%%MatrixMarket matrix coordinate real general\n"
 
 static bool close_to(double got, double expected, double scale) {
-    return got == expected || fabs(got - expected) <= 1e-10 * scale || (isnan(got) && isnan(expected));
+    return got == expected || fabs(got - expected) <= 1e-10 * scale ||
+           (isnan(got) && isnan(expected));
 }
 
 static void expect_reading(const char *path, const json_t *expected) {
-    const json_t *row = json_array_get(parse_table(expect_sh(0, "ksweep info '%s'", path).out, ','), 0);
+    const json_t *row =
+        json_array_get(parse_table(expect_sh(0, "ksweep info '%s'", path).out, ','), 0);
     if (same(cell(expected, "rows"), "-"))
         return;
-    for (const char *const *count = (const char *const[]){"rows", "cols", "nnz", NULL}; *count; count++)
+    for (const char *const *count = (const char *const[]){"rows", "cols", "nnz", NULL}; *count;
+         count++)
         cr_expect_str_eq(cell(row, *count), cell(expected, *count), "%s of %s", *count, path);
     double norm = cell_number(expected, "frobenius"), sum = cell_number(expected, "sum");
     cr_expect(close_to(cell_number(row, "sum"), sum, fmax(norm, fabs(sum))), "sum of %s", path);
@@ -25,15 +28,19 @@ static void expect_reading(const char *path, const json_t *expected) {
 }
 
 Test(market, files_as_people_write_them) {
-    const json_t *cases = parse_table(read_text(checkout("tests/fixtures/matrices/EXPECTED.tsv")), '\t');
+    const json_t *cases =
+        parse_table(read_text(checkout("tests/fixtures/matrices/EXPECTED.tsv")), '\t');
     cr_assert_eq(json_array_size(cases), 30);
     FOR_RECORDS(expected, cases) {
-        const char *file = cell(expected, "file"), *path = checkout(format("tests/fixtures/matrices/%s", file));
+        const char *file = cell(expected, "file"),
+                   *path = checkout(format("tests/fixtures/matrices/%s", file));
         if (same(cell(expected, "verdict"), "read"))
             expect_reading(path, expected);
         else {
             Ran ran = expect_sh(1, "ksweep info '%s'", path);
-            expect_has(ran.err, same(cell(expected, "line"), "-") ? file : format("%s:%s:", file, cell(expected, "line")));
+            expect_has(ran.err, same(cell(expected, "line"), "-")
+                                    ? file
+                                    : format("%s:%s:", file, cell(expected, "line")));
         }
     }
 }
@@ -52,7 +59,8 @@ Test(market, other_readers_test_files) {
                        (same(verdict, "overflow") && !strstr(file, "value"));
         if (refused) {
             Ran ran = expect_sh(1, "ksweep info '%s/%s'", folder, file);
-            cr_expect(g_regex_match_simple("\\.mtx:\\d+: \\S", ran.err, 0, 0), "no line in: %s", ran.err);
+            cr_expect(g_regex_match_simple("\\.mtx:\\d+: \\S", ran.err, 0, 0), "no line in: %s",
+                      ran.err);
         } else
             expect_reading(format("%s/%s", folder, file), expected);
     }
@@ -78,37 +86,51 @@ Test(market, refusals_name_their_cause) {
         {BANNER "2 2 1\n1,1,1\n", "comma"},
         {BANNER "3000000000 2 1\n1 1 1\n", "32-bit indexes allow 2100000000"},
         {BANNER "9 9 2000000000\n1 1 1\n", "cannot hold"},
-        {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 3\n", ":3: a skew-symmetric matrix has only zeros"},
+        {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 3\n",
+         ":3: a skew-symmetric matrix has only zeros"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         expect_has(refusal_of(cases[i][0]), cases[i][1]);
 }
 
 Test(market, values_are_correctly_rounded) {
-    const char *const values[] = {"9007199254740993", "2.2250738585072011e-308", "1e23", "-4.9e-324", "1e-400",
-                                  "0.500000000000000166533453693773481063544750213623046875", "-0"};
+    const char *const values[] = {"9007199254740993",
+                                  "2.2250738585072011e-308",
+                                  "1e23",
+                                  "-4.9e-324",
+                                  "1e-400",
+                                  "0.500000000000000166533453693773481063544750213623046875",
+                                  "-0"};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         write_text("m.mtx", format("%s1 1 1\n1 1 %s\n", BANNER, values[i]));
         g_autoptr(Matrix) matrix = matrix_read("m.mtx", "m.mtx", NULL);
         double expected = g_ascii_strtod(values[i], NULL);
-        cr_expect(matrix->values[0] == expected && !signbit(matrix->values[0]) == !signbit(expected), "%s", values[i]);
+        cr_expect(matrix->values[0] == expected &&
+                      !signbit(matrix->values[0]) == !signbit(expected),
+                  "%s", values[i]);
     }
 }
 
 /* Enough entries for many chunks and bands, with duplicates, against a dense sum. */
-static void expect_random_file(Random *random, Symmetry symmetry, int parts, bool ordered, const char *line_end) {
+static void expect_random_file(Random *random, Symmetry symmetry, int parts, bool ordered,
+                               const char *line_end) {
     enum { SIDE = 700, ENTRIES = 150000 };
-    g_autofree double(*dense)[SIDE][3] = g_malloc0(SIDE * sizeof *dense); /* the parts, and whether it is stored */
+    g_autofree double(*dense)[SIDE][3] =
+        g_malloc0(SIDE * sizeof *dense); /* the parts, and whether it is stored */
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%%%%MatrixMarket matrix coordinate %s %s%s%d %d %d%s", (const char *[]){"pattern", "real", "complex"}[parts],
-                    symmetry_names[symmetry], line_end, SIDE, SIDE, ENTRIES, line_end);
+    g_string_printf(text, "%%%%MatrixMarket matrix coordinate %s %s%s%d %d %d%s",
+                    (const char *[]){"pattern", "real", "complex"}[parts], symmetry_names[symmetry],
+                    line_end, SIDE, SIDE, ENTRIES, line_end);
     for (int n = 0; n < ENTRIES; n++) {
-        int i = ordered ? 3 * n / SIDE : (int)random_below(random, SIDE), j = ordered ? 3 * n % SIDE : (int)random_below(random, SIDE);
-        if (symmetry != GENERAL && (i == j || (i < j) == (i + j) % 2)) { /* each entry has its own half */
+        int i = ordered ? 3 * n / SIDE : (int)random_below(random, SIDE),
+            j = ordered ? 3 * n % SIDE : (int)random_below(random, SIDE);
+        if (symmetry != GENERAL &&
+            (i == j || (i < j) == (i + j) % 2)) { /* each entry has its own half */
             n--;
             continue;
         }
-        double value[3] = {parts ? (double)random_below(random, 99) - 49 : 1, parts == 2 ? (double)random_below(random, 9) : 0, 1};
+        double value[3] = {parts ? (double)random_below(random, 99) - 49 : 1,
+                           parts == 2 ? (double)random_below(random, 9) : 0, 1};
         double signs[3] = {symmetry == SKEW_SYMMETRIC ? -1 : 1, symmetry == SYMMETRIC ? 1 : -1, 1};
         g_string_append_printf(text, "%d %d", i + 1, j + 1);
         for (int part = 0; part < 3; part++) {
@@ -126,12 +148,15 @@ static void expect_random_file(Random *random, Symmetry symmetry, int parts, boo
     for (int i = 0; i < SIDE; i++) {
         for (int j = 0; j < SIDE && entry < matrix->nnz; j++)
             if (dense[i][j][2] > 0) {
-                wrong += matrix->columns[entry] != j || matrix_value(matrix, entry) != dense[i][j][0] || (parts == 2 && matrix->values[2L * entry + 1] != dense[i][j][1]);
+                wrong += matrix->columns[entry] != j ||
+                         matrix_value(matrix, entry) != dense[i][j][0] ||
+                         (parts == 2 && matrix->values[2L * entry + 1] != dense[i][j][1]);
                 entry++;
             }
         wrong += matrix->row_start[i + 1] != entry;
     }
-    cr_expect(!wrong && entry == matrix->nnz, "%s with %d parts: %d wrong", symmetry_names[symmetry], parts, wrong);
+    cr_expect(!wrong && entry == matrix->nnz, "%s with %d parts: %d wrong",
+              symmetry_names[symmetry], parts, wrong);
 }
 
 Test(market, large_files_in_any_order) {
@@ -147,18 +172,27 @@ Test(market, errors_deep_in_a_file_have_their_line) {
     g_autoptr(GString) lines = g_string_new(NULL);
     for (int i = 1; i <= 200000; i++)
         g_string_append_printf(lines, "%d 1 0.25\r\n", i);
-    expect_has(refusal_of(format("%s200000 1 400000\n%s1 1 x\n%s", BANNER, lines->str, lines->str)), "m.mtx:200003: \"x\"");
-    expect_has(refusal_of(format("%s200000 1 150000\n%s", BANNER, lines->str)), "m.mtx:150003: more entries");
+    expect_has(refusal_of(format("%s200000 1 400000\n%s1 1 x\n%s", BANNER, lines->str, lines->str)),
+               "m.mtx:200003: \"x\"");
+    expect_has(refusal_of(format("%s200000 1 150000\n%s", BANNER, lines->str)),
+               "m.mtx:150003: more entries");
 }
 
 Test(market, every_compression_is_read_and_checked) {
-    expect_sh(0, "mkdir wide && cp '%s' wide/ && echo junk > wide/wide_b.mtx && tar cf wide.tar wide/wide_b.mtx wide/wide.mtx",
+    expect_sh(0,
+              "mkdir wide && cp '%s' wide/ && echo junk > wide/wide_b.mtx && tar cf wide.tar "
+              "wide/wide_b.mtx wide/wide.mtx",
               checkout("data/wide.mtx"));
     const char *expected = expect_sh(0, "ksweep info wide/wide.mtx | cut -d, -f2-").out;
-    for (const char *const *tool = (const char *const[]){"gzip", "xz", "zstd", "bzip2", NULL}; *tool; tool++) {
+    for (const char *const *tool = (const char *const[]){"gzip", "xz", "zstd", "bzip2", NULL};
+         *tool; tool++) {
         need_program(*tool);
-        for (const char *const *file = (const char *const[]){"wide/wide.mtx", "wide.tar", NULL}; *file; file++) {
-            cr_expect_str_eq(expect_sh(0, "%s < %s > packed && ksweep info packed | cut -d, -f2-", *tool, *file).out, expected);
+        for (const char *const *file = (const char *const[]){"wide/wide.mtx", "wide.tar", NULL};
+             *file; file++) {
+            cr_expect_str_eq(
+                expect_sh(0, "%s < %s > packed && ksweep info packed | cut -d, -f2-", *tool, *file)
+                    .out,
+                expected);
             g_autofree char *bytes = NULL;
             size_t length;
             cr_assert(g_file_get_contents("packed", &bytes, &length, NULL));
@@ -170,12 +204,17 @@ Test(market, every_compression_is_read_and_checked) {
                 bytes[at] ^= 16;
                 g_file_set_contents("damaged", bytes, (gssize)at, NULL);
                 g_autoptr(Matrix) cut = matrix_read("damaged", "", NULL);
-                cr_expect(!flipped && !cut, "%s, %s: byte %zu of %zu was %s", *tool, *file, at, length, cut ? "the last" : "flipped");
+                cr_expect(!flipped && !cut, "%s, %s: byte %zu of %zu was %s", *tool, *file, at,
+                          length, cut ? "the last" : "flipped");
             }
         }
     }
-    cr_expect_str_eq(expect_sh(0, "(head -c 999 wide/wide.mtx | gzip; tail -c +1000 wide/wide.mtx | gzip) > two; ksweep info two | cut -d, -f2-").out, expected);
-    cr_expect_str_eq(expect_sh(0, "tar czf one -C wide wide.mtx; ksweep info one | cut -d, -f2-").out, expected);
+    cr_expect_str_eq(expect_sh(0, "(head -c 999 wide/wide.mtx | gzip; tail -c +1000 wide/wide.mtx "
+                                  "| gzip) > two; ksweep info two | cut -d, -f2-")
+                         .out,
+                     expected);
+    cr_expect_str_eq(
+        expect_sh(0, "tar czf one -C wide wide.mtx; ksweep info one | cut -d, -f2-").out, expected);
 }
 
 Test(market, a_large_header_is_refused_under_a_memory_cap) {
@@ -183,7 +222,8 @@ Test(market, a_large_header_is_refused_under_a_memory_cap) {
     cr_skip_test("ASan cannot start under a memory cap");
 #endif
     write_text("tall.mtx", BANNER "2000000000 1 1\n1 1 1\n");
-    expect_has(expect_sh(1, "ulimit -v 500000; ksweep info tall.mtx").err, "needs 7.5 GiB more of host memory");
+    expect_has(expect_sh(1, "ulimit -v 500000; ksweep info tall.mtx").err,
+               "needs 7.5 GiB more of host memory");
 }
 
 Test(market, generators_are_the_same_everywhere) {
@@ -193,7 +233,8 @@ Test(market, generators_are_the_same_everywhere) {
             g_autoptr(Matrix) matrix = matrix_generate(generator, *rows, 1, NULL);
             int32_t bad = matrix->rows != *rows || matrix->cols != *rows;
             for (int32_t row = 0; row < *rows; row++)
-                for (int32_t i = matrix->row_start[row], last = -1; i < matrix->row_start[row + 1]; last = matrix->columns[i++])
+                for (int32_t i = matrix->row_start[row], last = -1; i < matrix->row_start[row + 1];
+                     last = matrix->columns[i++])
                     bad += matrix->columns[i] <= last || matrix->columns[i] >= *rows;
             cr_expect_eq(bad, 0, "%s with %d rows", generator->name, *rows);
             g_string_append(all, digest_bytes(matrix->columns, matrix->nnz * sizeof(int32_t)).text);
@@ -201,9 +242,11 @@ Test(market, generators_are_the_same_everywhere) {
         }
     /* Published results depend on these, so a change here needs a new generator name. */
     cr_expect_str_eq(digest_bytes(all->str, all->len).text, "5a1e1fe0a02d996f266abaa8b8c45795");
-    const int32_t cube_entries[] = {0, 7 * 1000 - 6 * 100, 28 * 28 * 28, 28 * 28 * 28, 9 * 28 * 28 * 28};
+    const int32_t cube_entries[] = {0, 7 * 1000 - 6 * 100, 28 * 28 * 28, 28 * 28 * 28,
+                                    9 * 28 * 28 * 28};
     for (size_t i = 1; i < G_N_ELEMENTS(cube_entries); i++) {
-        g_autoptr(Matrix) matrix = matrix_generate(&generators[i], 1000 * generators[i].unknowns, 1, NULL);
+        g_autoptr(Matrix) matrix =
+            matrix_generate(&generators[i], 1000 * generators[i].unknowns, 1, NULL);
         cr_expect_eq(matrix->nnz, cube_entries[i], "%s", generators[i].name);
     }
 }

@@ -23,7 +23,9 @@ static size_t rerun(int status, const char *options) {
 static GPid start(void) {
     GPid pid = 0;
     cr_assert(g_spawn_async(NULL, (char *[]){"ksweep", "run", "c.cfg", "--out", "out", NULL}, NULL,
-                            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &pid, NULL));
+                            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                            NULL, NULL, &pid, NULL));
     return pid;
 }
 
@@ -34,17 +36,19 @@ static int stop(GPid pid, int number) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-#define wait_until(condition) \
+#define wait_until(condition)                                                 \
     for (double deadline = seconds_now() + 120; !(condition); g_usleep(5000)) \
     cr_assert(seconds_now() < deadline, "waited in vain for " #condition)
 
 /* Processes whose working directory is this test's, but for the test and the shell that looks. */
 static bool workers_remain(void) {
-    return *sh("for p in $(pgrep -f 'ksweep worke[r]'); do [ /proc/$p/cwd -ef . ] && echo $p; done").out;
+    return *sh("for p in $(pgrep -f 'ksweep worke[r]'); do [ /proc/$p/cwd -ef . ] && echo $p; done")
+                .out;
 }
 
 static void expect_each_run_once(const char *folder) {
-    const json_t *planned = parse_table(expect_sh(0, "ksweep plan c.cfg --csv").out, ','), *rows = read_csv(format("%s/results.csv", folder));
+    const json_t *planned = parse_table(expect_sh(0, "ksweep plan c.cfg --csv").out, ','),
+                 *rows = read_csv(format("%s/results.csv", folder));
     cr_assert_eq(json_array_size(rows), json_array_size(planned));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *column;
@@ -57,7 +61,8 @@ static void expect_each_run_once(const char *folder) {
 
 Test(night, edits_rerun_only_what_they_affect) {
     expect_sh(0, "cp '%s'/*.mtx .", checkout("data"));
-    const char *both = format("matrices = \"*.mtx\"; kernels = (\"csr\", %s);", faulty("mine", "faulty.c", NONE));
+    const char *both =
+        format("matrices = \"*.mtx\"; kernels = (\"csr\", %s);", faulty("mine", "faulty.c", NONE));
     write_config("c", both);
     cr_expect_eq(rerun(0, ""), 3);
     expect_sh(0, "touch wide.mtx faulty.c; echo '# a comment' >> c.cfg");
@@ -75,7 +80,8 @@ Test(night, edits_rerun_only_what_they_affect) {
 }
 
 Test(night, stale_rows_never_appear) {
-    write_config("c", format("sizes = [100, 200, 300, 400]; kernels = (\"csr\", %s);", faulty("mine", "faulty.c", NONE)));
+    write_config("c", format("sizes = [100, 200, 300, 400]; kernels = (\"csr\", %s);",
+                             faulty("mine", "faulty.c", NONE)));
     rerun(0, "");
     expect_sh(0, "echo '/* edited */' >> faults.h");
     cr_expect_eq(rerun(0, "--shard 1/2"), 2);
@@ -85,20 +91,26 @@ Test(night, stale_rows_never_appear) {
 }
 
 Test(night, a_retry_brings_its_baseline) {
-    write_text("moody.c", format("#include <stdlib.h>\n%svoid ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { if (getenv(\"MOOD\")) abort(); }\n",
+    write_text("moody.c", format("#include <stdlib.h>\n%svoid ksweep_prepare(ksweep_context *c, "
+                                 "const ksweep_spmv *p) { if (getenv(\"MOOD\")) abort(); }\n",
                                  read_text(checkout("configs/start/spmv/kernel.c"))));
     write_config("c", "kernels = (\"csr\", \"csr\", { source = \"moody.c\"; });");
     expect_sh(1, "MOOD=bad ksweep run c.cfg --out out");
     expect_has(expect_sh(0, "ksweep status out").out, "1 failed");
     cr_expect_eq(rerun(1, ""), 0);
     cr_expect_eq(rerun(0, "--retry"), 1);
-    const json_t *groups = journal_records("out", "group"), *runs = json_object_get(json_array_get(groups, json_array_size(groups) - 1), "runs");
+    const json_t *groups = journal_records("out", "group"),
+                 *runs =
+                     json_object_get(json_array_get(groups, json_array_size(groups) - 1), "runs");
     cr_expect_eq(json_array_size(runs), 2);
-    cr_expect_eq(cell_number(find_record(read_csv("out/results.csv"), "kernel", "moody"), "baseline_time_s"), member_number(json_array_get(runs, 0), "time"));
+    cr_expect_eq(
+        cell_number(find_record(read_csv("out/results.csv"), "kernel", "moody"), "baseline_time_s"),
+        member_number(json_array_get(runs, 0), "time"));
 }
 
 Test(night, fifty_kills) {
-    write_config("c", "sizes = { from = 100; to = 399; step = 1; }; kernels = [\"csr\", \"csr\"]; threads = 1; measure = { samples = 1; };");
+    write_config("c", "sizes = { from = 100; to = 399; step = 1; }; kernels = [\"csr\", \"csr\"]; "
+                      "threads = 1; measure = { samples = 1; };");
     Random random = {50, 0};
     int cut_short = 0;
     for (int kills = 0; kills < 50; kills++) {
@@ -123,12 +135,16 @@ Test(night, torn_and_damaged_records) {
     expect_has(expect_sh(0, "ksweep status out").err, ":3: this record is damaged");
     cr_expect_eq(rerun(0, ""), 2);
     expect_each_run_once("out");
-    expect_has(expect_sh(2, "sed -i '1s/\"format\":1/\"format\":9/' out/journal/log-*; ksweep report out").err, "format 9");
+    expect_has(
+        expect_sh(2, "sed -i '1s/\"format\":1/\"format\":9/' out/journal/log-*; ksweep report out")
+            .err,
+        "format 9");
 }
 
 Test(night, a_full_disk) {
     write_config("c", "sizes = { from = 100; to = 139; step = 1; }; measure = { samples = 1; };");
-    expect_has(expect_sh(1, "ulimit -f 24; ksweep run c.cfg --out out").err, "what is finished is kept");
+    expect_has(expect_sh(1, "ulimit -f 24; ksweep run c.cfg --out out").err,
+               "what is finished is kept");
     size_t kept = groups_in("out");
     cr_expect(kept > 0 && kept < 40);
     cr_expect_eq(rerun(0, ""), 40 - kept);
@@ -137,7 +153,8 @@ Test(night, a_full_disk) {
 
 Test(night, signals_stop_it_cleanly_and_it_runs_once) {
     write_config("c", format("}, { kernels = %s;", faulty("stuck", "faulty.c", HANGS)));
-    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGUSR1, SIGKILL, 0}; *number; number++) {
+    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGUSR1, SIGKILL, 0}; *number;
+         number++) {
         expect_sh(0, "rm -rf out");
         GPid pid = start();
         wait_until(groups_in("out") == 1);
@@ -158,18 +175,23 @@ Test(night, files_of_others_are_safe) {
 }
 
 Test(night, provenance_without_the_environment) {
-    write_config("c", format("kernels = %s; seed = 77; # https://me:hunter2@example.org", faulty("mine", "faulty.c", NONE)));
+    write_config("c", format("kernels = %s; seed = 77; # https://me:hunter2@example.org",
+                             faulty("mine", "faulty.c", NONE)));
     expect_sh(0, "TOKEN=hunter2 ksweep run c.cfg --out out && ! grep -r hunter2 out");
-    const json_t *session = json_array_get(journal_records("out", "session"), 0), *build = json_array_get(journal_records("out", "build"), 0);
+    const json_t *session = json_array_get(journal_records("out", "session"), 0),
+                 *build = json_array_get(journal_records("out", "build"), 0);
     cr_expect_str_eq(member_text(session, "host"), g_get_host_name());
     expect_has(member_text(json_object_get(session, "config"), "c.cfg"), "seed = 77");
     expect_has(member_text(build, "flags"), "-DFAULT=0");
-    cr_expect(*member_text(build, "compiler") && *member_text(json_object_get(session, "processor"), "name"));
+    cr_expect(*member_text(build, "compiler") &&
+              *member_text(json_object_get(session, "processor"), "name"));
 }
 
 Test(night, shards_merge) {
-    write_config("c", "matrices = [\"gen:rmat\", \"gen:fem\"]; sizes = [100, 200, 300, 400, 500]; kernels = [\"csr\", \"csr\"];");
-    expect_sh(0, "for k in 1 2 3; do ksweep run c.cfg --shard $k/3 --out s$k || exit; done; ksweep report s1 s2 --out part; cp -r s1 again; ksweep report s? again --out all");
+    write_config("c", "matrices = [\"gen:rmat\", \"gen:fem\"]; sizes = [100, 200, 300, 400, 500]; "
+                      "kernels = [\"csr\", \"csr\"];");
+    expect_sh(0, "for k in 1 2 3; do ksweep run c.cfg --shard $k/3 --out s$k || exit; done; ksweep "
+                 "report s1 s2 --out part; cp -r s1 again; ksweep report s? again --out all");
     cr_expect_eq(groups_in("s1") + groups_in("s2") + groups_in("s3"), 10);
     cr_expect_eq(json_array_size(read_csv("part/missing.csv")), 2 * groups_in("s3"));
     expect_each_run_once("all");
@@ -178,17 +200,23 @@ Test(night, shards_merge) {
 /* A copy of ksweep whose GPUs are stand-ins, and whose GPU kernels are the CPU's. */
 static const char *with_gpus(const char *models, int together) {
     g_autofree char *root = installed_path("%s", "");
-    expect_sh(0, "mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep tree/bin; ln -s $b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
-                 "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep", root);
-    return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models, together);
+    expect_sh(0,
+              "mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep tree/bin; ln -s "
+              "$b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
+              "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep",
+              root);
+    return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models,
+                  together);
 }
 
 Test(night, identical_gpus_share_the_cases) {
     write_config("c", "devices = [\"cpu\", \"gpu\"]; sizes = { from = 100; to = 111; step = 1; };");
     expect_sh(0, "%s", with_gpus("AAB", 3));
     const json_t *rows = read_csv("out/results.csv"), *groups = journal_records("out", "group");
-    cr_expect(count_records(rows, "device_name", "A") == 12 && count_records(rows, "device_name", "B") == 12);
-    cr_expect(count_records(rows, "device_id", "gpu:0") > 0 && count_records(rows, "device_id", "gpu:1") > 0);
+    cr_expect(count_records(rows, "device_name", "A") == 12 &&
+              count_records(rows, "device_name", "B") == 12);
+    cr_expect(count_records(rows, "device_id", "gpu:0") > 0 &&
+              count_records(rows, "device_id", "gpu:1") > 0);
     cr_expect_eq(json_array_size(read_csv("out/summary.csv")), 3);
     cr_assert_eq(json_array_size(groups), 36);
     for (size_t i = 0; i < 36; i++) /* the CPU is timed alone */
@@ -199,14 +227,18 @@ Test(night, numbered_gpus_each_get_all) {
     write_config("c", "devices = [\"gpu:0\", \"gpu:2\"]; sizes = [100, 200, 300];");
     expect_sh(0, "%s", with_gpus("AAA", 2));
     const json_t *rows = read_csv("out/results.csv");
-    cr_expect(count_records(rows, "device_id", "gpu:0") == 3 && count_records(rows, "device_id", "gpu:2") == 3);
+    cr_expect(count_records(rows, "device_id", "gpu:0") == 3 &&
+              count_records(rows, "device_id", "gpu:2") == 3);
     expect_each_run_once("out");
 }
 
 Test(night, kernels_that_do_not_fit_together_take_turns) {
     write_config("c", "devices = \"gpu\"; kernels = [\"csr\", \"csr\", \"csr\", \"csr\"];");
     const char *command = with_gpus("A", 1);
-    expect_sh(0, "cc -shared -fPIC -DKSWEEP_F64 -I tree/include '%s' -o tree/lib/ksweep/spmv/gpu/csr-f64.so", checkout("tests/kernels/faulty.c"));
+    expect_sh(
+        0,
+        "cc -shared -fPIC -DKSWEEP_F64 -I tree/include '%s' -o tree/lib/ksweep/spmv/gpu/csr-f64.so",
+        checkout("tests/kernels/faulty.c"));
     /* The operands take five buffers, and each kernel one. */
     const struct {
         int buffers, status;
@@ -214,7 +246,8 @@ Test(night, kernels_that_do_not_fit_together_take_turns) {
     } cases[] = {{9, 0, 1, 4}, {7, 0, 3, 4}, {6, 0, 4, 4}, {5, 1, 1, 0}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         expect_sh(cases[i].status, "rm -rf out; STANDIN_BUFFERS=%d %s", cases[i].buffers, command);
-        cr_expect_eq(groups_in("out"), cases[i].groups, "%zu groups with %d buffers", groups_in("out"), cases[i].buffers);
+        cr_expect_eq(groups_in("out"), cases[i].groups, "%zu groups with %d buffers",
+                     groups_in("out"), cases[i].buffers);
         cr_expect_eq(count_records(read_csv("out/results.csv"), "baseline", "csr"), cases[i].ok);
     }
 }
@@ -222,6 +255,7 @@ Test(night, kernels_that_do_not_fit_together_take_turns) {
 Test(night, a_terminal_gets_a_bar) {
     need_program("script");
     write_config("c", "sizes = [100, 200];");
-    expect_has(expect_sh(0, "TERM=xterm script -qec 'ksweep run c.cfg' /dev/null").out, "] measuring: 0 of 2 runs, about");
+    expect_has(expect_sh(0, "TERM=xterm script -qec 'ksweep run c.cfg' /dev/null").out,
+               "] measuring: 0 of 2 runs, about");
     cr_expect(!strchr(expect_sh(0, "ksweep run c.cfg --out log").err, '\r'));
 }

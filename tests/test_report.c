@@ -18,11 +18,17 @@ Test(report, summary) {
     write_config("c", "sizes = [1, 2, 3];" THREE_KERNELS);
     invent_results("c.cfg", "out", "Model", three_by_three);
     expect_has(expect_sh(1, "ksweep report out --samples").out, "2.00*");
-    const json_t *rows = read_csv("out/summary.csv"), *second = find_record(rows, "kernel", "csr-2"), *third = find_record(rows, "kernel", "csr-3");
-    cr_expect(cell_number(second, "speedup") == 2 && cell_number(second, "wins") == 2 && cell_number(second, "losses") == 1 && !*cell(second, "note"));
-    cr_expect(cell_number(third, "speedup") == 2 && cell_number(third, "wins") == 1 && cell_number(third, "losses") == 0);
-    cr_expect(cell_number(third, "speedup_cases") == 2 && cell_number(third, "failures") == 1 && *cell(third, "note"));
-    cr_expect(cell_number(second, "common_speedup") == 1 && cell_number(second, "common_cases") == 2);
+    const json_t *rows = read_csv("out/summary.csv"),
+                 *second = find_record(rows, "kernel", "csr-2"),
+                 *third = find_record(rows, "kernel", "csr-3");
+    cr_expect(cell_number(second, "speedup") == 2 && cell_number(second, "wins") == 2 &&
+              cell_number(second, "losses") == 1 && !*cell(second, "note"));
+    cr_expect(cell_number(third, "speedup") == 2 && cell_number(third, "wins") == 1 &&
+              cell_number(third, "losses") == 0);
+    cr_expect(cell_number(third, "speedup_cases") == 2 && cell_number(third, "failures") == 1 &&
+              *cell(third, "note"));
+    cr_expect(cell_number(second, "common_speedup") == 1 &&
+              cell_number(second, "common_cases") == 2);
     expect_has(read_text("out/summary.tex"), "2.00\\rlap{$^\\dagger$}");
     cr_expect_eq(json_array_size(read_csv("out/samples.csv")), 24);
 }
@@ -34,11 +40,14 @@ Test(report, the_fastest_of_several_baselines) {
     const json_t *rows = read_csv("out/results.csv");
     const char *const expected[] = {"csr-2 0.5", "csr-2 0.125", "csr-3 0.25"};
     for (size_t c = 0; c < 3; c++)
-        cr_expect_str_eq(format("%s %s", cell(json_array_get(rows, 3 * c), "baseline"), cell(json_array_get(rows, 3 * c), "speedup")), expected[c]);
+        cr_expect_str_eq(format("%s %s", cell(json_array_get(rows, 3 * c), "baseline"),
+                                cell(json_array_get(rows, 3 * c), "speedup")),
+                         expected[c]);
 }
 
 Test(report, nothing_is_averaged_across_devices_or_precisions) {
-    write_config("c", "precisions = [\"f32\", \"f64\"]; caches = [\"hot\", \"cold\"];" THREE_KERNELS);
+    write_config("c",
+                 "precisions = [\"f32\", \"f64\"]; caches = [\"hot\", \"cold\"];" THREE_KERNELS);
     invent_results("c.cfg", "a", "One", three_by_three);
     invent_results("c.cfg", "b", "Other", three_by_three);
     expect_sh(1, "ksweep report a b --out out");
@@ -50,9 +59,11 @@ Test(report, nothing_is_averaged_across_devices_or_precisions) {
 
 static void report_nasty_names(void) {
     write_text("<`touch hacked`%d_é\".mtx", "");
-    write_text("c.cfg", "workload = \"spmv\"; devices = \"cpu\"; name = \"" NASTY "\"; matrices = [\"*.mtx\", \"gen:fem\"]; sizes = [1, 2];"
+    write_text("c.cfg", "workload = \"spmv\"; devices = \"cpu\"; name = \"" NASTY
+                        "\"; matrices = [\"*.mtx\", \"gen:fem\"]; sizes = [1, 2];"
                         "kernels = (\"csr\", { kernel = \"csr\"; name = \"" NASTY "\"; }, \"csr\");"
-                        "figures = ({ kind = \"bars\"; width = \"double\"; name = \"|touch hacked\"; xlabel = \"" NASTY "\"; });");
+                        "figures = ({ kind = \"bars\"; width = \"double\"; name = \"|touch "
+                        "hacked\"; xlabel = \"" NASTY "\"; });");
     invent_results("c.cfg", "out", NASTY_PLAIN, three_by_three);
     cr_expect(!strstr(expect_sh(1, "ksweep report out").err, "could not draw"));
 }
@@ -72,7 +83,9 @@ Test(report, latex_compiles_alone_and_in_a_paper) {
     need_program("pdflatex");
     need_program("pdftotext");
     report_nasty_names();
-    write_text("paper.tex", "\\documentclass[twocolumn]{article}\\usepackage{booktabs}\\begin{document}\\begin{table}\\input{out/summary}\\end{table}x\\end{document}\n");
+    write_text("paper.tex",
+               "\\documentclass[twocolumn]{article}\\usepackage{booktabs}\\begin{document}\\begin{"
+               "table}\\input{out/summary}\\end{table}x\\end{document}\n");
     expect_sh(0, "pdflatex -halt-on-error out/summary.tex && pdflatex -halt-on-error paper.tex");
     const char *text = expect_sh(0, "pdftotext paper.pdf - | tr '\\n' ' '").out;
     expect_has(text, "100%s");
@@ -84,15 +97,25 @@ Test(report, the_page_works_in_a_browser) {
     report_nasty_names();
     const char *page = read_text("out/report.html");
     cr_expect(!strstr(page, "<i>") && !strstr(page, "http"));
-    write_text("elsewhere/page.html", format("%s<script>onload = () => {"
-        "const head = [...document.querySelectorAll('th')].find((th) => th.textContent == 'wins');"
-        "const order = () => { head.firstChild.click(); return [...head.closest('table').tBodies[0].rows].map((row) => row.cells[head.cellIndex].textContent).join(''); };"
-        "document.title = [order(), order(), document.images[0].naturalWidth, document.body.innerText.includes('y[3] is <off>')].join(' '); };</script>", page));
-    expect_has(expect_sh(0, "chromium --headless --no-sandbox --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile --dump-dom elsewhere/page.html | grep -a '<title>'").out,
+    write_text("elsewhere/page.html",
+               format("%s<script>onload = () => {"
+                      "const head = [...document.querySelectorAll('th')].find((th) => "
+                      "th.textContent == 'wins');"
+                      "const order = () => { head.firstChild.click(); return "
+                      "[...head.closest('table').tBodies[0].rows].map((row) => "
+                      "row.cells[head.cellIndex].textContent).join(''); };"
+                      "document.title = [order(), order(), document.images[0].naturalWidth, "
+                      "document.body.innerText.includes('y[3] is <off>')].join(' '); };</script>",
+                      page));
+    expect_has(expect_sh(0, "chromium --headless --no-sandbox --disable-background-networking "
+                            "--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile "
+                            "--dump-dom elsewhere/page.html | grep -a '<title>'")
+                   .out,
                "<title>012 210 2100 true</title>");
 }
 
-/* Beside three_by_three: one run slower, one faster, one broken, one fixed, one a little slower, and one gone. */
+/* Beside three_by_three: one run slower, one faster, one broken, one fixed, one a little slower,
+ * and one gone. */
 static double changed(size_t c, size_t run) {
     const double seconds[3][3] = {{8, 6, 4}, {NAN, 1.05, 3}, {8, 16, 0}};
     return 1e-6 * seconds[c][run];
@@ -107,7 +130,9 @@ Test(report, compare) {
     expect_has(out, "1 broken, 1 slower, 1 faster, 1 fixed, 1 only in old, 4 unchanged");
     expect_has(out, "0.667 (0.657 to 0.676)");
     expect_has(out, "model: One -> Other");
-    cr_expect_str_eq(cell(find_record(read_csv("new/compare/compare.csv"), "change", "slower"), "kernel"), "csr-2");
+    cr_expect_str_eq(
+        cell(find_record(read_csv("new/compare/compare.csv"), "change", "slower"), "kernel"),
+        "csr-2");
     expect_has(read_text("new/compare/compare.gp"), "new over old");
     expect_has(expect_sh(1, "ksweep compare old new --threshold 0.02").out, "2 slower");
     write_config("c", "sizes = 9;");

@@ -8,15 +8,20 @@ SUITE(spmv);
 
 #define BANNER "%%MatrixMarket matrix coordinate real general\n"
 
-static void write_rows(const char *name, int rows, int cols, const int *lengths, int period, Random *random) {
+static void write_rows(const char *name, int rows, int cols, const int *lengths, int period,
+                       Random *random) {
     g_autoptr(GString) lines = g_string_new(NULL);
     int entries = 0;
     for (int row = 0; row < rows; row++) {
-        int length = MIN(cols, period ? lengths[row % period] : (int)random_below(random, 1U << random_below(random, 11)));
-        for (int i = 0, start = (int)random_below(random, cols - length + 1); i < length; i++, entries++)
-            g_string_append_printf(lines, "%d %d %.3f\n", row + 1, start + i + 1, random_value(random_next(random)));
+        int length = MIN(cols, period ? lengths[row % period]
+                                      : (int)random_below(random, 1U << random_below(random, 11)));
+        for (int i = 0, start = (int)random_below(random, cols - length + 1); i < length;
+             i++, entries++)
+            g_string_append_printf(lines, "%d %d %.3f\n", row + 1, start + i + 1,
+                                   random_value(random_next(random)));
     }
-    write_text(format("%s.mtx", name), format("%s%d %d %d\n%s", BANNER, rows, cols, entries, lines->str));
+    write_text(format("%s.mtx", name),
+               format("%s%d %d %d\n%s", BANNER, rows, cols, entries, lines->str));
 }
 
 static void write_awkward_matrices(void) {
@@ -29,7 +34,8 @@ static void write_awkward_matrices(void) {
     write_rows("mostly-empty", 30000, 50, (int[1000]){[500] = 50}, 1000, &random);
     write_rows("ragged", 1500, 3000, NULL, 0, &random);
     for (int tile = 32; tile <= 1024; tile *= 2) {
-        write_rows(format("length-%d", tile), 12, 5000, (int[]){tile - 1, tile, tile + 1, 1, 2 * tile, 0}, 6, &random);
+        write_rows(format("length-%d", tile), 12, 5000,
+                   (int[]){tile - 1, tile, tile + 1, 1, 2 * tile, 0}, 6, &random);
         for (int rows = tile - 1; rows <= tile + 1; rows++)
             write_rows(format("rows-%d", rows), rows, rows + 3, (int[]){2}, 1, &random);
     }
@@ -37,8 +43,12 @@ static void write_awkward_matrices(void) {
 
 static void expect_all_right(const char *settings) {
     write_awkward_matrices();
-    write_config("c", format("matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097]; precisions = [\"f32\", \"f64\"];"
-                             "measure = { samples = 1; guards = %s; }; %s", g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
+    write_config(
+        "c",
+        format(
+            "matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097]; precisions = [\"f32\", \"f64\"];"
+            "measure = { samples = 1; guards = %s; }; %s",
+            g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     cr_expect(count_records(rows, "status", "ok") > 90);
@@ -53,27 +63,36 @@ Test(spmv, cpu_kernels_on_awkward_matrices) {
 
 Test(spmv, gpu_kernels_on_awkward_matrices) {
     need_gpu();
-    expect_all_right("devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; tune = { ITEMS = [4, 8]; }; });");
+    expect_all_right("devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; "
+                     "tune = { ITEMS = [4, 8]; }; });");
 }
 
 Test(spmv, x_is_chosen_and_y_is_saved) {
     write_text("a.mtx", BANNER "2 3 3\n1 1 1.5\n1 3 -2\n2 2 40\n");
     write_text("x.mtx", "%%MatrixMarket matrix array real general\n3 1\n1\n2\n3\n");
     write_text("x.txt", "\xef\xbb\xbf# x\r\n1\r\n2e0 3\r\n");
-    const char *const cases[][2] = {{"ones", "2 1\n-0.5\n40\n"}, {"x.mtx", "2 1\n-4.5\n80\n"}, {"x.txt", "2 1\n-4.5\n80\n"}};
+    const char *const cases[][2] = {
+        {"ones", "2 1\n-0.5\n40\n"}, {"x.mtx", "2 1\n-4.5\n80\n"}, {"x.txt", "2 1\n-4.5\n80\n"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        write_config("c", format("matrices = \"a.mtx\"; x = \"%s\"; save_output = true;", cases[i][0]));
+        write_config("c",
+                     format("matrices = \"a.mtx\"; x = \"%s\"; save_output = true;", cases[i][0]));
         expect_sh(0, "ksweep run c.cfg --out %zu", i);
-        expect_has(read_text(format("%zu/%s", i, cell(json_array_get(read_csv(format("%zu/results.csv", i)), 0), "saved"))), cases[i][1]);
+        expect_has(read_text(format(
+                       "%zu/%s", i,
+                       cell(json_array_get(read_csv(format("%zu/results.csv", i)), 0), "saved"))),
+                   cases[i][1]);
     }
     write_text("x.txt", "1 2\n");
-    expect_has(expect_sh(1, "ksweep run c.cfg --out 2").err, "x.txt has 2 values, and the matrix has 3 columns");
+    expect_has(expect_sh(1, "ksweep run c.cfg --out 2").err,
+               "x.txt has 2 values, and the matrix has 3 columns");
 }
 
 Test(spmv, skips_have_true_reasons) {
     const char *fixtures = checkout("tests/fixtures/matrices");
     write_text("tiny.mtx", BANNER "1 1 1\n1 1 1e-40\n");
-    write_config("c", format("matrices = [\"%s/beyond-f32.mtx\", \"%s/hermitian.mtx\", \"tiny.mtx\", \"gen:fem\"]; sizes = 1e9; precisions = \"f32\";", fixtures, fixtures));
+    write_config("c", format("matrices = [\"%s/beyond-f32.mtx\", \"%s/hermitian.mtx\", "
+                             "\"tiny.mtx\", \"gen:fem\"]; sizes = 1e9; precisions = \"f32\";",
+                             fixtures, fixtures));
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     cr_expect_eq(count_records(rows, "status", "skipped"), 3);
@@ -93,11 +112,17 @@ Test(spmv, rows_add_up) {
     FOR_RECORDS(row, rows) {
         double time = cell_number(row, "time_s");
         cr_expect_float_eq(cell_number(row, "gflops") * time * 1e9, 2 * 16000, 0.1);
-        cr_expect_float_eq(cell_number(row, "gbytes_s") * time * 1e9, 16000 * 12 + 1001 * 4 + 2000 * 8, 1);
-        cr_expect_float_eq(cell_number(row, "speedup") * time / cell_number(row, "baseline_time_s"), 1, 1e-5);
-        cr_expect(cell_number(row, "time_min_s") <= time && cell_number(row, "time_low_s") <= time && time <= cell_number(row, "time_high_s"));
-        cr_expect(cell_number(row, "samples") == 6 && cell_number(row, "error") < 1 && same(cell(row, "baseline"), "csr"));
-        cr_expect(strstr(cell(row, "flags"), "fits-in-cache") && isnan(cell_number(row, "ceiling_fraction")));
+        cr_expect_float_eq(cell_number(row, "gbytes_s") * time * 1e9,
+                           16000 * 12 + 1001 * 4 + 2000 * 8, 1);
+        cr_expect_float_eq(cell_number(row, "speedup") * time / cell_number(row, "baseline_time_s"),
+                           1, 1e-5);
+        cr_expect(cell_number(row, "time_min_s") <= time &&
+                  cell_number(row, "time_low_s") <= time &&
+                  time <= cell_number(row, "time_high_s"));
+        cr_expect(cell_number(row, "samples") == 6 && cell_number(row, "error") < 1 &&
+                  same(cell(row, "baseline"), "csr"));
+        cr_expect(strstr(cell(row, "flags"), "fits-in-cache") &&
+                  isnan(cell_number(row, "ceiling_fraction")));
         cr_expect(same(cell(row, "cache"), "hot") || cell_number(row, "calls") == 1);
     }
 }
@@ -106,5 +131,6 @@ Test(spmv, a_spent_budget_is_flagged) {
     write_config("c", "measure = { budget = 1e-6; };");
     expect_sh(0, "ksweep run c.cfg");
     const json_t *row = json_array_get(read_csv("results/c/results.csv"), 0);
-    cr_expect(strstr(cell(row, "flags"), "noisy") && cell_number(row, "samples") == 3 && !*cell(row, "time_low_s"));
+    cr_expect(strstr(cell(row, "flags"), "noisy") && cell_number(row, "samples") == 3 &&
+              !*cell(row, "time_low_s"));
 }

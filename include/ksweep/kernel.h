@@ -72,8 +72,10 @@ void ksweep_note(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF
 
 /* Ends the run as `skipped`, where the input does not suit the kernel, or as `failed`.
  * ksweep_release is called only if ksweep_prepare had returned. */
-void ksweep_skip(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF __attribute__((noreturn));
-void ksweep_fail(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF __attribute__((noreturn));
+void ksweep_skip(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF
+    __attribute__((noreturn));
+void ksweep_fail(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF
+    __attribute__((noreturn));
 
 #ifdef __cplusplus
 }

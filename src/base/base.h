@@ -10,10 +10,10 @@
 #define KSWEEP_VERSION "0.1.0"
 
 /* Loops over a GPtrArray of `Type *`. `break` and `continue` work as usual. */
-#define FOR_EACH(Type, item, array) \
-    for (Type **item##_at = (Type **)(array)->pdata, *(item); \
+#define FOR_EACH(Type, item, array)                                            \
+    for (Type **item##_at = (Type **)(array)->pdata, *(item);                  \
          (array)->len && item##_at < (Type **)(array)->pdata + (array)->len && \
-         ((item) = *item##_at, true); \
+         ((item) = *item##_at, true);                                          \
          item##_at++)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

@@ -19,15 +19,16 @@ static bool check_not_a_page(int descriptor, GError **error) {
     return true;
 }
 
-static bool transfer_with_retries(const char *url, int descriptor, DownloadProgress progress, void *data,
-                                  GError **error) {
+static bool transfer_with_retries(const char *url, int descriptor, DownloadProgress progress,
+                                  void *data, GError **error) {
     Transfer *transfer;
     *(void **)&transfer = module_symbol("curl", "curl_transfer", error);
     for (int attempt = 1; transfer; attempt++) {
         g_autoptr(GError) failure = NULL;
         if (ftruncate(descriptor, 0) != 0)
             return fail(error, "%s", g_strerror(errno));
-        if (transfer(url, descriptor, progress, data, &failure) && check_not_a_page(descriptor, &failure))
+        if (transfer(url, descriptor, progress, data, &failure) &&
+            check_not_a_page(descriptor, &failure))
             return true;
         if (attempt == ATTEMPTS || failure->code == ERROR_SKIPPED || stop_signal())
             return fail(error, "%s", failure->message);
@@ -36,7 +37,8 @@ static bool transfer_with_retries(const char *url, int descriptor, DownloadProgr
     return false;
 }
 
-bool download(const char *url, const char *path, DownloadProgress progress, void *data, GError **error) {
+bool download(const char *url, const char *path, DownloadProgress progress, void *data,
+              GError **error) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *partial = g_strconcat(path, ".part", NULL);
     g_autofree char *own = g_strdup_printf("%s.%s.%d.part", path, g_get_host_name(), getpid());
@@ -46,7 +48,8 @@ bool download(const char *url, const char *path, DownloadProgress progress, void
         return false;
     const int flags = O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC;
     int descriptor = open(partial, flags, 0666), locked;
-    while ((locked = flock(descriptor, LOCK_EX | LOCK_NB)) != 0 && errno == EWOULDBLOCK && !stop_signal())
+    while ((locked = flock(descriptor, LOCK_EX | LOCK_NB)) != 0 && errno == EWOULDBLOCK &&
+           !stop_signal())
         g_usleep(50000);
     /* Without a lock, as on some cluster file systems, each process fetches a file of its own. */
     const char *written = locked == 0 ? partial : own;
@@ -54,11 +57,12 @@ bool download(const char *url, const char *path, DownloadProgress progress, void
         close(descriptor);
         descriptor = open(own, flags, 0666);
     }
-    bool fetched = g_file_test(path, G_FILE_TEST_EXISTS) ||
-                   (descriptor < 0 ? fail(error, "%s: %s", written, g_strerror(errno))
-                                   : transfer_with_retries(url, descriptor, progress, data, error) &&
-                                         ((fsync(descriptor) == 0 && rename(written, path) == 0) ||
-                                          fail(error, "%s: %s", path, g_strerror(errno))));
+    bool fetched =
+        g_file_test(path, G_FILE_TEST_EXISTS) ||
+        (descriptor < 0 ? fail(error, "%s: %s", written, g_strerror(errno))
+                        : transfer_with_retries(url, descriptor, progress, data, error) &&
+                              ((fsync(descriptor) == 0 && rename(written, path) == 0) ||
+                               fail(error, "%s: %s", path, g_strerror(errno))));
     /* After a failure the locked file stays, since others may be waiting on it. */
     if (fetched || locked != 0)
         unlink(written);

@@ -8,10 +8,12 @@ typedef bool (*DownloadProgress)(double done, double total, void *data);
 
 /* Fetches `url` into `path`, unless that exists. The file appears whole or not at all, and of
  * several processes that want it, one fetches while the others wait. `progress` may be NULL. */
-bool download(const char *url, const char *path, DownloadProgress progress, void *data, GError **error);
+bool download(const char *url, const char *path, DownloadProgress progress, void *data,
+              GError **error);
 
 /* The module's side: one attempt. Fails with ERROR_SKIPPED where another would not help. */
-typedef bool Transfer(const char *url, int descriptor, DownloadProgress progress, void *data, GError **error);
+typedef bool Transfer(const char *url, int descriptor, DownloadProgress progress, void *data,
+                      GError **error);
 Transfer curl_transfer;
 
 /* The text without the user name and password of any URL in it. */

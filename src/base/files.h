@@ -19,7 +19,8 @@ char *cache_path(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A path as the user wrote it, made absolute against `folder`, with a leading ~/ expanded. */
 char *resolve_path(const char *folder, const char *path);
 
-/* The way from `folder` to `path`, both absolute; or `path` itself, where they share only the root. */
+/* The way from `folder` to `path`, both absolute; or `path` itself, where they share only the root.
+ */
 char *relative_path(const char *folder, const char *path);
 
 bool make_folder(const char *path, GError **error);

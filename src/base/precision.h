@@ -23,7 +23,8 @@ static inline double precision_get(const Precision *precision, const void *array
                                              : ((const double *)array)[index];
 }
 
-static inline void precision_set(const Precision *precision, void *array, size_t index, double value) {
+static inline void precision_set(const Precision *precision, void *array, size_t index,
+                                 double value) {
     if (precision->bytes == sizeof(float))
         ((float *)array)[index] = (float)value;
     else

@@ -59,9 +59,9 @@ bool process_start(char **arguments, const char *folder, const int *passed, size
         return fail(error, "cannot make a pipe: %s", g_strerror(errno));
     pid_t parent = getpid();
     bool started = g_spawn_async_with_pipes_and_fds(
-        folder, (const char *const *)arguments, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-        set_up_child, &parent, -1, ends[1], ends[1], passed, targets, count, pid, NULL, NULL, NULL,
-        error);
+        folder, (const char *const *)arguments, NULL,
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, &parent, -1, ends[1],
+        ends[1], passed, targets, count, pid, NULL, NULL, NULL, error);
     close(ends[1]);
     if (started)
         *output = ends[0];
@@ -111,7 +111,8 @@ static bool start_command(Command *command, Slot *slot, struct pollfd *watched) 
     g_autoptr(GError) error = NULL;
     *slot = (Slot){command, 0, seconds_now() + command->timeout};
     *watched = (struct pollfd){.events = POLLIN};
-    if (process_start(command->arguments, command->folder, NULL, 0, &slot->pid, &watched->fd, &error))
+    if (process_start(command->arguments, command->folder, NULL, 0, &slot->pid, &watched->fd,
+                      &error))
         return true;
     g_string_append(command->output, error->message);
     return false;

@@ -12,7 +12,8 @@ int stop_signal(void); /* 0 until one arrives */
 void ignore_stop_signals(void);
 
 /* Starts a program, found on PATH, in a process group of its own. It dies with its parent. Its
- * stdout and stderr both go to *output, a pipe. The `count` descriptors of `passed` become 3, 4... */
+ * stdout and stderr both go to *output, a pipe. The `count` descriptors of `passed` become 3, 4...
+ */
 bool process_start(char **arguments, const char *folder, const int *passed, size_t count, GPid *pid,
                    int *output, GError **error);
 

@@ -3,10 +3,10 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <sched.h>
 
 enum { HUGE_PAGE = 2 << 20, CHECKED_FROM = 16 << 20 };
 
@@ -25,7 +25,8 @@ static double number_in(const char *folder, const char *name, const char *label)
 /* Each reads version 2's files and version 1's; fmin takes whichever is there. */
 static double processor_quota(const char *group) {
     return fmin(number_in(group, "cpu.max", "") / number_in(group, "cpu.max", " "),
-                number_in(group, "cpu.cfs_quota_us", "") / number_in(group, "cpu.cfs_period_us", ""));
+                number_in(group, "cpu.cfs_quota_us", "") /
+                    number_in(group, "cpu.cfs_period_us", ""));
 }
 
 static double memory_left(const char *group) {
@@ -68,8 +69,9 @@ int usable_processors(void) {
 size_t available_memory(void) {
     struct rlimit space;
     getrlimit(RLIMIT_AS, &space);
-    double bytes = fmin(1024 * number_in("/proc", "meminfo", "MemAvailable:"),
-                        (double)space.rlim_cur - 1024 * number_in("/proc/self", "status", "VmSize:"));
+    double bytes =
+        fmin(1024 * number_in("/proc", "meminfo", "MemAvailable:"),
+             (double)space.rlim_cur - 1024 * number_in("/proc/self", "status", "VmSize:"));
     return (size_t)fmax(0, fmin(bytes, cgroup_limit(memory_left)));
 }
 

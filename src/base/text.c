@@ -93,7 +93,8 @@ static size_t edit_distance(const char *a, const char *b) {
         size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
         row[0] = i;
         for (size_t j = 1; j <= length; j++) {
-            size_t replace = above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
+            size_t replace =
+                above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
             row[j] = MIN(replace, MIN(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 row[j] = MIN(row[j], before[j - 2] + 1);
@@ -102,7 +103,8 @@ static size_t edit_distance(const char *a, const char *b) {
     return rows[i % 3][length];
 }
 
-void error_set_unknown(GError **error, const char *what, const char *given, const GPtrArray *known) {
+void error_set_unknown(GError **error, const char *what, const char *given,
+                       const GPtrArray *known) {
     const char *nearest = NULL;
     size_t least = strlen(given) / 2 + 1;
     FOR_EACH(const char, name, known) {
@@ -114,7 +116,8 @@ void error_set_unknown(GError **error, const char *what, const char *given, cons
     }
     g_autofree char *all = known->len <= 40 ? text_join(known, ", ") : NULL;
     if (nearest)
-        error_set(error, ERROR_USAGE, "unknown %s \"%s\"; did you mean \"%s\"?", what, given, nearest);
+        error_set(error, ERROR_USAGE, "unknown %s \"%s\"; did you mean \"%s\"?", what, given,
+                  nearest);
     else if (all && *all)
         error_set(error, ERROR_USAGE, "unknown %s \"%s\"; choose from %s", what, given, all);
     else

@@ -33,9 +33,11 @@ typedef struct {
 Counts count_runs(const Table *table, GHashTable *only);
 char *describe_counts(Counts counts);
 
-/* Loads a config, with its figures checked. `planned`, if wanted, gets the plan as a journal with no
- * results. */
+/* Loads a config, with its figures checked. `planned`, if wanted, gets the plan as a journal with
+ * no results. */
 Plan *load_checked_plan(const char *path, Journal **planned, GError **error);
 
-/* Writes the report and prints its summary. Returns the exit status that the counted runs call for. */
-int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts, GError **error);
+/* Writes the report and prints its summary. Returns the exit status that the counted runs call for.
+ */
+int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
+                     GError **error);

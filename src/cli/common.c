@@ -24,7 +24,8 @@ char *describe_counts(Counts counts) {
     GString *text = g_string_new(text_count(counts.runs, "run").text);
     for (size_t status = 0; status < STATUSES; status++)
         if (counts.statuses[status] || status == STATUS_OK)
-            g_string_append_printf(text, "%s %zu %s", status ? "," : ":", counts.statuses[status], status_names[status]);
+            g_string_append_printf(text, "%s %zu %s", status ? "," : ":", counts.statuses[status],
+                                   status_names[status]);
     if (counts.missing)
         g_string_append_printf(text, ", %zu remaining", counts.missing);
     return g_string_free(text, false);
@@ -46,13 +47,15 @@ Plan *load_checked_plan(const char *path, Journal **planned, GError **error) {
     return valid ? g_steal_pointer(&plan) : NULL;
 }
 
-int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts, GError **error) {
+int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
+                     GError **error) {
     g_autoptr(GString) summary = g_string_new(NULL);
     if (!report_write(table, folder, figures, summary, error))
         return EXIT_PROBLEM;
     print(summary);
     g_autofree char *words = describe_counts(counts);
-    say("%s\nResults: %s/results.csv\nFigures: %s/plots/\nReport:  %s/report.html", words, folder, folder, folder);
+    say("%s\nResults: %s/results.csv\nFigures: %s/plots/\nReport:  %s/report.html", words, folder,
+        folder, folder);
     bool all_skipped = counts.runs && counts.statuses[STATUS_SKIPPED] == counts.runs;
     FOR_ROWS(row, table)
         if (all_skipped && row->result) {

@@ -10,14 +10,16 @@ static int compare(char **operands, GError **error) {
         return EXIT_USAGE;
     }
     g_autoptr(Journal) old = journal_open((const char *[]){operands[0], NULL}, false, error);
-    g_autoptr(Journal) new = old ? journal_open((const char *[]){operands[1], NULL}, false, error) : NULL;
+    g_autoptr(Journal) new =
+        old ? journal_open((const char *[]){operands[1], NULL}, false, error) : NULL;
     if (!new)
         return EXIT_USAGE;
     g_autoptr(Table) before = table_new(old);
     g_autoptr(Table) after = table_new(new);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *folder = out ? g_strdup(out) : g_build_filename(operands[1], "compare", NULL);
-    bool regressed = false, written = compare_tables(before, after, threshold, folder, text, &regressed, error);
+    bool regressed = false,
+         written = compare_tables(before, after, threshold, folder, text, &regressed, error);
     print(text);
     if (written)
         say("Table and figures: %s/", folder);
@@ -25,11 +27,15 @@ static int compare(char **operands, GError **error) {
 }
 
 const CliCommand compare_command = {
-    "compare", "OLD NEW", "Say what became faster, slower or broken",
+    "compare",
+    "OLD NEW",
+    "Say what became faster, slower or broken",
     "  ksweep compare results/before results/after --threshold 0.03",
-    2, 2,
-    (const GOptionEntry[]){
-        {"threshold", 0, 0, G_OPTION_ARG_DOUBLE, &threshold, "The least change that counts; 0.1 by default", "FRACTION"},
-        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "Where the table and figures go; NEW/compare by default", "DIR"},
-        {0}},
+    2,
+    2,
+    (const GOptionEntry[]){{"threshold", 0, 0, G_OPTION_ARG_DOUBLE, &threshold,
+                            "The least change that counts; 0.1 by default", "FRACTION"},
+                           {"out", 0, 0, G_OPTION_ARG_FILENAME, &out,
+                            "Where the table and figures go; NEW/compare by default", "DIR"},
+                           {0}},
     compare};

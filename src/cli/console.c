@@ -67,8 +67,10 @@ void console_progress(const char *stage, size_t done, size_t total, double left)
     if (now < next_update)
         return;
     next_update = now + (terminal ? TERMINAL_EVERY : LOG_EVERY);
-    g_autofree char *words = isnan(left) ? g_strdup_printf("%s: %zu of %zu", stage, done, total)
-                                         : g_strdup_printf("%s: %zu of %zu runs, about %s left", stage, done, total, text_duration(fmax(left, 1)).text);
+    g_autofree char *words = isnan(left)
+                                 ? g_strdup_printf("%s: %zu of %zu", stage, done, total)
+                                 : g_strdup_printf("%s: %zu of %zu runs, about %s left", stage,
+                                                   done, total, text_duration(fmax(left, 1)).text);
     if (terminal)
         draw_bar(words, (double)done / (double)MAX(total, 1));
     else

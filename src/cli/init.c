@@ -13,14 +13,23 @@ static int init(char **operands, GError **error) {
             g_autofree char *text = NULL;
             if (!writing && g_file_test(path, G_FILE_TEST_EXISTS))
                 error_set(error, ERROR_USAGE, "%s exists; choose another folder", path);
-            if (*error || (writing && !(g_file_get_contents(file, &text, NULL, error) && write_file(path, text, strlen(text), error))))
+            if (*error || (writing && !(g_file_get_contents(file, &text, NULL, error) &&
+                                        write_file(path, text, strlen(text), error))))
                 return EXIT_PROBLEM;
         }
     g_autofree char *config = g_build_filename(operands[1], "sweep.cfg", NULL);
-    g_autofree char *word = config[strspn(config, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-")] ? g_shell_quote(config) : g_strdup(config);
+    g_autofree char *word = config[strspn(config, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-")]
+                                ? g_shell_quote(config)
+                                : g_strdup(config);
     say("Wrote sweep.cfg, kernel.c and kernel.cu. Now: ksweep run %s", word);
     return EXIT_OK;
 }
 
-const CliCommand init_command = {"init", "WORKLOAD DIR", "Write a config and kernels to start from",
-                                 "  ksweep init spmv mine && ksweep run mine/sweep.cfg", 2, 2, NULL, init};
+const CliCommand init_command = {"init",
+                                 "WORKLOAD DIR",
+                                 "Write a config and kernels to start from",
+                                 "  ksweep init spmv mine && ksweep run mine/sweep.cfg",
+                                 2,
+                                 2,
+                                 NULL,
+                                 init};

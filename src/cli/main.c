@@ -5,30 +5,40 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const CliCommand *const commands[] = {&init_command, &plan_command, &run_command, &status_command, &report_command,
-                                             &compare_command, &prepare_command, &list_command, &info_command};
+static const CliCommand *const commands[] = {&init_command,    &plan_command,   &run_command,
+                                             &status_command,  &report_command, &compare_command,
+                                             &prepare_command, &list_command,   &info_command};
 
 /* ksweep counts and pins threads itself. OpenMP's runtime reads these variables before main, and
  * would bind this process, and with it every worker, to a single core. */
 static void ignore_openmp_settings(int count, char **arguments, char **environment) {
-    static const char *const names[] = {"OMP_PROC_BIND=", "OMP_PLACES=", "GOMP_CPU_AFFINITY=", "OMP_NUM_THREADS=", "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY="};
+    static const char *const names[] = {
+        "OMP_PROC_BIND=",   "OMP_PLACES=",       "GOMP_CPU_AFFINITY=",
+        "OMP_NUM_THREADS=", "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY="};
     for (; *environment; environment++)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
             if (starts_with(*environment, names[i]))
                 *environment = "KSWEEP_IGNORED=";
 }
-__attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(int, char **, char **) = ignore_openmp_settings;
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(int, char **,
+                                                            char **) = ignore_openmp_settings;
 
 static void print_usage(FILE *stream) {
-    fputs("ksweep benchmarks CPU and GPU kernels: one config in; checked results and figures out.\n\nUsage:\n", stream);
+    fputs("ksweep benchmarks CPU and GPU kernels: one config in; checked results and figures "
+          "out.\n\nUsage:\n",
+          stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  ksweep %-8s %-13s %s\n", commands[i]->name, commands[i]->operands, commands[i]->summary);
-    fputs("  ksweep COMMAND --help\n  ksweep --version\n\nExamples:\n"
-          "  ksweep init spmv mine            # a config, and kernels to edit\n"
-          "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"
-          "  ksweep compare before after      # exits 1 on a regression\n\n"
-          "Exit status: 0 if every run is ok or skipped; 1 if any is not, or all are skipped;\n"
-          "2 for a wrong call or config; 128 + the signal after a clean stop.\n", stream);
+        fprintf(stream, "  ksweep %-8s %-13s %s\n", commands[i]->name, commands[i]->operands,
+                commands[i]->summary);
+    fputs(
+        "  ksweep COMMAND --help\n  ksweep --version\n\nExamples:\n"
+        "  ksweep init spmv mine            # a config, and kernels to edit\n"
+        "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"
+        "  ksweep compare before after      # exits 1 on a regression\n\n"
+        "Exit status: 0 if every run is ok or skipped; 1 if any is not, or all are skipped;\n"
+        "2 for a wrong call or config; 128 + the signal after a clean stop.\n",
+        stream);
 }
 
 static int call(const CliCommand *command, char **arguments, GError **error) {
@@ -47,7 +57,8 @@ static int call(const CliCommand *command, char **arguments, GError **error) {
     int count = (int)g_strv_length(operands);
     if (parsed && count >= command->least && count <= command->most)
         return command->run(operands, error);
-    error_set(error, ERROR_USAGE, "%s%susage: %s %s; see `%s --help`", wrong ? wrong->message : "", wrong ? "; " : "", name, command->operands, name);
+    error_set(error, ERROR_USAGE, "%s%susage: %s %s; see `%s --help`", wrong ? wrong->message : "",
+              wrong ? "; " : "", name, command->operands, name);
     return EXIT_USAGE;
 }
 

@@ -50,9 +50,13 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
             for (size_t list = KERNELS; list <= (size_t)KERNELS + roster->baseline[i]; list++)
                 add_once(lists[list], seen, ((Variant *)roster->variants->pdata[i])->label);
     append_printable(text, sweep->name);
-    g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name, text_count(runs, "run").text, text_count(cases, "case").text);
+    g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name,
+                           text_count(runs, "run").text, text_count(cases, "case").text);
     for (size_t i = 0; i < LISTS; i++) {
-        describe_values(i == KERNELS ? "kernels" : i == BASELINES ? "baseline" : sweep->axes[i].key, lists[i], text);
+        describe_values(i == KERNELS     ? "kernels"
+                        : i == BASELINES ? "baseline"
+                                         : sweep->axes[i].key,
+                        lists[i], text);
         g_ptr_array_unref(lists[i]);
     }
 }
@@ -67,13 +71,18 @@ static void describe_cost(const Plan *plan, GString *text) {
             /* Each kernel of a group may hold a copy of the input in its own format. */
             Cost cost = case_cost(c);
             double operands = cost.device_memory * (1 + MIN(c->roster->variants->len, GROUP_RUNS));
-            host = fmax(host, cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
+            host = fmax(host,
+                        cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
             device = fmax(device, c->device == CPU ? 0 : operands);
-            most += c->roster->variants->len * (member_integer(c->roster->sweep->measure, "samples") ? 0 : member_number(c->roster->sweep->measure, "budget"));
+            most += c->roster->variants->len *
+                    (member_integer(c->roster->sweep->measure, "samples")
+                         ? 0
+                         : member_number(c->roster->sweep->measure, "budget"));
         }
     }
-    g_string_append_printf(text, "Total: %s in %s\nTime: about %s on one device", text_count(plan->runs, "run").text,
-                           text_count(plan->cases->len, "case").text, text_duration(fmax(seconds, 1)).text);
+    g_string_append_printf(
+        text, "Total: %s in %s\nTime: about %s on one device", text_count(plan->runs, "run").text,
+        text_count(plan->cases->len, "case").text, text_duration(fmax(seconds, 1)).text);
     if (most > 2 * seconds)
         g_string_append_printf(text, "; %s if every run is noisy", text_duration(most).text);
     g_string_append_printf(text, "\nPeak memory: up to %s on the host", text_bytes(host).text);
@@ -100,8 +109,12 @@ static int plan_sweeps(char **operands, GError **error) {
 }
 
 const CliCommand plan_command = {
-    "plan", "CONFIG", "Check a config, and say what would run",
+    "plan",
+    "CONFIG",
+    "Check a config, and say what would run",
     "  ksweep plan sweep.cfg\n  ksweep plan sweep.cfg --csv",
-    1, 1,
-    (const GOptionEntry[]){{"csv", 0, 0, G_OPTION_ARG_NONE, &csv, "Print a row for each run", NULL}, {0}},
+    1,
+    1,
+    (const GOptionEntry[]){{"csv", 0, 0, G_OPTION_ARG_NONE, &csv, "Print a row for each run", NULL},
+                           {0}},
     plan_sweeps};

@@ -17,5 +17,12 @@ static int prepare(char **operands, GError **error) {
     return EXIT_OK;
 }
 
-const CliCommand prepare_command = {"prepare", "CONFIG", "Download and compile all that a sweep needs",
-                                    "  ksweep prepare sweep.cfg\n  KSWEEP_CACHE=/scratch/me/ksweep ksweep prepare sweep.cfg", 1, 1, NULL, prepare};
+const CliCommand prepare_command = {
+    "prepare",
+    "CONFIG",
+    "Download and compile all that a sweep needs",
+    "  ksweep prepare sweep.cfg\n  KSWEEP_CACHE=/scratch/me/ksweep ksweep prepare sweep.cfg",
+    1,
+    1,
+    NULL,
+    prepare};

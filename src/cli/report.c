@@ -9,7 +9,8 @@ static int report(char **folders, GError **error) {
         return EXIT_USAGE;
     }
     g_autoptr(json_t) figures = config ? plan_load_figures(config, error) : NULL;
-    g_autoptr(Journal) journal = !config || figures ? journal_open((const char *const *)folders, samples, error) : NULL;
+    g_autoptr(Journal) journal =
+        !config || figures ? journal_open((const char *const *)folders, samples, error) : NULL;
     if (!journal)
         return EXIT_USAGE;
     g_autoptr(Table) table = table_new(journal);
@@ -24,12 +25,17 @@ static int report(char **folders, GError **error) {
 }
 
 const CliCommand report_command = {
-    "report", "DIR...", "Rebuild tables and figures from journals",
+    "report",
+    "DIR...",
+    "Rebuild tables and figures from journals",
     "  ksweep report results/sweep --config sweep.cfg\n  ksweep report shard1 shard2 --out merged",
-    1, G_MAXINT,
-    (const GOptionEntry[]){
-        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "Where the report goes; the folder itself by default", "DIR"},
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "Take the figures from this config", "CONFIG"},
-        {"samples", 0, 0, G_OPTION_ARG_NONE, &samples, "Also write every sample to samples.csv", NULL},
-        {0}},
+    1,
+    G_MAXINT,
+    (const GOptionEntry[]){{"out", 0, 0, G_OPTION_ARG_FILENAME, &out,
+                            "Where the report goes; the folder itself by default", "DIR"},
+                           {"config", 0, 0, G_OPTION_ARG_FILENAME, &config,
+                            "Take the figures from this config", "CONFIG"},
+                           {"samples", 0, 0, G_OPTION_ARG_NONE, &samples,
+                            "Also write every sample to samples.csv", NULL},
+                           {0}},
     report};

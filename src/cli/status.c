@@ -38,17 +38,26 @@ static int status(char **operands, GError **error) {
     g_autofree char *shards = text_join(running, ", ");
     g_autoptr(GString) text = g_string_new(NULL);
     Counts counts = count_runs(table, NULL);
-    g_string_append_printf(text, "%s: %zu done (%zu ok, %zu skipped), %zu failed, %zu remaining\n", text_count(counts.runs, "run").text,
-                           counts.statuses[STATUS_OK] + counts.statuses[STATUS_SKIPPED], counts.statuses[STATUS_OK],
-                           counts.statuses[STATUS_SKIPPED], counts.failures, counts.missing);
+    g_string_append_printf(text, "%s: %zu done (%zu ok, %zu skipped), %zu failed, %zu remaining\n",
+                           text_count(counts.runs, "run").text,
+                           counts.statuses[STATUS_OK] + counts.statuses[STATUS_SKIPPED],
+                           counts.statuses[STATUS_OK], counts.statuses[STATUS_SKIPPED],
+                           counts.failures, counts.missing);
     list_failures(table, text);
     if (running->len)
-        g_string_append_printf(text, same(shards, "1/1") ? "Running now.\n" : "Running now: shard %s.\n", shards);
+        g_string_append_printf(
+            text, same(shards, "1/1") ? "Running now.\n" : "Running now: shard %s.\n", shards);
     else if (counts.missing)
         g_string_append(text, "Not running; `ksweep run` goes on from here.\n");
     print(text);
     return EXIT_OK;
 }
 
-const CliCommand status_command = {"status", "DIR", "Count done, failed and remaining runs, also during a sweep",
-                                   "  ksweep status results/sweep", 1, 1, NULL, status};
+const CliCommand status_command = {"status",
+                                   "DIR",
+                                   "Count done, failed and remaining runs, also during a sweep",
+                                   "  ksweep status results/sweep",
+                                   1,
+                                   1,
+                                   NULL,
+                                   status};

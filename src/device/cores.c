@@ -28,7 +28,8 @@ static void discover(void) {
     processors = g_ptr_array_new();
     unsigned count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
     for (unsigned rank = 0; processors->len < count; rank++) {
-        for (hwloc_obj_t unit = NULL; (unit = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, unit));)
+        for (hwloc_obj_t unit = NULL;
+             (unit = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, unit));)
             if ((unit->parent->type == HWLOC_OBJ_CORE ? unit->sibling_rank : 0) == rank)
                 g_ptr_array_add(processors, unit);
         core_count = rank ? core_count : (int)processors->len;
@@ -72,7 +73,8 @@ double cores_pin(int threads) {
 static char *feature_list(void) {
     g_autofree char *text = NULL;
     g_autoptr(GMatchInfo) match = NULL;
-    g_autoptr(GRegex) line = g_regex_new("^(?:flags|Features)\\s*: (.*)$", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new("^(?:flags|Features)\\s*: (.*)$", G_REGEX_MULTILINE, 0, NULL);
     bool found = g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) &&
                  g_regex_match(line, text, 0, &match);
     return found ? g_match_info_fetch(match, 1) : g_strdup("");
@@ -84,7 +86,8 @@ json_t *cores_describe(void) {
     const char *model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
     g_autofree char *name = g_strstrip(g_strdup(model ? model : "CPU"));
     g_autofree char *features = feature_list();
-    g_autofree char *target = g_strdup_printf("native-%.12s", digest_format("%s %s", name, features).text);
+    g_autofree char *target =
+        g_strdup_printf("native-%.12s", digest_format("%s %s", name, features).text);
     json_t *description = json_object();
     put_text(description, "name", name);
     put_text(description, "target", target);

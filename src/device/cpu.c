@@ -1,8 +1,8 @@
 #include "base/resources.h"
 #include "device/checksum.h"
 #include "device/cores.h"
-#include "device/device.h"
 #include "device/cpu_peak.h"
+#include "device/device.h"
 
 #include <math.h>
 #include <omp.h>
@@ -48,7 +48,8 @@ static void fill(void *to, int byte, size_t bytes) {
         memset((char *)to + at, byte, MIN(PIECE_BYTES, bytes - at));
 }
 
-WIDEST_VECTORS static uint64_t checksum_words(const uint32_t *words, uint32_t first, uint32_t count) {
+WIDEST_VECTORS static uint64_t checksum_words(const uint32_t *words, uint32_t first,
+                                              uint32_t count) {
     uint64_t sum = 0;
     for (uint32_t i = 0; i < count; i++)
         sum += checksum_term(words[i], first + i);

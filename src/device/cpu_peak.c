@@ -6,21 +6,22 @@ enum { STEPS = 1 << 19 };
 
 static volatile double factor = 0.5, sink;
 
-/* Defines a function that runs enough independent chains of multiply-adds to fill the pipelines, and
- * returns how many operations that was. */
-#define CHAINS(name, attribute, vector_bytes, chains) \
-    attribute static double name(void) { \
-        typedef double Vector __attribute__((vector_size(vector_bytes))); \
-        Vector sums[chains], a = factor + (Vector){0}; \
-        for (int chain = 0; chain < (chains); chain++) \
-            sums[chain] = a * chain; \
-        for (int step = 0; step < STEPS; step++) \
-            _Pragma("GCC unroll 24") for (int chain = 0; chain < (chains); chain++) sums[chain] = sums[chain] * a + a; \
-        for (int chain = 1; chain < (chains); chain++) \
-            sums[0] += sums[chain]; \
-        for (size_t lane = 0; lane < sizeof a / sizeof a[0]; lane++) \
-            sink = sums[0][lane]; \
-        return 2.0 * STEPS * (chains) * sizeof a / sizeof a[0]; \
+/* Defines a function that runs enough independent chains of multiply-adds to fill the pipelines,
+ * and returns how many operations that was. */
+#define CHAINS(name, attribute, vector_bytes, chains)                                             \
+    attribute static double name(void) {                                                          \
+        typedef double Vector __attribute__((vector_size(vector_bytes)));                         \
+        Vector sums[chains], a = factor + (Vector){0};                                            \
+        for (int chain = 0; chain < (chains); chain++)                                            \
+            sums[chain] = a * chain;                                                              \
+        for (int step = 0; step < STEPS; step++)                                                  \
+            _Pragma("GCC unroll 24") for (int chain = 0; chain < (chains); chain++) sums[chain] = \
+                sums[chain] * a + a;                                                              \
+        for (int chain = 1; chain < (chains); chain++)                                            \
+            sums[0] += sums[chain];                                                               \
+        for (size_t lane = 0; lane < sizeof a / sizeof a[0]; lane++)                              \
+            sink = sums[0][lane];                                                                 \
+        return 2.0 * STEPS * (chains) * sizeof a / sizeof a[0];                                   \
     }
 
 #ifdef __x86_64__

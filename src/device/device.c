@@ -23,7 +23,8 @@ const DeviceKind *device_parse(const char *text, int *index, GError **error) {
     const DeviceKind *kind = find_named(device_kinds, "device", name, error);
     int64_t number = -1;
     if (kind == CPU && colon) {
-        error_set(error, ERROR_USAGE, "\"cpu\" takes no number; use `threads` to choose how much of it");
+        error_set(error, ERROR_USAGE,
+                  "\"cpu\" takes no number; use `threads` to choose how much of it");
         return NULL;
     }
     if (!kind || (colon && !parse_count(colon + 1, 0, 1023, &number, error)))

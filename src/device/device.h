@@ -1,5 +1,5 @@
-/* A kind of device: its memory, its clock, its caches and its limits. Only workers use one, and each
- * opens a single device, so a backend keeps its state to itself. */
+/* A kind of device: its memory, its clock, its caches and its limits. Only workers use one, and
+ * each opens a single device, so a backend keeps its state to itself. */
 #pragma once
 
 #include "base/precision.h"
@@ -47,8 +47,9 @@ typedef struct {
     /* The rest is optional. */
     void *(*stream)(void);
 
-    /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each of
-     * up to MOST_REPLAYS follows an eviction if `cold`; hot ones follow each other, after an untimed one. */
+    /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each
+     * of up to MOST_REPLAYS follows an eviction if `cold`; hot ones follow each other, after an
+     * untimed one. */
     void *(*record)(Call call, int count, GError **error);
     bool (*replay)(void *recording, bool cold, int count, double *seconds, GError **error);
     void (*forget)(void *recording);
@@ -61,8 +62,8 @@ typedef struct {
 /* What is known of a kind of device without loading its backend. */
 typedef struct {
     const char *name;
-    const char *module;    /* that exports `backend`; NULL for the CPU */
-    const char *extension; /* of a kernel's source file */
+    const char *module;       /* that exports `backend`; NULL for the CPU */
+    const char *extension;    /* of a kernel's source file */
     double typical_bandwidth; /* for estimates alone */
 } DeviceKind;
 

@@ -30,11 +30,13 @@ Journal *journal_new(bool keep_samples) {
         .keep_samples = keep_samples,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)session_free),
         .cases = g_ptr_array_new(),
-        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                        (GDestroyNotify)g_ptr_array_unref),
         .revisions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
         .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
         .all_cases = g_ptr_array_new_with_free_func(g_free),
+        .bookmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .planned = g_hash_table_new(g_str_hash, g_str_equal),
         .shared_facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, json_free)};
     return journal;
@@ -49,6 +51,7 @@ void journal_free(Journal *journal) {
     g_ptr_array_unref(journal->rosters);
     g_ptr_array_unref(journal->all_cases);
     g_hash_table_unref(journal->planned);
+    g_hash_table_unref(journal->bookmarks);
     g_hash_table_unref(journal->shared_facts);
     g_free(journal);
 }
@@ -60,8 +63,12 @@ static bool read_file(Journal *journal, const char *path, const char *folder, GE
         return false;
     size_t length = g_mapped_file_get_length(file);
     const char *text = length ? g_mapped_file_get_contents(file) : "";
-    return folder ? journal_parse_log(journal, text, length, folder, path, error)
-                  : journal_parse_plan(journal, text, length, path, error);
+    if (!folder)
+        return journal_parse_plan(journal, text, length, path, error);
+    if (!g_hash_table_contains(journal->bookmarks, path))
+        g_hash_table_insert(journal->bookmarks, g_strdup(path), g_new0(Bookmark, 1));
+    return journal_parse_log(journal, text, length, g_hash_table_lookup(journal->bookmarks, path),
+                             folder, path, error);
 }
 
 static int oldest_first(const void *a, const void *b) {
@@ -79,7 +86,7 @@ bool journal_read_logs(Journal *journal, const char *folder, GError **error) {
     return true;
 }
 
-static bool read_plans(Journal *journal, GError **error) {
+bool journal_read_plans(Journal *journal, GError **error) {
     g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last_use = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(Session, session, journal->sessions)
@@ -90,7 +97,8 @@ static bool read_plans(Journal *journal, GError **error) {
     FOR_EACH(const Session, session, journal->sessions) {
         const char *plan = member_text(session->record, "plan");
         g_autofree char *path = journal_plan_path(session->folder, plan);
-        if (g_hash_table_lookup(last_use, plan) == session && !read_file(journal, path, NULL, error))
+        if (g_hash_table_lookup(last_use, plan) == session &&
+            !read_file(journal, path, NULL, error))
             return false;
     }
     return true;
@@ -99,15 +107,17 @@ static bool read_plans(Journal *journal, GError **error) {
 Journal *journal_open(const char *const *folders, bool keep_samples, GError **error) {
     g_autoptr(Journal) journal = journal_new(keep_samples);
     for (; *folders; folders++) {
-        guint before = journal->sessions->len;
         if (!journal_read_logs(journal, *folders, error))
             return NULL;
-        if (journal->sessions->len == before) {
+        bool found = false;
+        FOR_EACH(const Session, session, journal->sessions)
+            found |= same(session->folder, *folders);
+        if (!found) {
             error_set(error, ERROR_USAGE, "%s is not a result folder: it has no journal", *folders);
             return NULL;
         }
     }
-    return read_plans(journal, error) ? g_steal_pointer(&journal) : NULL;
+    return journal_read_plans(journal, error) ? g_steal_pointer(&journal) : NULL;
 }
 
 char *journal_plan_path(const char *folder, const char *digest) {
@@ -130,7 +140,8 @@ static bool is_newest(const Journal *journal, Dependency dependency) {
     return !revision || revision->digest == dependency.digest;
 }
 
-GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings, const char *model) {
+GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings,
+                            const char *model) {
     GHashTable *current = g_hash_table_new(NULL, NULL);
     const GPtrArray *groups = g_hash_table_lookup(journal->groups, case_id);
     for (guint g = 0; groups && g < groups->len; g++) {
@@ -138,7 +149,8 @@ GHashTable *journal_current(const Journal *journal, const char *case_id, const c
         bool valid = same(group->settings, settings) && same(group->device_name, model);
         for (size_t i = 0; valid && i < group->file_count; i++)
             valid = is_newest(journal, group->files[i]);
-        for (Result *result = group->results; valid && result < group->results + group->count; result++)
+        for (Result *result = group->results; valid && result < group->results + group->count;
+             result++)
             if (!result->reference && is_newest(journal, result->source))
                 g_hash_table_insert(current, (char *)result->label, result);
     }

@@ -9,7 +9,15 @@
 
 enum { JOURNAL_FORMAT = 1 };
 
-typedef enum { STATUS_OK, STATUS_WRONG, STATUS_FAILED, STATUS_CRASHED, STATUS_TIMEOUT, STATUS_SKIPPED, STATUSES } Status;
+typedef enum {
+    STATUS_OK,
+    STATUS_WRONG,
+    STATUS_FAILED,
+    STATUS_CRASHED,
+    STATUS_TIMEOUT,
+    STATUS_SKIPPED,
+    STATUSES
+} Status;
 extern const char *const status_names[];
 
 static inline bool status_is_failure(Status status) {
@@ -19,8 +27,8 @@ static inline bool status_is_failure(Status status) {
 /* One process's start. */
 typedef struct {
     int64_t time;
-    json_t *record;  /* host, version, config, devices... */
-    json_t *builds;  /* the build records, by name */
+    json_t *record; /* host, version, config, devices... */
+    json_t *builds; /* the build records, by name */
     const char *folder;
 } Session;
 
@@ -99,7 +107,7 @@ typedef struct {
     int64_t newest;        /* time of any record */
 
     GPtrArray *sweeps, *rosters, *all_cases; /* what `cases` point to */
-    GHashTable *planned, *shared_facts;
+    GHashTable *planned, *shared_facts, *bookmarks;
 } Journal;
 
 Journal *journal_new(bool keep_samples);
@@ -110,18 +118,27 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
  * passed over, which leaves its runs to be measured again. */
 Journal *journal_open(const char *const *folders, bool keep_samples, GError **error);
 
-/* The first half of that, for one folder, which may be new. */
+/* The two halves of that. The first takes a folder that may be new, and reads only what has been
+ * added since it was last called. */
 bool journal_read_logs(Journal *journal, const char *folder, GError **error);
+bool journal_read_plans(Journal *journal, GError **error);
 
 char *journal_plan_path(const char *folder, const char *digest);
 
 /* The two parsers, for text that is already in memory. `name` is for messages. */
-bool journal_parse_log(Journal *journal, const char *text, size_t length, const char *folder, const char *name, GError **error);
-bool journal_parse_plan(Journal *journal, const char *text, size_t length, const char *name, GError **error);
+typedef struct {
+    size_t offset, line; /* of the first record that is still to read */
+    Session *session;
+} Bookmark;
+bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookmark *bookmark,
+                       const char *folder, const char *name, GError **error);
+bool journal_parse_plan(Journal *journal, const char *text, size_t length, const char *name,
+                        GError **error);
 
 /* The device models on which a case has been measured. */
 GPtrArray *journal_models(const Journal *journal, const char *case_id);
 
 /* The results that stand for a case's runs on one device model, by label: the newest that were
  * measured with these settings and with the newest revision of everything they depend on. */
-GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings, const char *model);
+GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings,
+                            const char *model);

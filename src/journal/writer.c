@@ -44,14 +44,19 @@ Writer *writer_open(const char *folder, const char *shard, GError **error) {
     }
     /* The lock ends with the process, however that ends. A file system without locks gives another
      * error; there a second run only repeats work. */
-    if (fcntl(writer->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 && (errno == EAGAIN || errno == EACCES)) {
-        error_set(error, ERROR_USAGE, "another ksweep is already running shard %s in %s; wait for it, or choose another --out", shard, folder);
+    if (fcntl(writer->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
+        (errno == EAGAIN || errno == EACCES)) {
+        error_set(error, ERROR_USAGE,
+                  "another ksweep is already running shard %s in %s; wait for it, or choose "
+                  "another --out",
+                  shard, folder);
         return NULL;
     }
     return g_steal_pointer(&writer);
 }
 
-bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t newest, GError **error) {
+bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t newest,
+                  GError **error) {
     Digest digest = digest_bytes(plan->str, plan->len), stored = {""};
     g_autofree char *plan_path = journal_plan_path(writer->folder, digest.text);
     digest_file(plan_path, &stored, NULL);
@@ -59,8 +64,10 @@ bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t 
         return false;
     writer->time = MAX(newest, g_get_real_time());
     g_autofree char *host = text_slug(g_get_host_name());
-    writer->path = g_strdup_printf("%s/journal/log-%ld-%s-%d.jsonl", writer->folder, writer->time, host, getpid());
-    if ((writer->log = open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) < 0)
+    writer->path = g_strdup_printf("%s/journal/log-%ld-%s-%d.jsonl", writer->folder, writer->time,
+                                   host, getpid());
+    if ((writer->log =
+             open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) < 0)
         return fail(error, "cannot write %s: %s", writer->path, g_strerror(errno));
     put_number(session, "format", JOURNAL_FORMAT);
     put_text(session, "plan", digest.text);
@@ -69,13 +76,16 @@ bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t 
 
 bool writer_append(Writer *writer, const char *type, json_t *record, GError **error) {
     writer->time = MAX(writer->time + 1, g_get_real_time());
-    g_autoptr(json_t) stamped = json_pack("{ss sI}", "type", type, "time", (json_int_t)writer->time);
+    g_autoptr(json_t) stamped =
+        json_pack("{ss sI}", "type", type, "time", (json_int_t)writer->time);
     json_object_update(stamped, record);
     g_autoptr(GString) line = g_string_new(NULL);
     json_append_line(line, stamped);
     bool sync = seconds_now() > writer->synced + SYNC_SECONDS;
     if (!write_all(writer->log, line->str, line->len) || (sync && fdatasync(writer->log) != 0))
-        return fail(error, "cannot write %s: %s; what is finished is kept, and the same command goes on from there",
+        return fail(error,
+                    "cannot write %s: %s; what is finished is kept, and the same command goes on "
+                    "from there",
                     writer->path, g_strerror(errno));
     writer->synced = sync ? seconds_now() : writer->synced;
     return true;
@@ -89,7 +99,8 @@ GPtrArray *writer_running_shards(const char *folder) {
         struct flock lock = {.l_type = F_WRLCK};
         int descriptor = open(path, O_RDONLY | O_CLOEXEC);
         if (descriptor >= 0 && fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
-            g_ptr_array_add(shards, g_strdelimit(g_strdup(strrchr(path, '/') + strlen("/lock-")), "-", '/'));
+            g_ptr_array_add(
+                shards, g_strdelimit(g_strdup(strrchr(path, '/') + strlen("/lock-")), "-", '/'));
         if (descriptor >= 0)
             close(descriptor);
     }

@@ -1,5 +1,5 @@
-/* Appends to a result folder's journal. Each process has a file of its own, so writers need no locks
- * against each other, and a crash can tear only the last line of one file. */
+/* Appends to a result folder's journal. Each process has a file of its own, so writers need no
+ * locks against each other, and a crash can tear only the last line of one file. */
 #pragma once
 
 #include "base/base.h"
@@ -13,7 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_close)
 
 /* Stores the plan and starts the log with the session's record. Records are stamped later than
  * `newest`, whatever this machine's clock says. */
-bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t newest, GError **error);
+bool writer_begin(Writer *writer, const GString *plan, json_t *session, int64_t newest,
+                  GError **error);
 
 /* Stamps a record with its type and time, and appends it. */
 bool writer_append(Writer *writer, const char *type, json_t *record, GError **error);

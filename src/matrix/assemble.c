@@ -1,7 +1,7 @@
 /* Scattering entries straight to their rows would miss the cache on each one. Instead the rows are
- * cut into bands whose entries fit in cache. Each batch is ordered by band as it is stored, while it
- * is still in cache; then each band collects its piece of every batch. Entries that arrive in CSR
- * order are never moved again. */
+ * cut into bands whose entries fit in cache. Each batch is ordered by band as it is stored, while
+ * it is still in cache; then each band collects its piece of every batch. Entries that arrive in
+ * CSR order are never moved again. */
 #include "matrix/assemble.h"
 
 #include "base/resources.h"
@@ -33,7 +33,8 @@ struct Assembly {
 Assembly *assembly_new(const Header *header, GError **error) {
     g_autoptr(Assembly) assembly = g_new0(Assembly, 1);
     bool mirrored = header->symmetry != GENERAL;
-    size_t room = (size_t)(header->array ? header->rows * header->cols : header->entries * (1 + mirrored));
+    size_t room =
+        (size_t)(header->array ? header->rows * header->cols : header->entries * (1 + mirrored));
     size_t rows = (size_t)header->rows, wanted = CLAMP(room / BAND_ENTRIES, 1, MOST_BANDS);
     while (assembly->shift < WIDEST_SHIFT && rows >> assembly->shift > wanted)
         assembly->shift++;
@@ -89,11 +90,13 @@ Batch *assembly_survey(const Assembly *assembly, const Entries *entries) {
         upper |= rows[i] < other;
     }
     for (size_t i = 1; i < entries->count; i++)
-        disorder |= (rows[i - 1] > rows[i]) | ((rows[i - 1] == rows[i]) & (columns[i - 1] >= columns[i]));
+        disorder |=
+            (rows[i - 1] > rows[i]) | ((rows[i - 1] == rows[i]) & (columns[i - 1] >= columns[i]));
     uint32_t first = least >> assembly->shift, bands = (most >> assembly->shift) - first + 1;
     Batch *batch = g_malloc0(sizeof *batch + (bands + 1) * sizeof *batch->band_start);
-    *batch = (Batch){0, first, bands, key_of(entries, 0), key_of(entries, entries->count - 1),
-                     !disorder, lower, upper};
+    *batch =
+        (Batch){0,         first, bands, key_of(entries, 0), key_of(entries, entries->count - 1),
+                !disorder, lower, upper};
     count_bands(assembly, entries, batch);
     return batch;
 }
@@ -190,7 +193,8 @@ static bool build_band(const Assembly *assembly, uint32_t band, int32_t start, M
     /* Clearing the rows' places brings them into cache in order, ahead of the scattered writes. */
     if (!assembly->ordered && start - first_entry <= 4 * BAND_ENTRIES) {
         memset(matrix->columns + first_entry, 0, (start - first_entry) * sizeof(int32_t));
-        memset(matrix->values + first_entry * parts, 0, (start - first_entry) * parts * sizeof(double));
+        memset(matrix->values + first_entry * parts, 0,
+               (start - first_entry) * parts * sizeof(double));
     }
     /* The mirror's mark is needed only where the file has entries in both halves. */
     int unmark = matrix->symmetry != GENERAL && !(assembly->lower && assembly->upper);
@@ -213,7 +217,8 @@ static bool build_bands(const Assembly *assembly, Matrix *matrix) {
     int32_t *starts = g_new0(int32_t, assembly->bands + 1);
     FOR_EACH(const Batch, batch, assembly->batches)
         for (uint32_t b = 0; b < batch->bands; b++)
-            starts[batch->first_band + b + 1] += (int32_t)(batch->band_start[b + 1] - batch->band_start[b]);
+            starts[batch->first_band + b + 1] +=
+                (int32_t)(batch->band_start[b + 1] - batch->band_start[b]);
     for (uint32_t band = 1; band <= assembly->bands; band++) {
         starts[band] += starts[band - 1];
         matrix->row_start[MIN(band << assembly->shift, (uint32_t)matrix->rows)] = starts[band];
@@ -236,7 +241,8 @@ static bool remove_marks(Matrix *matrix, GError **error) {
                 return fail(error,
                             "a %s file gives each entry once, but this has both (%d, %u) and (%u, "
                             "%d); if it holds the whole matrix, its banner should say general",
-                            symmetry_names[matrix->symmetry], row + 1, column + 1, column + 1, row + 1);
+                            symmetry_names[matrix->symmetry], row + 1, column + 1, column + 1,
+                            row + 1);
             columns[i] = column;
         }
     return true;
@@ -271,8 +277,9 @@ Matrix *assembly_finish(Assembly *assembly, GError **error) {
     if (assembly->ordered) {
         matrix->columns = (int32_t *)g_steal_pointer(&assembly->columns);
         matrix->values = g_steal_pointer(&assembly->values);
-    } else if (!memory_suffices(count * (sizeof(int32_t) + matrix->parts * sizeof(double)), error) ||
- !(matrix->columns = pages_allocate(count * sizeof(int32_t), error)) ||
+    } else if (!memory_suffices(count * (sizeof(int32_t) + matrix->parts * sizeof(double)),
+                                error) ||
+               !(matrix->columns = pages_allocate(count * sizeof(int32_t), error)) ||
                !(matrix->values = pages_allocate(count * matrix->parts * sizeof(double), error)))
         return NULL;
     if (!(matrix->row_start = pages_allocate(((size_t)matrix->rows + 1) * sizeof(int32_t), error)))

@@ -1,5 +1,5 @@
-/* The layout is that of the collection's ssget clients: the index is files/ssstats.csv, and a matrix
- * is MM/Group/Name.tar.gz. */
+/* The layout is that of the collection's ssget clients: the index is files/ssstats.csv, and a
+ * matrix is MM/Group/Name.tar.gz. */
 #include "matrix/collection.h"
 
 #include "base/download.h"
@@ -12,8 +12,22 @@
 
 /* The index's fields, after two lines with its length and date. The last is the number of stored
  * entries, zeros included; the kind before it may hold commas. */
-enum { GROUP, NAME, ROWS, COLS, NONZEROS, REAL, BINARY, MESH, POSITIVE_DEFINITE, PATTERN_SYMMETRY,
-       SYMMETRY, KIND, ENTRIES, FIELDS };
+enum {
+    GROUP,
+    NAME,
+    ROWS,
+    COLS,
+    NONZEROS,
+    REAL,
+    BINARY,
+    MESH,
+    POSITIVE_DEFINITE,
+    PATTERN_SYMMETRY,
+    SYMMETRY,
+    KIND,
+    ENTRIES,
+    FIELDS
+};
 
 typedef enum { PATTERNS, RANGE, YES_OR_NO } Test;
 
@@ -24,10 +38,19 @@ typedef struct {
 } Criterion;
 
 static const Criterion criteria[] = {
-    {"group", GROUP, PATTERNS},      {"name", NAME, PATTERNS},        {"kind", KIND, PATTERNS},
-    {"rows", ROWS, RANGE},           {"cols", COLS, RANGE},           {"nnz", ENTRIES, RANGE},
-    {"real", REAL, YES_OR_NO},       {"binary", BINARY, YES_OR_NO},   {"symmetric", SYMMETRY, YES_OR_NO},
-    {"positive_definite", POSITIVE_DEFINITE, YES_OR_NO}, {"collection", -1, PATTERNS}, {"list", -1, PATTERNS}, {0},
+    {"group", GROUP, PATTERNS},
+    {"name", NAME, PATTERNS},
+    {"kind", KIND, PATTERNS},
+    {"rows", ROWS, RANGE},
+    {"cols", COLS, RANGE},
+    {"nnz", ENTRIES, RANGE},
+    {"real", REAL, YES_OR_NO},
+    {"binary", BINARY, YES_OR_NO},
+    {"symmetric", SYMMETRY, YES_OR_NO},
+    {"positive_definite", POSITIVE_DEFINITE, YES_OR_NO},
+    {"collection", -1, PATTERNS},
+    {"list", -1, PATTERNS},
+    {0},
 };
 
 static char *url_of(const char *base, const char *path) {
@@ -62,8 +85,9 @@ static CollectedMatrix *choose(GPtrArray *chosen, const char *name, char **field
     CollectedMatrix *matrix = g_new0(CollectedMatrix, 1);
     matrix->name = g_strdup(name);
     if (fields)
-        matrix->shape = (MatrixShape){g_ascii_strtod(fields[ROWS], NULL), g_ascii_strtod(fields[COLS], NULL),
-                                      g_ascii_strtod(fields[ENTRIES], NULL)};
+        matrix->shape =
+            (MatrixShape){g_ascii_strtod(fields[ROWS], NULL), g_ascii_strtod(fields[COLS], NULL),
+                          g_ascii_strtod(fields[ENTRIES], NULL)};
     g_ptr_array_add(chosen, matrix);
     return matrix;
 }
@@ -108,7 +132,8 @@ static const Index *load_index(const char *base, GError **error) {
         return &index;
     g_clear_pointer(&index.names, g_ptr_array_unref);
     g_hash_table_unref(index.fields);
-    error_set(error, ERROR_FAILED, "%s is not the collection's index; remove it, and check that %s is", path, url);
+    error_set(error, ERROR_FAILED,
+              "%s is not the collection's index; remove it, and check that %s is", path, url);
     return NULL;
 }
 
@@ -118,7 +143,8 @@ GPtrArray *collection_find(const char *name, const char *base, GError **error) {
     g_autofree char *index_path = cache_path("suitesparse/ssstats.csv");
     bool cached = is_name(name) && g_file_test(path, G_FILE_TEST_EXISTS);
     const Index *index = NULL;
-    if ((!cached || g_file_test(index_path, G_FILE_TEST_EXISTS)) && !(index = load_index(base, error)))
+    if ((!cached || g_file_test(index_path, G_FILE_TEST_EXISTS)) &&
+        !(index = load_index(base, error)))
         return NULL;
     char **exact = index ? g_hash_table_lookup(index->fields, name) : NULL;
     if (exact || cached) {
@@ -146,7 +172,8 @@ static bool passes(const Criterion *criterion, const json_t *value, const char *
     int64_t least, most;
     if (criterion->test == RANGE) {
         if (json_array_size(value) != 2 || !first || !text_at(value, 1))
-            return fail(error, "%s needs the least and the most, as in %s = [1e5, 1e7]", criterion->key, criterion->key);
+            return fail(error, "%s needs the least and the most, as in %s = [1e5, 1e7]",
+                        criterion->key, criterion->key);
         if (!parse_count(first, 0, INT64_MAX, &least, error) ||
             !parse_count(text_at(value, 1), least, INT64_MAX, &most, error))
             return false;
@@ -170,7 +197,8 @@ static bool fits(const json_t *selector, char **fields, bool *fit, GError **erro
     json_object_foreach((json_t *)selector, key, value) {
         const Criterion *criterion = find_named(criteria, "key", key, error);
         bool passed = true;
-        if (!criterion || (criterion->field >= 0 && !passes(criterion, value, fields[criterion->field], &passed, error)))
+        if (!criterion || (criterion->field >= 0 &&
+                           !passes(criterion, value, fields[criterion->field], &passed, error)))
             return false;
         *fit &= passed;
     }
@@ -183,9 +211,11 @@ static GHashTable *read_list(const char *path, GError **error) {
     if (!g_file_get_contents(path, &text, NULL, error))
         return NULL;
     GHashTable *digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GRegex) row = g_regex_new("suitesparse:([^,\"\\s]+)\"?,?\"?([0-9a-f]{32})?", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) row =
+        g_regex_new("suitesparse:([^,\"\\s]+)\"?,?\"?([0-9a-f]{32})?", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(row, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+    for (g_regex_match(row, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
         g_hash_table_insert(digests, g_match_info_fetch(match, 1), g_match_info_fetch(match, 2));
     return digests;
 }
@@ -197,12 +227,14 @@ static GPtrArray *select_listed(const char *path, const char *base, GError **err
     GPtrArray *chosen = new_choice();
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(digests), (GCompareFunc)strcmp);
     g_autofree char *index_path = cache_path("suitesparse/ssstats.csv");
-    const Index *index = g_file_test(index_path, G_FILE_TEST_EXISTS) ? load_index(base, NULL) : NULL;
+    const Index *index =
+        g_file_test(index_path, G_FILE_TEST_EXISTS) ? load_index(base, NULL) : NULL;
     for (const GList *name = names; name; name = name->next) {
         const char *digest = g_hash_table_lookup(digests, name->data);
         if (is_name(name->data))
-            choose(chosen, name->data, index ? g_hash_table_lookup(index->fields, name->data) : NULL)->digest =
-                digest && *digest ? g_strdup(digest) : NULL;
+            choose(chosen, name->data,
+                   index ? g_hash_table_lookup(index->fields, name->data) : NULL)
+                ->digest = digest && *digest ? g_strdup(digest) : NULL;
     }
     return chosen;
 }
@@ -223,7 +255,8 @@ static GPtrArray *select_from_index(const json_t *selector, const char *base, GE
     return g_steal_pointer(&chosen);
 }
 
-GPtrArray *collection_select(const json_t *selector, const char *base, const char *folder, GError **error) {
+GPtrArray *collection_select(const json_t *selector, const char *base, const char *folder,
+                             GError **error) {
     const char *list = member_text(selector, "list");
     g_autofree char *list_path = resolve_path(folder, list);
     g_autoptr(GPtrArray) chosen = NULL;
@@ -232,7 +265,8 @@ GPtrArray *collection_select(const json_t *selector, const char *base, const cha
     else if (json_object_get(selector, "list") && (!*list || json_object_size(selector) > 2))
         error_set(error, ERROR_USAGE, "list names one file, and takes no other criteria beside it");
     else
-        chosen = *list ? select_listed(list_path, base, error) : select_from_index(selector, base, error);
+        chosen = *list ? select_listed(list_path, base, error)
+                       : select_from_index(selector, base, error);
     if (!chosen || chosen->len)
         return g_steal_pointer(&chosen);
     error_set(error, ERROR_USAGE, "no matrix of the collection fits this selection");

@@ -9,9 +9,9 @@ struct Recipe {
     const Generator *generator;
     int32_t rows;
     uint64_t seed;
-    int32_t side;         /* of the smallest square or cube that holds the nodes */
-    int levels;           /* bits in a row's number */
-    double expected[32];  /* entries in an R-MAT row, by the number of ones among those bits */
+    int32_t side;        /* of the smallest square or cube that holds the nodes */
+    int levels;          /* bits in a row's number */
+    double expected[32]; /* entries in an R-MAT row, by the number of ones among those bits */
 };
 
 static Random row_random(const Recipe *recipe, int32_t row) {
@@ -59,8 +59,8 @@ static int uniform_pattern(const Recipe *recipe, int32_t row, int32_t *columns) 
     return count;
 }
 
-/* R-MAT with Graph500's probabilities (0.57, 0.19, 0.19, 0.05), drawn a row at a time. Each bit of a
- * row is 1 with probability 0.24. The column's bit is then 1 with probability 1/4 beside a 0, and
+/* R-MAT with Graph500's probabilities (0.57, 0.19, 0.19, 0.05), drawn a row at a time. Each bit of
+ * a row is 1 with probability 0.24. The column's bit is then 1 with probability 1/4 beside a 0, and
  * 1/4 * 53/64 beside a 1, which bitwise operations on random words give for all levels at once. */
 static int rmat_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
     Random random = row_random(recipe, row);
@@ -70,7 +70,8 @@ static int rmat_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
         uint64_t a = random_next(&random), b = random_next(&random);
         uint64_t c = random_next(&random), d = random_next(&random);
         uint64_t most = b | b >> 32 | (c & (c >> 32 | (d & d >> 32)));
-        uint64_t column = a & a >> 32 & (most | ~(uint64_t)row) & ((UINT64_C(1) << recipe->levels) - 1);
+        uint64_t column =
+            a & a >> 32 & (most | ~(uint64_t)row) & ((UINT64_C(1) << recipe->levels) - 1);
         columns[i] = (int32_t)column;
         i += column < (uint64_t)recipe->rows;
     }
@@ -82,7 +83,8 @@ const Generator generators[] = {
     {"stencil7", "7-point Laplacian on a cubic grid", 7, grid_pattern, 3, 1, false, true},
     {"stencil27", "27-point Laplacian on a cubic grid", 27, grid_pattern, 3, 1, true, true},
     {"stencil27-random", "27-point stencil, random values", 27, grid_pattern, 3, 1, true, false},
-    {"fem", "27-point stencil, three unknowns a node, random values", 81, grid_pattern, 3, 3, true, false},
+    {"fem", "27-point stencil, three unknowns a node, random values", 81, grid_pattern, 3, 3, true,
+     false},
     {"banded", "33 diagonals, random values", 2 * HALF_BAND + 1, .pattern = band_pattern},
     {"rmat", "R-MAT graph, 16 draws a row, random values", RANDOM_ROW, .pattern = rmat_pattern},
     {"uniform", "16 random columns a row, random values", RANDOM_ROW, .pattern = uniform_pattern},
@@ -142,7 +144,7 @@ static void fill_values(const Recipe *recipe, Matrix *matrix) {
 #pragma omp parallel for schedule(dynamic, 4 * BLOCK_ROWS) if (matrix->rows > 16 * BLOCK_ROWS)
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
-            matrix->values[i] = !generator->laplacian       ? random_value(random_at(~recipe->seed, i))
+            matrix->values[i] = !generator->laplacian ? random_value(random_at(~recipe->seed, i))
                                 : matrix->columns[i] == row ? generator->row_length - 1
                                                             : -1;
 }
@@ -150,8 +152,9 @@ static void fill_values(const Recipe *recipe, Matrix *matrix) {
 Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed, GError **error) {
     int64_t entries = (int64_t)rows * generator->row_length;
     if (entries > MATRIX_LIMIT) {
-        error_set(error, ERROR_SKIPPED, "it would have about %ld entries, and 32-bit indexes allow %d",
-                  entries, MATRIX_LIMIT);
+        error_set(error, ERROR_SKIPPED,
+                  "it would have about %ld entries, and 32-bit indexes allow %d", entries,
+                  MATRIX_LIMIT);
         return NULL;
     }
     Recipe recipe = recipe_for(generator, rows, seed);

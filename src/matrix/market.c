@@ -65,8 +65,10 @@ static bool word_number(const char *word, double *value, GError **error) {
     if (stop == end && stop != copy)
         return true;
     if (strchr(word, ','))
-        return fail(error, "\"%.40s\" has a comma; write decimals with a point, and put spaces "
-                           "between numbers", word);
+        return fail(error,
+                    "\"%.40s\" has a comma; write decimals with a point, and put spaces "
+                    "between numbers",
+                    word);
     if (stop != copy && (*stop == '-' || *stop == '+'))
         return fail(error, "\"%.40s\" is not a number; an exponent needs its letter, as in 1e-100",
                     word);
@@ -92,8 +94,9 @@ static bool parse_banner(const Line *line, Header *header, GError **error) {
     static const char *const objects[] = {"matrix", "vector", NULL};
     static const char *const formats[] = {"coordinate", "array", NULL};
     if (line->count != 5)
-        return fail(error, "the banner needs four words, as in \"%%%%MatrixMarket matrix coordinate "
-                           "real general\"");
+        return fail(error,
+                    "the banner needs four words, as in \"%%%%MatrixMarket matrix coordinate "
+                    "real general\"");
     const char *field_word = g_ascii_strcasecmp(line->words[3], "double") == 0 ? "real"
                              : same(line->words[3], "unsigned-integer")        ? "integer"
                                                                                : line->words[3];
@@ -127,7 +130,8 @@ static bool parse_sizes(const Line *line, Header *header, GError **error) {
         return fail(error, "the size line needs %s (rows%s%s), and has %d",
                     text_count(expected, "number").text, header->vector ? "" : ", columns",
                     header->array ? "" : ", entries", line->count);
-    if ((!header->vector && !word_whole(line->words[1], "number of columns", &header->cols, error)) ||
+    if ((!header->vector &&
+         !word_whole(line->words[1], "number of columns", &header->cols, error)) ||
         (!header->array &&
          !word_whole(line->words[expected - 1], "number of entries", &header->entries, error)))
         return false;

@@ -18,7 +18,8 @@ typedef struct {
     double rows, cols, entries; /* as promised, so perhaps past any limit */
 } Header;
 
-/* A place in the text. `lines` counts those before it, so a parser's error is in line `lines + 1`. */
+/* A place in the text. `lines` counts those before it, so a parser's error is in line `lines + 1`.
+ */
 typedef struct {
     const char *at, *end;
     int64_t lines;

@@ -41,7 +41,8 @@ typedef struct {
     double largest, smallest;
 } Sums;
 
-/* Squares are taken relative to the block's largest value, so that they neither overflow nor vanish. */
+/* Squares are taken relative to the block's largest value, so that they neither overflow nor
+ * vanish. */
 static void add_block(const double *values, size_t count, size_t parts, Sums *sums) {
     double largest = 0, smallest = INFINITY, sum = 0, squares = 0;
 #pragma omp simd reduction(max : largest) reduction(min : smallest)
@@ -77,7 +78,8 @@ static void summarise_values(const Matrix *matrix, MatrixSummary *summary) {
         pieces[piece] = sums;
     }
     for (const Sums *piece = pieces; piece < pieces + PIECES; piece++)
-        all = (Sums){all.sum + piece->sum, all.squares + piece->squares, MAX(all.largest, piece->largest), MIN(all.smallest, piece->smallest)};
+        all = (Sums){all.sum + piece->sum, all.squares + piece->squares,
+                     MAX(all.largest, piece->largest), MIN(all.smallest, piece->smallest)};
     summary->sum = (double)all.sum;
     summary->frobenius = (double)sqrtl(all.squares);
     summary->largest = all.largest;

@@ -90,8 +90,10 @@ static bool read_header(Reader *reader, const char *path) {
         parsed = market_parse_header(&cursor, &reader->header, &reader->error);
         reader->lines += cursor.lines;
     }
-    reader->error_line = reader->header.has_banner || (!parsed && strcasestr(start, "%MatrixMarket"))
-                             ? reader->lines + !parsed : 0;
+    reader->error_line =
+        reader->header.has_banner || (!parsed && strcasestr(start, "%MatrixMarket"))
+            ? reader->lines + !parsed
+            : 0;
     if (!reader->error_line) {
         g_clear_error(&reader->error);
         reader->error_line = 1;
@@ -142,8 +144,8 @@ static void index_array_entries(Reader *reader, Entries *entries) {
 }
 
 /* Called in the file's order, with what a chunk gave. Returns the batch to store, if any. */
-static Batch *count_chunk(Reader *reader, Cursor start, Cursor cursor, Entries *entries, Batch *batch,
-                          GError **error) {
+static Batch *count_chunk(Reader *reader, Cursor start, Cursor cursor, Entries *entries,
+                          Batch *batch, GError **error) {
     size_t left = (size_t)reader->header.entries - reader->entries;
     if (!reader->error && entries->count > left) { /* again, to find the line */
         g_clear_error(error);
@@ -184,9 +186,11 @@ static bool read_chunk(Reader *reader, char *chunk, Entries *entries) {
 
     Cursor cursor = start;
     entries->count = 0;
-    bool parsed = fetched && market_parse_entries(&cursor, &reader->header, CHUNK_ENTRIES, entries, &error);
+    bool parsed =
+        fetched && market_parse_entries(&cursor, &reader->header, CHUNK_ENTRIES, entries, &error);
     Batch *batch = parsed && entries->count && !reader->header.array
-                       ? assembly_survey(reader->assembly, entries) : NULL;
+                       ? assembly_survey(reader->assembly, entries)
+                       : NULL;
 
     g_mutex_lock(&reader->counting);
     while (reader->counted != number)
@@ -274,6 +278,7 @@ bool matrix_read_shape(const char *path, MatrixShape *shape) {
     const Header *header = &reader.header;
     if (!read_header(&reader, path) || !check_promises(&reader, NULL))
         return false;
-    *shape = (MatrixShape){header->rows, header->cols, header->entries * (1 + (header->symmetry != GENERAL))};
+    *shape = (MatrixShape){header->rows, header->cols,
+                           header->entries * (1 + (header->symmetry != GENERAL))};
     return true;
 }

@@ -3,7 +3,8 @@
 
 enum { SHORT_ROW = 16 };
 
-/* A key is a column above the entry's place in its row, so keys are distinct and order is stable. */
+/* A key is a column above the entry's place in its row, so keys are distinct and order is stable.
+ */
 typedef uint64_t Key;
 
 /* A key's place is the number of smaller keys: quadratic, but with no branch to mispredict. */

@@ -1,5 +1,5 @@
-/* A source is a stack of layers: the file, perhaps a decompressor, perhaps a tar reader. ISA-L reads
- * gzip, because it is the fastest and libarchive does not check gzip's CRC. */
+/* A source is a stack of layers: the file, perhaps a decompressor, perhaps a tar reader. ISA-L
+ * reads gzip, because it is the fastest and libarchive does not check gzip's CRC. */
 #include "matrix/source.h"
 
 #include <archive.h>
@@ -163,11 +163,12 @@ static bool open_archive(Source *layer, int (*enable_filter)(struct archive *), 
 
 static bool push_decompressor(Source **top, GError **error) {
     bool gzip = has_magic(*top, 0, "\x1f\x8b");
-    int (*filter)(struct archive *) = has_magic(*top, 0, "\3757zXZ") ? archive_read_support_filter_xz
-                                      : has_magic(*top, 0, "BZh") ? archive_read_support_filter_bzip2
-                                      : has_magic(*top, 0, "\x28\xb5\x2f\xfd") || has_magic(*top, 1, "\x2a\x4d\x18")
-                                          ? archive_read_support_filter_zstd
-                                          : NULL;
+    int (*filter)(struct archive *) =
+        has_magic(*top, 0, "\3757zXZ") ? archive_read_support_filter_xz
+        : has_magic(*top, 0, "BZh")    ? archive_read_support_filter_bzip2
+        : has_magic(*top, 0, "\x28\xb5\x2f\xfd") || has_magic(*top, 1, "\x2a\x4d\x18")
+            ? archive_read_support_filter_zstd
+            : NULL;
     if (!gzip && !filter)
         return true;
     Source *layer = push_layer(top);

@@ -20,7 +20,8 @@ Config *config_load(const char *path, GError **error) {
         Place place = place_of_line(config, config_error_line(&config->tree));
         const char *cause = config_error_text(&config->tree);
         error_set(error, ERROR_USAGE, "%s:%d: %s; %s", place.file, place.line, cause,
-                  strstr(cause, "duplicate") ? "give each key once in a group" : "a setting looks like: key = value;");
+                  strstr(cause, "duplicate") ? "give each key once in a group"
+                                             : "a setting looks like: key = value;");
         return NULL;
     }
     config_setting_set_hook(config_root_setting(&config->tree), config);
@@ -68,10 +69,12 @@ const Setting *setting_member(const Setting *group, const char *key) {
 
 bool setting_check_keys(const Setting *group, const GPtrArray *keys, GError **error) {
     if (!config_setting_is_group(group))
-        return setting_fail(group, error, "%s needs a group here: { key = value; ... }", setting_name(group));
+        return setting_fail(group, error, "%s needs a group here: { key = value; ... }",
+                            setting_name(group));
     for (int i = 0; i < config_setting_length(group); i++) {
         const Setting *member = config_setting_get_elem(group, i);
-        if (!g_ptr_array_find_with_equal_func((GPtrArray *)keys, config_setting_name(member), g_str_equal, NULL)) {
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)keys, config_setting_name(member),
+                                              g_str_equal, NULL)) {
             error_set_unknown(error, "key", config_setting_name(member), keys);
             return setting_blame(member, error);
         }
@@ -89,16 +92,19 @@ bool setting_check_keys_in(const Setting *group, const char *const *keys, GError
 bool setting_text(const Setting *setting, const char **text, GError **error) {
     if (!setting)
         return true;
-    const char *value = setting_count(setting) == 1 ? config_setting_get_string(setting_item(setting, 0)) : NULL;
+    const char *value =
+        setting_count(setting) == 1 ? config_setting_get_string(setting_item(setting, 0)) : NULL;
     if (!value)
-        return setting_fail(setting, error, "%s needs a single value here, not a list or a group", setting_name(setting));
+        return setting_fail(setting, error, "%s needs a single value here, not a list or a group",
+                            setting_name(setting));
     if (!*value)
         return setting_fail(setting, error, "%s has an empty text", setting_name(setting));
     *text = g_intern_string(value);
     return true;
 }
 
-bool setting_whole(const Setting *setting, int64_t least, int64_t most, int64_t *value, GError **error) {
+bool setting_whole(const Setting *setting, int64_t least, int64_t most, int64_t *value,
+                   GError **error) {
     const char *text = NULL;
     return setting_text(setting, &text, error) &&
            (!text || parse_count(text, least, most, value, error) || setting_blame(setting, error));
@@ -110,7 +116,8 @@ bool setting_positive(const Setting *setting, double *value, GError **error) {
         return false;
     if (text && !parse_number(text, value, error))
         return setting_blame(setting, error);
-    return !text || *value > 0 || setting_fail(setting, error, "%s must be more than 0", setting_name(setting));
+    return !text || *value > 0 ||
+           setting_fail(setting, error, "%s must be more than 0", setting_name(setting));
 }
 
 bool setting_truth(const Setting *setting, bool *value, GError **error) {
@@ -123,8 +130,8 @@ bool setting_truth(const Setting *setting, bool *value, GError **error) {
     return true;
 }
 
-static bool add_value(const Setting *setting, const char *text, char *(*parse)(const char *, GError **),
-                      GPtrArray *values, GError **error) {
+static bool add_value(const Setting *setting, const char *text,
+                      char *(*parse)(const char *, GError **), GPtrArray *values, GError **error) {
     g_autofree char *parsed = parse ? parse(text, error) : g_strdup(text);
     if (!parsed)
         return setting_blame(setting, error);
@@ -132,25 +139,30 @@ static bool add_value(const Setting *setting, const char *text, char *(*parse)(c
     return true;
 }
 
-static bool add_range(const Setting *range, char *(*parse)(const char *, GError **), GPtrArray *values,
-                      GError **error) {
+static bool add_range(const Setting *range, char *(*parse)(const char *, GError **),
+                      GPtrArray *values, GError **error) {
     const Setting *times = setting_member(range, "times"), *step = setting_member(range, "step");
     int64_t from = -1, to = -1, increment = 0;
     double factor = 0;
-    if (!setting_check_keys_in(range, (const char *const[]){"from", "to", "times", "step", NULL}, error) ||
+    if (!setting_check_keys_in(range, (const char *const[]){"from", "to", "times", "step", NULL},
+                               error) ||
         !setting_whole(setting_member(range, "from"), times != NULL, INT64_MAX, &from, error) ||
         !setting_whole(setting_member(range, "to"), from, INT64_MAX, &to, error) ||
-        !setting_whole(step, 1, INT64_MAX, &increment, error) || !setting_positive(times, &factor, error))
+        !setting_whole(step, 1, INT64_MAX, &increment, error) ||
+        !setting_positive(times, &factor, error))
         return false;
     if (from < 0 || to < 0 || !times == !step)
         return setting_fail(range, error, "a range needs from, to, and either times or step");
     if (times && factor <= 1)
         return setting_fail(times, error, "this range never ends; times must be more than 1");
-    double steps = times ? log((double)to / (double)from) / log(factor) : (double)(to - from) / (double)increment;
+    double steps = times ? log((double)to / (double)from) / log(factor)
+                         : (double)(to - from) / (double)increment;
     if (steps >= LONGEST_RANGE)
-        return setting_fail(range, error, "this range has %.0f values; the limit is %d", floor(steps) + 1, LONGEST_RANGE);
+        return setting_fail(range, error, "this range has %.0f values; the limit is %d",
+                            floor(steps) + 1, LONGEST_RANGE);
     for (int64_t i = 0, previous = -1;; i++) {
-        double value = times ? round((double)from * pow(factor, (double)i)) : (double)(from + i * increment);
+        double value =
+            times ? round((double)from * pow(factor, (double)i)) : (double)(from + i * increment);
         if (value > (double)to)
             return true;
         char text[24];
@@ -161,15 +173,16 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
     }
 }
 
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **), GPtrArray *values,
-                    GError **error) {
+bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
+                    GPtrArray *values, GError **error) {
     if (setting && !setting_count(setting))
         return setting_fail(setting, error, "%s is an empty list", setting_name(setting));
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
         const char *text = NULL;
         if (!(config_setting_is_group(item) ? add_range(item, parse, values, error)
-                                            : setting_text(item, &text, error) && add_value(item, text, parse, values, error)))
+                                            : setting_text(item, &text, error) &&
+                                                  add_value(item, text, parse, values, error)))
             return false;
     }
     return true;

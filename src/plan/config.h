@@ -22,7 +22,8 @@ Place setting_place(const Setting *setting);
 
 /* These fail with ERROR_USAGE, after the setting's file and line: with a new message, or with the
  * one that is already in *error. */
-#define setting_fail(setting, error, ...) ((void)fail(error, __VA_ARGS__), setting_blame(setting, error))
+#define setting_fail(setting, error, ...) \
+    ((void)fail(error, __VA_ARGS__), setting_blame(setting, error))
 #define setting_blame(setting, error) (setting_prefix(setting, error), false)
 void setting_prefix(const Setting *setting, GError **error);
 
@@ -39,13 +40,14 @@ bool setting_check_keys_in(const Setting *group, const char *const *keys, GError
 
 /* Each leaves the result as it is where the setting is absent. */
 bool setting_text(const Setting *setting, const char **text, GError **error);
-bool setting_whole(const Setting *setting, int64_t least, int64_t most, int64_t *value, GError **error);
+bool setting_whole(const Setting *setting, int64_t least, int64_t most, int64_t *value,
+                   GError **error);
 bool setting_positive(const Setting *setting, double *value, GError **error);
 bool setting_truth(const Setting *setting, bool *value, GError **error);
 
 /* Appends the interned values of a list. A range, { from; to; times or step; }, gives its numbers.
  * `parse`, if given, checks each value and returns its one spelling. */
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **), GPtrArray *values,
-                    GError **error);
+bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
+                    GPtrArray *values, GError **error);
 
 json_t *setting_json(const Setting *setting);

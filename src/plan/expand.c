@@ -27,11 +27,14 @@ static void slice_open(Slice *slice, int input, int device) {
     slice->c.values[AXIS_DEVICE] = sweep->axes[AXIS_DEVICE].values->pdata[device];
     slice->c.device = device_parse(slice->c.values[AXIS_DEVICE], &index, NULL);
     slice->point.count = 0;
-    point_add(&slice->point, sweep->axes[AXIS_INPUT].key, slice->c.values[AXIS_INPUT], slice->c.input->label, input);
-    point_add(&slice->point, sweep->axes[AXIS_DEVICE].key, slice->c.values[AXIS_DEVICE], slice->c.device->name, device);
+    point_add(&slice->point, sweep->axes[AXIS_INPUT].key, slice->c.values[AXIS_INPUT],
+              slice->c.input->label, input);
+    point_add(&slice->point, sweep->axes[AXIS_DEVICE].key, slice->c.values[AXIS_DEVICE],
+              slice->c.device->name, device);
     slice->space = (Space){.size = 1};
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        if (axis != AXIS_INPUT && axis != AXIS_DEVICE && !(axis == AXIS_SIZE && slice->c.input->path) &&
+        if (axis != AXIS_INPUT && axis != AXIS_DEVICE &&
+            !(axis == AXIS_SIZE && slice->c.input->path) &&
             !(axis == AXIS_THREADS && slice->c.device != CPU))
             space_add(&slice->space, &sweep->axes[axis], slice->rules);
 }
@@ -45,7 +48,8 @@ double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
     double variants[8] = {0}, runs = 0;
     FOR_EACH(const Kernel, kernel, sweep->kernels) {
         double size = tuning_space(kernel, rules).size;
-        variants[kernel->device - device_kinds] += rules->tunings && size < 0x1p62 ? fmin(size, (double)rules->tunings) : size;
+        variants[kernel->device - device_kinds] +=
+            rules->tunings && size < 0x1p62 ? fmin(size, (double)rules->tunings) : size;
     }
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
     Slice slice = {sweep, rules, .space.size = 1};
@@ -60,7 +64,8 @@ double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
 static void point_add_variant(Point *point, const Kernel *kernel, const int *choice) {
     point_add(point, g_intern_static_string("kernels"), kernel->name, NULL, 0);
     for (size_t i = 0; i < kernel->parameters; i++)
-        point_add(point, kernel->tune[i].key, kernel->tune[i].values->pdata[choice[i]], NULL, choice[i]);
+        point_add(point, kernel->tune[i].key, kernel->tune[i].values->pdata[choice[i]], NULL,
+                  choice[i]);
 }
 
 typedef struct {
@@ -81,7 +86,8 @@ static bool tuning_allowed(uint64_t index, void *data) {
 
 static void expand_kernel(Kernel *kernel, const Rules *rules) {
     Tunings tunings = {kernel, rules, tuning_space(kernel, rules)};
-    g_autoptr(GArray) indexes = sample_indexes((uint64_t)tunings.space.size, rules->tunings, rules->seed, tuning_allowed, &tunings);
+    g_autoptr(GArray) indexes = sample_indexes((uint64_t)tunings.space.size, rules->tunings,
+                                               rules->seed, tuning_allowed, &tunings);
     for (guint i = 0; i < indexes->len; i++) {
         Variant *variant = g_malloc(sizeof *variant + kernel->parameters * sizeof(int));
         variant->kernel = kernel;
@@ -103,8 +109,9 @@ static void mark_baselines(Roster *roster) {
     for (guint i = 0; i < count; i++) {
         const Variant *variant = roster->variants->pdata[i];
         FOR_EACH(const char, pattern, roster->sweep->baselines)
-            any |= roster->baseline[i] |= name_matches(pattern, variant->kernel->name) ||
-                                          (strchr(pattern, '=') && name_matches(pattern, variant->label));
+            any |= roster->baseline[i] |=
+                name_matches(pattern, variant->kernel->name) ||
+                (strchr(pattern, '=') && name_matches(pattern, variant->label));
     }
     bool named = any;
     for (guint i = 0; !named && i < count; i++) {
@@ -116,18 +123,22 @@ static void mark_baselines(Roster *roster) {
 
 static Digest digest_settings(const Roster *roster) {
     const Sweep *sweep = roster->sweep;
-    g_autoptr(json_t) settings = json_pack("{sO sI sb s[] s[]}", "measure", sweep->measure, "seed", (json_int_t)sweep->seed,
-                                           "save", sweep->save_output, "options", "baselines");
+    g_autoptr(json_t) settings =
+        json_pack("{sO sI sb s[] s[]}", "measure", sweep->measure, "seed", (json_int_t)sweep->seed,
+                  "save", sweep->save_output, "options", "baselines");
     const char *key;
     json_t *value;
     json_object_foreach(sweep->options, key, value) /* a file counts by its content, elsewhere */
         json_array_append_new(json_object_get(settings, "options"),
-                              json_string(g_path_is_absolute(json_string_value(value)) ? "file" : json_string_value(value)));
+                              json_string(g_path_is_absolute(json_string_value(value))
+                                              ? "file"
+                                              : json_string_value(value)));
     json_object_foreach(sweep->files, key, value)
         json_array_append_new(json_object_get(settings, "options"), json_string(key));
     for (guint i = 0; i < roster->variants->len; i++)
         if (roster->baseline[i])
-            json_array_append_new(json_object_get(settings, "baselines"), json_string(((Variant *)roster->variants->pdata[i])->label));
+            json_array_append_new(json_object_get(settings, "baselines"),
+                                  json_string(((Variant *)roster->variants->pdata[i])->label));
     return digest_json(settings);
 }
 
@@ -152,7 +163,8 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
         for (guint i = 0; kernel->device == slice->c.device && i < kernel->variants->len; i++) {
             Variant *variant = kernel->variants->pdata[i];
             point_add_variant(&slice->point, kernel, variant->choice);
-            if (rules_allow(slice->rules, &slice->point) && g_hash_table_add(labels, (char *)variant->label))
+            if (rules_allow(slice->rules, &slice->point) &&
+                g_hash_table_add(labels, (char *)variant->label))
                 g_ptr_array_add(variants, variant);
             slice->point.count = own;
         }
@@ -163,7 +175,8 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     if (roster)
         return roster;
     roster = g_new(Roster, 1);
-    *roster = (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
+    *roster =
+        (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
     mark_baselines(roster);
     roster->settings = digest_settings(roster);
     g_ptr_array_add(expansion->plan->rosters, roster);
@@ -173,7 +186,8 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
 
 static Digest identify(const Sweep *sweep, const Case *c) {
     g_autoptr(GString) identity = g_string_sized_new(200);
-    g_string_append(g_string_append_c(g_string_append(identity, sweep->name), '\n'), sweep->workload->name);
+    g_string_append(g_string_append_c(g_string_append(identity, sweep->name), '\n'),
+                    sweep->workload->name);
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         if (c->values[axis])
             g_string_append_printf(identity, "\n%s=%s", sweep->axes[axis].column, c->values[axis]);
@@ -189,7 +203,8 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
         slice->point.count = fixed;
         for (size_t d = 0; d < slice->space.count; d++) {
             const Dimension *dimension = slice->space.dimensions[d];
-            const char *value = slice->c.values[dimension - slice->sweep->axes] = dimension->values->pdata[choice[d]];
+            const char *value = slice->c.values[dimension - slice->sweep->axes] =
+                dimension->values->pdata[choice[d]];
             point_add(&slice->point, dimension->key, value, NULL, choice[d]);
         }
         if (!rules_allow(slice->rules, &slice->point))
@@ -219,7 +234,8 @@ void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan) {
     FOR_EACH(Kernel, kernel, sweep->kernels)
         if (sweep_uses(sweep, kernel->device))
             expand_kernel(kernel, rules);
-    g_autoptr(GHashTable) rosters = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GHashTable) rosters =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) cases = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
     Expansion expansion = {plan, rosters, cases};

@@ -48,7 +48,9 @@ static bool fail_no_kernel(const Sweep *sweep, const char *pattern, GError **err
         if (!kernel->built_in)
             g_ptr_array_add(known, (char *)kernel->name);
     if (strchr(pattern, '.'))
-        return fail(error, "unknown kernel \"%s\"; for a file of your own, write { source = \"%s\"; }", pattern, pattern);
+        return fail(error,
+                    "unknown kernel \"%s\"; for a file of your own, write { source = \"%s\"; }",
+                    pattern, pattern);
     return fail_unknown(error, "kernel", pattern, known);
 }
 
@@ -70,7 +72,8 @@ static bool add_built_ins(Sweep *sweep, const char *pattern, bool again, GError 
 static char *parse_tuning_value(const char *text, GError **error) {
     if (!strpbrk(text, "\r\n\f\\=") && !strstr(text, "/*") && !strstr(text, "//"))
         return g_strdup(same(text, "true") ? "1" : same(text, "false") ? "0" : text);
-    error_set(error, ERROR_USAGE, "a tuning value cannot hold a line break, a backslash, = or a comment");
+    error_set(error, ERROR_USAGE,
+              "a tuning value cannot hold a line break, a backslash, = or a comment");
     return NULL;
 }
 
@@ -90,8 +93,13 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
     if (!tune)
         return true;
     if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_PARAMETERS)
-        return setting_fail(tune, error, "tune is a group of at most %d parameters, as in tune = { BLOCK = [128, 256]; }", MOST_PARAMETERS);
-    if (kernel->built_in && !setting_check_keys_in(tune, kernel->built_in->tunable ? kernel->built_in->tunable : nothing, error))
+        return setting_fail(
+            tune, error,
+            "tune is a group of at most %d parameters, as in tune = { BLOCK = [128, 256]; }",
+            MOST_PARAMETERS);
+    if (kernel->built_in &&
+        !setting_check_keys_in(
+            tune, kernel->built_in->tunable ? kernel->built_in->tunable : nothing, error))
         return false;
     for (int i = 0; i < config_setting_length(tune); i++) {
         const Setting *member = config_setting_get_elem(tune, i);
@@ -99,8 +107,11 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
         Dimension *parameter = &kernel->tune[kernel->parameters++];
         *parameter = (Dimension){name, name, g_ptr_array_new()};
         if (strpbrk(name, "-*"))
-            return setting_fail(member, error, "%s becomes a macro, so it can hold only letters, digits and _", name);
-        if (!setting_values(member, kernel->built_in ? parse_whole_value : parse_macro_value, parameter->values, error))
+            return setting_fail(member, error,
+                                "%s becomes a macro, so it can hold only letters, digits and _",
+                                name);
+        if (!setting_values(member, kernel->built_in ? parse_whole_value : parse_macro_value,
+                            parameter->values, error))
             return false;
     }
     return true;
@@ -121,7 +132,8 @@ static bool read_arguments(const Setting *setting, GPtrArray *arguments, GError 
     return true;
 }
 
-static bool read_own_kernel(const Section *section, const Setting *group, const char *name, Sweep *sweep, GError **error) {
+static bool read_own_kernel(const Section *section, const Setting *group, const char *name,
+                            Sweep *sweep, GError **error) {
     const Setting *source = setting_member(group, "source");
     const char *text = NULL;
     if (!setting_text(source, &text, error))
@@ -132,11 +144,14 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
     g_autofree char *path = resolve_path(section->config->folder, text);
     g_autofree char *relative = relative_path(section->config->folder, path);
     if (!device->name)
-        return setting_fail(source, error, "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
+        return setting_fail(source, error,
+                            "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return setting_fail(source, error, "there is no file %s; paths are relative to the config file", path);
+        return setting_fail(source, error,
+                            "there is no file %s; paths are relative to the config file", path);
     if (strpbrk(relative, "\"\n\r"))
-        return setting_fail(source, error, "a compiler cannot include a file with \" or a line break in its name");
+        return setting_fail(source, error,
+                            "a compiler cannot include a file with \" or a line break in its name");
     g_autofree char *stem = g_path_get_basename(path);
     stem[MAX(strlen(stem) - strlen(device->extension), 1)] = '\0';
     Kernel *kernel = add_kernel(sweep, name ? name : stem, device);
@@ -151,17 +166,20 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
 static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, GError **error) {
     const Setting *tune = setting_member(group, "tune");
     const char *wanted = name;
-    if (!setting_check_keys_in(group, (const char *const[]){"name", "kernel", "tune", "source", NULL}, error) ||
+    if (!setting_check_keys_in(
+            group, (const char *const[]){"name", "kernel", "tune", "source", NULL}, error) ||
         !setting_text(setting_member(group, "kernel"), &wanted, error))
         return false;
     if (!wanted)
-        return setting_fail(group, error, "a kernel needs a source file, or the name of a built-in one");
+        return setting_fail(group, error,
+                            "a kernel needs a source file, or the name of a built-in one");
     Kernel *last = NULL;
     bool tuned = false;
     for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++) {
         if (g_ascii_strcasecmp(wanted, built_in->name) != 0)
             continue;
-        last = add_kernel(sweep, name && name != wanted ? name : built_in->name, device_of(built_in));
+        last =
+            add_kernel(sweep, name && name != wanted ? name : built_in->name, device_of(built_in));
         last->built_in = built_in;
         tuned |= built_in->tunable != NULL;
         if (built_in->tunable && !read_tune(tune, last, error))
@@ -172,16 +190,21 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
     return tuned || !tune || setting_fail(tune, error, "%s has nothing to tune", wanted);
 }
 
-static bool read_entry(const Section *section, const Setting *entry, GHashTable *listed, Sweep *sweep, GError **error) {
+static bool read_entry(const Section *section, const Setting *entry, GHashTable *listed,
+                       Sweep *sweep, GError **error) {
     const char *name = NULL;
     if (!config_setting_is_group(entry))
         return setting_text(entry, &name, error) &&
-               (add_built_ins(sweep, name, !g_hash_table_add(listed, (char *)name), error) || setting_blame(entry, error));
+               (add_built_ins(sweep, name, !g_hash_table_add(listed, (char *)name), error) ||
+                setting_blame(entry, error));
     if (!setting_text(setting_member(entry, "name"), &name, error))
         return false;
     if (!setting_member(entry, "source"))
         return read_built_in(entry, name, sweep, error);
-    return setting_check_keys_in(entry, (const char *const[]){"name", "source", "tune", "flags", "libraries", "compiler", NULL}, error) &&
+    return setting_check_keys_in(entry,
+                                 (const char *const[]){"name", "source", "tune", "flags",
+                                                       "libraries", "compiler", NULL},
+                                 error) &&
            read_own_kernel(section, entry, name, sweep, error);
 }
 
@@ -209,7 +232,8 @@ bool kernels_read(const Section *section, Sweep *sweep, GError **error) {
     if (!kernels)
         add_built_ins(sweep, "*", false, NULL);
     else if (!setting_count(kernels))
-        return setting_fail(kernels, error, "kernels is an empty list; leave it out to run all built-in ones");
+        return setting_fail(kernels, error,
+                            "kernels is an empty list; leave it out to run all built-in ones");
     for (size_t i = 0; i < setting_count(kernels); i++)
         if (!read_entry(section, setting_item(kernels, i), listed, sweep, error))
             return false;

@@ -56,15 +56,20 @@ static bool check_comma(const Pass *pass, const Scanner *scanner, GError **error
 static const char *string_end(const Scanner *scanner, GError **error) {
     const char *at = scanner->at + 1;
     for (; *at && !strchr("\"\r\n", *at); at++) {
-        if (g_ascii_strncasecmp(at, "\\x", 2) == 0 && g_ascii_isxdigit(at[2]) && g_ascii_isxdigit(at[3])) {
-            (void)refuse(scanner->place, error, "%.4s would become another character; type the one you "
-                         "mean, and \\\\ for a backslash", at);
+        if (g_ascii_strncasecmp(at, "\\x", 2) == 0 && g_ascii_isxdigit(at[2]) &&
+            g_ascii_isxdigit(at[3])) {
+            (void)refuse(scanner->place, error,
+                         "%.4s would become another character; type the one you "
+                         "mean, and \\\\ for a backslash",
+                         at);
             return NULL;
         }
         at += *at == '\\' && at[1] && strchr("\"\\", at[1]);
     }
     if (*at != '"')
-        (void)refuse(scanner->place, error, "%s", "this line has a quote that is not closed; quotes must be straight, and come in pairs");
+        (void)refuse(
+            scanner->place, error, "%s",
+            "this line has a quote that is not closed; quotes must be straight, and come in pairs");
     else if (!g_utf8_validate(scanner->at, at - scanner->at, NULL))
         (void)refuse(scanner->place, error, "%s", "this text is not UTF-8; save the file as UTF-8");
     else
@@ -91,13 +96,17 @@ static bool mend_number(Pass *pass, const Scanner *scanner, const char *word, GE
     bool after_comma = pass->token_end && pass->mended->text->str[pass->token_end - 1] == ',';
     if ((!in_list(pass) && after[0] == ',' && g_ascii_isdigit(after[1])) ||
         (digits[0] == '0' && g_ascii_isdigit(digits[1]) && after_comma && scanner->at[-1] == ','))
-        return refuse(scanner->place, error, "%s", "a comma inside a number splits it; write 1000000 or 1e6 with no "
+        return refuse(scanner->place, error, "%s",
+                      "a comma inside a number splits it; write 1000000 or 1e6 with no "
                       "separators, 0.5 with a point, and a list as [1, 2]");
     if (digits[0] == '0' && g_ascii_isdigit(digits[1]) && pass->state != AFTER_VALUE)
-        return refuse(scanner->place, error, "%s starts with 0, which may mean octal; leave the 0 out", word);
+        return refuse(scanner->place, error,
+                      "%s starts with 0, which may mean octal; leave the 0 out", word);
     if (pass->state == AFTER_VALUE)
-        return refuse(scanner->place, error, "%s follows another value; put a comma between values, in a list, "
-                      "and no spaces inside a number", word);
+        return refuse(scanner->place, error,
+                      "%s follows another value; put a comma between values, in a list, "
+                      "and no spaces inside a number",
+                      word);
     emit_quoted(pass, word);
     return true;
 }
@@ -115,10 +124,13 @@ static bool mend_word(Pass *pass, Scanner *scanner, size_t length, GError **erro
             return false;
         emit_quoted(pass, truth ? "true" : "false");
     } else if (in_list(pass) && *next == '=')
-        return refuse(scanner->place, error, "the setting %s is inside the list that opens on line %d; close "
-                      "the list, or put { } around its settings", word, pass->openers[pass->nesting - 1].line);
+        return refuse(scanner->place, error,
+                      "the setting %s is inside the list that opens on line %d; close "
+                      "the list, or put { } around its settings",
+                      word, pass->openers[pass->nesting - 1].line);
     else if (is_value)
-        return refuse(scanner->place, error, "text needs quotes: \"%.*s\"", (int)strcspn(scanner->at, " ,;])}\r\n"), scanner->at);
+        return refuse(scanner->place, error, "text needs quotes: \"%.*s\"",
+                      (int)strcspn(scanner->at, " ,;])}\r\n"), scanner->at);
     else if (*next != '=' && *next != ':')
         return refuse(scanner->place, error, "expected = after %s", word);
     else
@@ -132,7 +144,8 @@ static bool mend_opener(Pass *pass, Scanner *scanner, GError **error) {
     if (!check_comma(pass, scanner, error))
         return false;
     if (pass->nesting == DEEPEST_NESTING)
-        return refuse(scanner->place, error, "brackets are nested more than %d deep", DEEPEST_NESTING);
+        return refuse(scanner->place, error, "brackets are nested more than %d deep",
+                      DEEPEST_NESTING);
     pass->openers[pass->nesting] = scanner->place;
     pass->closers[pass->nesting++] = strchr("(){}[]", opener)[1];
     emit(pass, opener == '{' ? "{" : "(", 1, AFTER_SEPARATOR);
@@ -147,7 +160,8 @@ static bool mend_closer(Pass *pass, Scanner *scanner, GError **error) {
     if (closer != pass->closers[--pass->nesting])
         return refuse(scanner->place, error, "expected %c, to close the bracket on line %d",
                       pass->closers[pass->nesting], pass->openers[pass->nesting].line);
-    /* It goes right after the last value, since libconfig gives a value the line of the next token. */
+    /* It goes right after the last value, since libconfig gives a value the line of the next token.
+     */
     GString *text = pass->mended->text;
     if (text->str[pass->token_end - 1] == ',')
         g_string_erase(text, (gssize)--pass->token_end, 1);
@@ -156,7 +170,8 @@ static bool mend_closer(Pass *pass, Scanner *scanner, GError **error) {
     return true;
 }
 
-static bool mend_include(Pass *pass, Scanner *scanner, GError **error) { // NOLINT(misc-no-recursion)
+static bool mend_include(Pass *pass, Scanner *scanner,
+                         GError **error) { // NOLINT(misc-no-recursion)
     scanner->at += strlen("@include");
     scanner->at += strspn(scanner->at, " \t");
     if (*scanner->at != '"')
@@ -165,10 +180,12 @@ static bool mend_include(Pass *pass, Scanner *scanner, GError **error) { // NOLI
     if (!end)
         return false;
     if (pass->includes == DEEPEST_INCLUDE)
-        return refuse(scanner->place, error, "%s", "@include is nested too deeply; does a file include itself?");
+        return refuse(scanner->place, error, "%s",
+                      "@include is nested too deeply; does a file include itself?");
     g_autofree char *name = g_strndup(scanner->at + 1, end - scanner->at - 2);
     g_autofree char *folder = g_path_get_dirname(scanner->place.file);
-    g_autofree char *path = strchr("/~", *name) ? resolve_path("/", name) : g_build_filename(folder, name, NULL);
+    g_autofree char *path =
+        strchr("/~", *name) ? resolve_path("/", name) : g_build_filename(folder, name, NULL);
     scanner->at = end + (*end == ';');
     pass->includes++;
     bool mended = mend_file(pass, path, &scanner->place, error);
@@ -190,7 +207,8 @@ static bool skip_space(Pass *pass, Scanner *scanner, GError **error) {
             scanner->at += strcspn(at, "\r\n") - 1;
         else if (starts_with(at, "/*")) {
             if (!(comment_end = strstr(at + 2, "*/")))
-                return refuse(scanner->place, error, "%s", "this /* comment is never closed; end it with */");
+                return refuse(scanner->place, error, "%s",
+                              "this /* comment is never closed; end it with */");
         } else if (starts_with(at, "\xc2\xa0"))
             scanner->at++;
         else if (!g_ascii_isspace(*at))
@@ -201,12 +219,14 @@ static bool skip_space(Pass *pass, Scanner *scanner, GError **error) {
 static bool refuse_character(const Scanner *scanner, GError **error) {
     gunichar character = g_utf8_get_char_validated(scanner->at, -1);
     if (character == '\'' || (character >= 0x2018 && character <= 0x201f))
-        return refuse(scanner->place, error, "%.*s is a %s quote; use straight double quotes, \"like this\"",
+        return refuse(scanner->place, error,
+                      "%.*s is a %s quote; use straight double quotes, \"like this\"",
                       (int)(g_utf8_next_char(scanner->at) - scanner->at), scanner->at,
                       character == '\'' ? "single" : "curly");
     if (character > ' ' && character < 0x7f)
         return refuse(scanner->place, error, "unexpected %c; text needs quotes", (char)character);
-    return refuse(scanner->place, error, "unexpected character (byte 0x%02x); type this line again", (uint8_t)*scanner->at);
+    return refuse(scanner->place, error, "unexpected character (byte 0x%02x); type this line again",
+                  (uint8_t)*scanner->at);
 }
 
 static bool mend_token(Pass *pass, Scanner *scanner, GError **error) { // NOLINT(misc-no-recursion)
@@ -225,9 +245,10 @@ static bool mend_token(Pass *pass, Scanner *scanner, GError **error) { // NOLINT
     if (!strchr("=:;,", first))
         return refuse_character(scanner, error);
     if (in_list(pass) && first == ';')
-        return refuse(scanner->place, error, "; inside the list that opens on line %d; separate its values "
-                      "with commas, and close it with %c", pass->openers[pass->nesting - 1].line,
-                      pass->closers[pass->nesting - 1]);
+        return refuse(scanner->place, error,
+                      "; inside the list that opens on line %d; separate its values "
+                      "with commas, and close it with %c",
+                      pass->openers[pass->nesting - 1].line, pass->closers[pass->nesting - 1]);
     if (first == ',' && pass->state != AFTER_VALUE)
         return refuse(scanner->place, error, "%s", "a value is missing before this comma");
     emit(pass, scanner->at++, 1, strchr("=:", first) ? AFTER_EQUALS : AFTER_SEPARATOR);
@@ -240,7 +261,7 @@ static char *read_config(const char *path, size_t room, GError **error) {
     char buffer[1 << 16];
     for (size_t got; file && text->len <= room && (got = fread(buffer, 1, sizeof buffer, file));)
         g_string_append_len(text, buffer, (gssize)got);
-    const char *cause = !file || ferror(file)            ? g_strerror(errno)
+    const char *cause = !file || ferror(file)           ? g_strerror(errno)
                         : strlen(text->str) < text->len ? "it is not UTF-8 text; save it as UTF-8"
                         : text->len > room              ? "a config may have at most 64 MiB"
                                                         : NULL;
@@ -252,8 +273,10 @@ static char *read_config(const char *path, size_t room, GError **error) {
     return NULL;
 }
 
-static bool mend_file(Pass *pass, const char *path, const Place *from, GError **error) { // NOLINT(misc-no-recursion)
-    g_autofree char *text = read_config(path, LARGEST_CONFIG - MIN(pass->mended->text->len, LARGEST_CONFIG), error);
+static bool mend_file(Pass *pass, const char *path, const Place *from,
+                      GError **error) { // NOLINT(misc-no-recursion)
+    g_autofree char *text =
+        read_config(path, LARGEST_CONFIG - MIN(pass->mended->text->len, LARGEST_CONFIG), error);
     if (!text)
         return from && fail_within(error, "%s:%d: ", from->file, from->line);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
@@ -282,8 +305,8 @@ bool mend_config(const char *path, Mended *mended, GError **error) {
     if (!mend_file(&pass, path, NULL, error))
         return false;
     if (pass.nesting)
-        return refuse(pass.openers[pass.nesting - 1], error, "this bracket is never closed; add its %c",
-                      pass.closers[pass.nesting - 1]);
+        return refuse(pass.openers[pass.nesting - 1], error,
+                      "this bracket is never closed; add its %c", pass.closers[pass.nesting - 1]);
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* The pass over a config's text before libconfig parses it.
  *
  * libconfig misreads some text without a word, and differently in each version. This pass refuses
- * what is ambiguous and mends the rest: numbers become strings, for ksweep to read; [ ] becomes ( ),
- * which takes mixed types; comments, a BOM and trailing commas go; @include is done in place. */
+ * what is ambiguous and mends the rest: numbers become strings, for ksweep to read; [ ] becomes (
+ * ), which takes mixed types; comments, a BOM and trailing commas go; @include is done in place. */
 #pragma once
 
 #include "base/base.h"

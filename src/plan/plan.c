@@ -20,7 +20,9 @@ static json_t *read_figures(const Config *config, GError **error) {
             (void)setting_fail(item, error, "a figure is a group, as in { kind = \"speedup\"; }");
             return NULL;
         }
-        json_t *figure = config_setting_is_group(item) ? setting_json(item) : json_pack("{so}", "kind", setting_json(item));
+        json_t *figure = config_setting_is_group(item)
+                             ? setting_json(item)
+                             : json_pack("{so}", "kind", setting_json(item));
         Place place = setting_place(item);
         g_autofree char *name = g_path_get_basename(place.file);
         g_autofree char *where = g_strdup_printf("%s:%d", name, place.line);
@@ -58,9 +60,12 @@ static bool name_is_taken(const Plan *plan, const Sweep *sweep, const char *name
 /* A sweep with no name is called after its workload, and numbered from the second on. */
 static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, GError **error) {
     if (sweep->name && name_is_taken(plan, sweep, sweep->name))
-        return setting_fail(section->group, error, "two sweeps are called \"%s\"; give each its own name", sweep->name);
+        return setting_fail(section->group, error,
+                            "two sweeps are called \"%s\"; give each its own name", sweep->name);
     for (int number = 1; !sweep->name || name_is_taken(plan, sweep, sweep->name); number++) {
-        g_autofree char *name = number == 1 ? g_strdup(sweep->workload->name) : g_strdup_printf("%s-%d", sweep->workload->name, number);
+        g_autofree char *name = number == 1
+                                    ? g_strdup(sweep->workload->name)
+                                    : g_strdup_printf("%s-%d", sweep->workload->name, number);
         sweep->name = g_intern_string(name);
     }
     return true;
@@ -75,12 +80,17 @@ static bool add_sweep(Plan *plan, const Section *section, bool (*has_gpu)(void),
         return false;
     double runs = (double)plan->runs + sweep_count_runs(sweep, &rules);
     if (runs > MOST_RUNS)
-        return setting_fail(section->group, error, "this makes %.0f runs, and the limit is %d; use fewer values, zip or sample", runs, MOST_RUNS);
+        return setting_fail(
+            section->group, error,
+            "this makes %.0f runs, and the limit is %d; use fewer values, zip or sample", runs,
+            MOST_RUNS);
     size_t before = plan->runs;
     sweep_expand(sweep, &rules, plan);
     if (plan->runs == before) {
         Place place = setting_place(section->group);
-        notice("%s:%d: the sweep \"%s\" has no runs: its kernels are for other devices, or all is excluded", place.file, place.line, sweep->name);
+        notice("%s:%d: the sweep \"%s\" has no runs: its kernels are for other devices, or all is "
+               "excluded",
+               place.file, place.line, sweep->name);
     }
     return true;
 }
@@ -91,7 +101,8 @@ static void separate_labels(const Plan *plan) {
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(const Input, input, sweep->inputs) {
             const char *owner = g_hash_table_lookup(owners, input->label);
-            g_hash_table_insert(owners, g_strdup(input->label), !owner || same(owner, input->id) ? input->id : "");
+            g_hash_table_insert(owners, g_strdup(input->label),
+                                !owner || same(owner, input->id) ? input->id : "");
         }
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(Input, input, sweep->inputs)
@@ -120,7 +131,8 @@ Plan *plan_load(const char *path, bool (*has_gpu)(void), GError **error) {
         *ending = '\0';
 
     /* A config with no `sweeps` is itself one sweep. */
-    const Setting *root = config_root_setting(&config->tree), *sweeps = setting_member(root, "sweeps");
+    const Setting *root = config_root_setting(&config->tree),
+                  *sweeps = setting_member(root, "sweeps");
     sweeps = sweeps ? sweeps : root;
     for (size_t i = 0; i < setting_count(sweeps); i++)
         if (!add_sweep(plan, &(Section){config, setting_item(sweeps, i)}, has_gpu, error))

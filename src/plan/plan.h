@@ -8,7 +8,16 @@
 #define MOST_RUNS 10000000
 
 /* The axes that every workload has. Its own follow them. */
-enum { AXIS_INPUT, AXIS_SIZE, AXIS_PRECISION, AXIS_DEVICE, AXIS_CACHE, AXIS_THREADS, CORE_AXES, MOST_AXES = 12 };
+enum {
+    AXIS_INPUT,
+    AXIS_SIZE,
+    AXIS_PRECISION,
+    AXIS_DEVICE,
+    AXIS_CACHE,
+    AXIS_THREADS,
+    CORE_AXES,
+    MOST_AXES = 12
+};
 
 /* NULL past the last. */
 const Axis *sweep_axis(const Workload *workload, size_t index);
@@ -53,9 +62,9 @@ typedef struct {
     GPtrArray *inputs; /* in step with the input axis, which holds their ids */
     GPtrArray *kernels, *baselines;
     uint64_t seed;
-    json_t *options;  /* as in a Request */
-    json_t *files;    /* that the options name: their paths by id */
-    json_t *measure;  /* the `measure` group, complete */
+    json_t *options; /* as in a Request */
+    json_t *files;   /* that the options name: their paths by id */
+    json_t *measure; /* the `measure` group, complete */
     double timeout;
     bool save_output;
 } Sweep;

@@ -18,7 +18,8 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
     *subject = (Subject){g_intern_string(name), -1, g_ptr_array_new()};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     FOR_EACH(Kernel, kernel, sweep->kernels)
-        for (Dimension *parameter = kernel->tune; parameter < kernel->tune + kernel->parameters; parameter++) {
+        for (Dimension *parameter = kernel->tune; parameter < kernel->tune + kernel->parameters;
+             parameter++) {
             g_ptr_array_add(known, (char *)parameter->key);
             if (same(parameter->key, name))
                 g_ptr_array_add(subject->dimensions, parameter);
@@ -39,12 +40,14 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
     return true;
 }
 
-static bool read_zip_group(const Setting *setting, const Sweep *sweep, int number, Rules *rules, GError **error) {
+static bool read_zip_group(const Setting *setting, const Sweep *sweep, int number, Rules *rules,
+                           GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     if (!setting_values(setting, NULL, names, error))
         return false;
     if (names->len < 2)
-        return setting_fail(setting, error, "zip ties two or more axes, as in zip = [\"sizes\", \"threads\"]");
+        return setting_fail(setting, error,
+                            "zip ties two or more axes, as in zip = [\"sizes\", \"threads\"]");
     const Dimension *first = NULL;
     guint axes = 0;
     FOR_EACH(const char, name, names) {
@@ -52,15 +55,18 @@ static bool read_zip_group(const Setting *setting, const Sweep *sweep, int numbe
         if (!find_subject(sweep, name, &subject, error))
             return setting_blame(setting, error);
         if (!subject.dimensions->len)
-            return setting_fail(setting, error, "kernels cannot be zipped; use exclude, or a sweep for each");
+            return setting_fail(setting, error,
+                                "kernels cannot be zipped; use exclude, or a sweep for each");
         if (!g_hash_table_insert(rules->zipped, (char *)subject.key, GINT_TO_POINTER(number)))
             return setting_fail(setting, error, "%s is zipped twice; name it in one list", name);
         axes += subject.axis >= 0;
         FOR_EACH(const Dimension, dimension, subject.dimensions) {
             first = first ? first : dimension;
             if (dimension->values->len != first->values->len)
-                return setting_fail(setting, error, "zip needs lists of one length, but %s has %u values and %s has %u",
-                                    first->key, first->values->len, dimension->key, dimension->values->len);
+                return setting_fail(
+                    setting, error,
+                    "zip needs lists of one length, but %s has %u values and %s has %u", first->key,
+                    first->values->len, dimension->key, dimension->values->len);
         }
     }
     rules->crossing |= axes && axes < names->len;
@@ -76,7 +82,8 @@ static bool read_zip(const Setting *zip, const Sweep *sweep, Rules *rules, GErro
 }
 
 /* A value that matches nothing is a slip, and would leave in what the user meant to leave out. */
-static bool check_pattern(const Sweep *sweep, const Subject *subject, const char *pattern, GError **error) {
+static bool check_pattern(const Sweep *sweep, const Subject *subject, const char *pattern,
+                          GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     FOR_EACH(const Dimension, dimension, subject->dimensions)
         g_ptr_array_extend(known, dimension->values, NULL, NULL);
@@ -93,8 +100,11 @@ static bool check_pattern(const Sweep *sweep, const Subject *subject, const char
 
 static bool read_exclusion(const Setting *group, const Sweep *sweep, Rules *rules, GError **error) {
     if (!config_setting_is_group(group) || !config_setting_length(group))
-        return setting_fail(group, error, "exclude lists groups, as in exclude = ({ BLOCK = 1024; precisions = \"f64\"; })");
-    GHashTable *exclusion = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+        return setting_fail(
+            group, error,
+            "exclude lists groups, as in exclude = ({ BLOCK = 1024; precisions = \"f64\"; })");
+    GHashTable *exclusion =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_ptr_array_add(rules->exclusions, exclusion);
     int axes = 0;
     for (int i = 0; i < config_setting_length(group); i++) {
@@ -105,7 +115,9 @@ static bool read_exclusion(const Setting *group, const Sweep *sweep, Rules *rule
         GPtrArray *patterns = g_ptr_array_new();
         g_hash_table_insert(exclusion, (char *)subject.key, patterns);
         axes += subject.axis >= 0;
-        if (!setting_values(member, subject.axis < 0 ? NULL : sweep_axis(sweep->workload, subject.axis)->parse, patterns, error))
+        if (!setting_values(
+                member, subject.axis < 0 ? NULL : sweep_axis(sweep->workload, subject.axis)->parse,
+                patterns, error))
             return false;
         FOR_EACH(const char, pattern, patterns)
             if (!check_pattern(sweep, &subject, pattern, error))
@@ -122,18 +134,22 @@ static bool read_sample(const Setting *sample, const Sweep *sweep, Rules *rules,
     if (!sample || !config_setting_is_group(sample))
         return setting_whole(sample, 1, MOST_RUNS, tuned ? &rules->tunings : &rules->inputs, error);
     int64_t seed = (int64_t)rules->seed;
-    bool read = setting_check_keys_in(sample, (const char *const[]){"tunings", "inputs", "seed", NULL}, error) &&
-                setting_whole(setting_member(sample, "tunings"), 1, MOST_RUNS, &rules->tunings, error) &&
-                setting_whole(setting_member(sample, "inputs"), 1, MOST_RUNS, &rules->inputs, error) &&
-                setting_whole(setting_member(sample, "seed"), 0, INT64_MAX, &seed, error);
+    bool read =
+        setting_check_keys_in(sample, (const char *const[]){"tunings", "inputs", "seed", NULL},
+                              error) &&
+        setting_whole(setting_member(sample, "tunings"), 1, MOST_RUNS, &rules->tunings, error) &&
+        setting_whole(setting_member(sample, "inputs"), 1, MOST_RUNS, &rules->inputs, error) &&
+        setting_whole(setting_member(sample, "seed"), 0, INT64_MAX, &seed, error);
     rules->seed = seed;
-    return read && (rules->tunings || rules->inputs || setting_fail(sample, error, "sample needs a number of tunings or of inputs"));
+    return read && (rules->tunings || rules->inputs ||
+                    setting_fail(sample, error, "sample needs a number of tunings or of inputs"));
 }
 
 bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error) {
-    *rules = (Rules){.zipped = g_hash_table_new(NULL, NULL),
-                     .exclusions = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-                     .seed = sweep->seed};
+    *rules =
+        (Rules){.zipped = g_hash_table_new(NULL, NULL),
+                .exclusions = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
+                .seed = sweep->seed};
     const Setting *exclude = section_get(section, "exclude");
     for (size_t i = 0; i < setting_count(exclude); i++)
         if (!read_exclusion(setting_item(exclude, i), sweep, rules, error))

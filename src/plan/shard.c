@@ -12,9 +12,14 @@ Cost case_cost(const Case *c) {
 double case_run_seconds(const Case *c) {
     const json_t *measure = c->roster->sweep->measure;
     double call = case_cost(c).bytes / c->device->typical_bandwidth;
-    double sample = CALLS_A_SAMPLE * call + (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
+    double sample =
+        CALLS_A_SAMPLE * call +
+        (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
     double samples = (double)member_integer(measure, "samples");
-    double sampling = samples > 0 ? samples * sample : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, member_number(measure, "budget")));
+    double sampling =
+        samples > 0
+            ? samples * sample
+            : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, member_number(measure, "budget")));
     return 0.005 + 5 * call + sampling;
 }
 
@@ -41,7 +46,8 @@ static GPtrArray *group_by_input(const Plan *plan) {
     g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(Case, c, plan->cases) {
         const Sweep *sweep = c->roster->sweep;
-        char *key = g_strdup_printf("%s %ld %lu %s", sweep->workload->name, case_size(c), c->input->path ? 0 : sweep->seed, c->input->id);
+        char *key = g_strdup_printf("%s %ld %lu %s", sweep->workload->name, case_size(c),
+                                    c->input->path ? 0 : sweep->seed, c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
@@ -63,7 +69,8 @@ static GPtrArray *cut_batches(const GPtrArray *batches, int shards) {
         Batch *piece = NULL;
         FOR_EACH(Case, c, batch->cases) {
             double seconds = case_seconds(c);
-            if (!piece || (piece->seconds + seconds > limit && piece->seconds - piece->load_seconds > 0.1 * limit))
+            if (!piece || (piece->seconds + seconds > limit &&
+                           piece->seconds - piece->load_seconds > 0.1 * limit))
                 piece = add_batch(pieces, c);
             g_ptr_array_add(piece->cases, c);
             piece->seconds += seconds;

@@ -1,5 +1,5 @@
-/* What cases are expected to cost, and the split of a plan into shards. Both depend on the config and
- * its inputs alone. */
+/* What cases are expected to cost, and the split of a plan into shards. Both depend on the config
+ * and its inputs alone. */
 #pragma once
 
 #include "plan/plan.h"

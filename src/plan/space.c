@@ -32,7 +32,8 @@ bool rules_allow(const Rules *rules, const Point *point) {
     for (size_t i = 0; g_hash_table_size(rules->zipped) && i < point->count; i++) {
         void *group = g_hash_table_lookup(rules->zipped, point->at[i].key);
         for (size_t j = 0; group && j < i; j++)
-            if (g_hash_table_lookup(rules->zipped, point->at[j].key) == group && point->at[i].index != point->at[j].index)
+            if (g_hash_table_lookup(rules->zipped, point->at[j].key) == group &&
+                point->at[i].index != point->at[j].index)
                 return false;
     }
     FOR_EACH(GHashTable, exclusion, rules->exclusions)
@@ -44,7 +45,8 @@ bool rules_allow(const Rules *rules, const Point *point) {
 void space_add(Space *space, const Dimension *dimension, const Rules *rules) {
     void *group = g_hash_table_lookup(rules->zipped, dimension->key);
     size_t own = space->count++, leader = 0;
-    while (leader < own && !(group && g_hash_table_lookup(rules->zipped, space->dimensions[leader]->key) == group))
+    while (leader < own &&
+           !(group && g_hash_table_lookup(rules->zipped, space->dimensions[leader]->key) == group))
         leader++;
     space->dimensions[own] = dimension;
     space->leader[own] = (int)leader;
@@ -65,17 +67,20 @@ void space_choose(const Space *space, uint64_t index, int *choice) {
 static uint64_t permute(uint64_t number, unsigned bits, uint64_t seed) {
     uint64_t mask = (UINT64_C(1) << bits) - 1;
     for (uint64_t round = 0; round < 6; round++) {
-        number = (number * (random_at(seed, 2 * round) | 1) + random_at(seed, 2 * round + 1)) & mask;
+        number =
+            (number * (random_at(seed, 2 * round) | 1) + random_at(seed, 2 * round + 1)) & mask;
         number ^= number >> (bits / 2 + 1);
     }
     return number;
 }
 
 static int compare_indexes(const void *a, const void *b) {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed, bool (*accept)(uint64_t index, void *data), void *data) {
+GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed,
+                       bool (*accept)(uint64_t index, void *data), void *data) {
     GArray *indexes = g_array_new(false, false, sizeof(uint64_t));
     unsigned bits = g_bit_storage(size);
     /* The limit on tries ends the search of a vast space that is all but excluded. */

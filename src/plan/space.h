@@ -4,9 +4,9 @@
 #include "plan/plan.h"
 
 typedef struct {
-    GHashTable *zipped;    /* key -> the number of its group, from 1 */
-    GPtrArray *exclusions; /* each maps keys to arrays of patterns */
-    bool crossing;         /* some rule names both an axis and a kernel or parameter */
+    GHashTable *zipped;      /* key -> the number of its group, from 1 */
+    GPtrArray *exclusions;   /* each maps keys to arrays of patterns */
+    bool crossing;           /* some rule names both an axis and a kernel or parameter */
     int64_t inputs, tunings; /* how many to sample; 0 for all */
     uint64_t seed;
 } Rules;
@@ -43,4 +43,5 @@ void space_add(Space *space, const Dimension *dimension, const Rules *rules);
 void space_choose(const Space *space, uint64_t index, int *choice);
 
 /* The ascending indexes below `size` that `accept` takes, or a seeded random `most` of them. */
-GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed, bool (*accept)(uint64_t index, void *data), void *data);
+GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed,
+                       bool (*accept)(uint64_t index, void *data), void *data);

@@ -15,10 +15,13 @@ static char *parse_precision(const char *text, GError **error) {
 static char *parse_device(const char *text, GError **error) {
     int index;
     const DeviceKind *kind = device_parse(text, &index, error);
-    return !kind ? NULL : index < 0 ? g_strdup(kind->name) : g_strdup_printf("%s:%d", kind->name, index);
+    return !kind       ? NULL
+           : index < 0 ? g_strdup(kind->name)
+                       : g_strdup_printf("%s:%d", kind->name, index);
 }
 
-static char *parse_word(const char *text, const char *what, const char *const *words, GError **error) {
+static char *parse_word(const char *text, const char *what, const char *const *words,
+                        GError **error) {
     const char *const *word = find_named(words, what, text, error);
     return word ? g_strdup(*word) : NULL;
 }
@@ -35,24 +38,31 @@ static const Axis core_axes[] = {
     [AXIS_INPUT] = {NULL, "input", NULL, NULL, NULL},
     [AXIS_SIZE] = {"sizes", "size", "of each generated input", NULL, parse_size},
     [AXIS_PRECISION] = {"precisions", "precision", "\"f32\", \"f64\"", "f64", parse_precision},
-    [AXIS_DEVICE] = {"devices", "device", "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL, parse_device},
+    [AXIS_DEVICE] = {"devices", "device",
+                     "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL,
+                     parse_device},
     [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", parse_cache},
-    [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core", "all", parse_threads},
+    [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core",
+                      "all", parse_threads},
 };
 
 const Axis *sweep_axis(const Workload *workload, size_t index) {
     if (index < CORE_AXES)
         return &core_axes[index];
-    return workload->axes && workload->axes[index - CORE_AXES].key ? &workload->axes[index - CORE_AXES] : NULL;
+    return workload->axes && workload->axes[index - CORE_AXES].key
+               ? &workload->axes[index - CORE_AXES]
+               : NULL;
 }
 
 void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
-    static const char *const common[] = {"workload", "kernels", "baseline", "measure", "seed", "zip",
-                                         "exclude", "sample", "energy", "save_output"};
+    static const char *const common[] = {"workload", "kernels",    "baseline", "measure",
+                                         "seed",     "zip",        "exclude",  "sample",
+                                         "energy",   "save_output"};
     for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
         g_ptr_array_add(keys, (char *)common[i]);
     for (size_t axis = 0; sweep_axis(workload, axis); axis++)
-        g_ptr_array_add(keys, (char *)(axis == AXIS_INPUT ? workload->input_key : sweep_axis(workload, axis)->key));
+        g_ptr_array_add(keys, (char *)(axis == AXIS_INPUT ? workload->input_key
+                                                          : sweep_axis(workload, axis)->key));
     for (const Option *option = workload->options; option->key; option++)
         g_ptr_array_add(keys, (char *)option->key);
 }
@@ -76,11 +86,15 @@ static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     if (!setting_text(section_get(section, "collection_url"), &place.collection_url, error))
         return false;
     if (!setting_count(setting))
-        return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s", workload->input_key, workload->input_help);
+        return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s",
+                            workload->input_key, workload->input_help);
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
         const char *text;
-        if (!config_setting_is_group(item) && (config_setting_is_list(item) ? setting_fail(item, error, "%s has a list inside its list", workload->input_key) : setting_text(item, &text, error)) == false)
+        if (!config_setting_is_group(item) &&
+            (config_setting_is_list(item)
+                 ? setting_fail(item, error, "%s has a list inside its list", workload->input_key)
+                 : setting_text(item, &text, error)) == false)
             return false;
         g_autoptr(json_t) value = setting_json(item);
         if (!workload->find_inputs(value, &place, sweep->inputs, error))
@@ -101,7 +115,8 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
                             "%s needs sizes, as in sizes = [\"64Ki\", \"1Mi\"];", generated->label);
     if (!generated && setting_member(section->group, "sizes")) {
         Place place = setting_place(sizes);
-        notice("%s:%d: sizes has no effect, because files have their own size", place.file, place.line);
+        notice("%s:%d: sizes has no effect, because files have their own size", place.file,
+               place.line);
     }
     int64_t size;
     FOR_EACH(const char, text, sweep->axes[AXIS_SIZE].values)
@@ -113,9 +128,11 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
 static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
     for (const Axis *axis; (axis = sweep_axis(sweep->workload, sweep->axis_count));) {
         Dimension *dimension = &sweep->axes[sweep->axis_count++];
-        *dimension = (Dimension){g_intern_string(axis->key ? axis->key : sweep->workload->input_key),
-                                 axis->column, g_ptr_array_new()};
-        if (axis->key && !setting_values(section_get(section, axis->key), axis->parse, dimension->values, error))
+        *dimension =
+            (Dimension){g_intern_string(axis->key ? axis->key : sweep->workload->input_key),
+                        axis->column, g_ptr_array_new()};
+        if (axis->key &&
+            !setting_values(section_get(section, axis->key), axis->parse, dimension->values, error))
             return false;
         if (!dimension->values->len && axis->fallback)
             g_ptr_array_add(dimension->values, (char *)g_intern_string(axis->fallback));
@@ -129,7 +146,8 @@ static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void
     return read_inputs(section, sweep, error) && check_sizes(section, sweep, error);
 }
 
-static bool read_option(const Section *section, const Option *option, Sweep *sweep, GError **error) {
+static bool read_option(const Section *section, const Option *option, Sweep *sweep,
+                        GError **error) {
     const Setting *setting = section_get(section, option->key);
     const char *text = option->words[0];
     if (!setting_text(setting, &text, error))
@@ -151,14 +169,18 @@ static bool read_option(const Section *section, const Option *option, Sweep *swe
     return true;
 }
 
-/* A sweep's `measure` overrides the top level's key by key. Whichever of `samples` and `tolerance` or
- * `budget` comes later decides when to stop. */
+/* A sweep's `measure` overrides the top level's key by key. Whichever of `samples` and `tolerance`
+ * or `budget` comes later decides when to stop. */
 static bool read_measure_group(const Setting *group, Sweep *sweep, GError **error) {
-    static const char *const keys[] = {"tolerance", "budget", "timeout", "samples", "timing", "guards", NULL};
+    static const char *const keys[] = {"tolerance", "budget", "timeout", "samples",
+                                       "timing",    "guards", NULL};
     static const char *const timings[] = {"graph", "wall", NULL};
     json_t *measure = sweep->measure;
-    double tolerance = member_number(measure, "tolerance"), budget = member_number(measure, "budget");
-    int64_t samples = setting_member(group, "tolerance") || setting_member(group, "budget") ? 0 : member_integer(measure, "samples");
+    double tolerance = member_number(measure, "tolerance"),
+           budget = member_number(measure, "budget");
+    int64_t samples = setting_member(group, "tolerance") || setting_member(group, "budget")
+                          ? 0
+                          : member_integer(measure, "samples");
     const char *timing = member_text(measure, "timing");
     bool guards = json_is_true(json_object_get(measure, "guards"));
     if (!setting_check_keys_in(group, keys, error) ||
@@ -170,7 +192,8 @@ static bool read_measure_group(const Setting *group, Sweep *sweep, GError **erro
         !setting_truth(setting_member(group, "guards"), &guards, error))
         return false;
     if (tolerance >= 1)
-        return setting_fail(setting_member(group, "tolerance"), error, "tolerance is a fraction: write 0.01 for 1%%");
+        return setting_fail(setting_member(group, "tolerance"), error,
+                            "tolerance is a fraction: write 0.01 for 1%%");
     g_autofree char *word = parse_word(timing, "timing", timings, error);
     if (!word)
         return setting_blame(setting_member(group, "timing"), error);
@@ -183,13 +206,15 @@ static bool read_measure_group(const Setting *group, Sweep *sweep, GError **erro
 }
 
 static bool read_measure(const Section *section, Sweep *sweep, GError **error) {
-    const Setting *groups[] = {setting_member(config_root_setting(&section->config->tree), "measure"),
-                               setting_member(section->group, "measure")};
+    const Setting *groups[] = {
+        setting_member(config_root_setting(&section->config->tree), "measure"),
+        setting_member(section->group, "measure")};
     bool energy = false;
     if (!setting_truth(section_get(section, "energy"), &energy, error))
         return false;
     sweep->timeout = 300;
-    sweep->measure = json_pack("{sf sf si ss sb sb}", "tolerance", 0.01, "budget", 2.0, "samples", 0, "timing", "graph", "guards", true, "energy", energy);
+    sweep->measure = json_pack("{sf sf si ss sb sb}", "tolerance", 0.01, "budget", 2.0, "samples",
+                               0, "timing", "graph", "guards", true, "energy", energy);
     for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
         if (groups[i] && !read_measure_group(groups[i], sweep, error))
             return false;
@@ -216,8 +241,10 @@ bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GEr
     if (!config_setting_is_root(section->group) && !setting_check_keys(section->group, keys, error))
         return false;
     if (!sweep->workload)
-        return setting_fail(section->group, error, "there is nothing to run here; a sweep starts like this: "
-                            "sweeps = ({ workload = \"%s\"; %s = [...]; });", workloads[0]->name, workloads[0]->input_key);
+        return setting_fail(section->group, error,
+                            "there is nothing to run here; a sweep starts like this: "
+                            "sweeps = ({ workload = \"%s\"; %s = [...]; });",
+                            workloads[0]->name, workloads[0]->input_key);
     int64_t seed = 1;
     if (!setting_text(setting_member(section->group, "name"), &sweep->name, error) ||
         !setting_whole(section_get(section, "seed"), 0, INT64_MAX, &seed, error) ||

@@ -14,7 +14,10 @@ static Scale scale_new(void) {
 }
 
 Chart *chart_new(void) {
-    Chart chart = {.x = scale_new(), .y = scale_new(), .series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free), .height = NAN};
+    Chart chart = {.x = scale_new(),
+                   .y = scale_new(),
+                   .series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free),
+                   .height = NAN};
     return g_memdup2(&chart, sizeof chart);
 }
 
@@ -31,7 +34,9 @@ void chart_free(Chart *chart) {
 }
 
 Series *chart_add(Chart *chart, const char *title, Drawing drawing, int style) {
-    Series *series = g_memdup2(&(Series){g_strdup(title), NULL, drawing, style, g_array_new(false, false, sizeof(Mark)), NAN}, sizeof *series);
+    Series *series = g_memdup2(&(Series){g_strdup(title), NULL, drawing, style,
+                                         g_array_new(false, false, sizeof(Mark)), NAN},
+                               sizeof *series);
     g_ptr_array_add(chart->series, series);
     return series;
 }
@@ -42,7 +47,8 @@ void series_mark(Series *series, Mark mark) {
 }
 
 static int by_x(const void *a, const void *b) {
-    return (((const Mark *)a)->x > ((const Mark *)b)->x) - (((const Mark *)a)->x < ((const Mark *)b)->x);
+    return (((const Mark *)a)->x > ((const Mark *)b)->x) -
+           (((const Mark *)a)->x < ((const Mark *)b)->x);
 }
 
 void series_sort(Series *series) {

@@ -19,10 +19,10 @@ typedef enum {
 } Drawing;
 
 typedef struct {
-    char *title; /* NULL keeps it out of the legend */
+    char *title;  /* NULL keeps it out of the legend */
     char *detail; /* follows the title, and is never shortened */
     Drawing drawing;
-    int style;   /* the same for one kernel in every figure */
+    int style; /* the same for one kernel in every figure */
     GArray *marks;
     double level; /* of a horizontal line, such as its mean, or NaN */
 } Series;
@@ -52,8 +52,10 @@ Series *chart_add(Chart *chart, const char *title, Drawing drawing, int style);
 void series_mark(Series *series, Mark mark);
 void series_sort(Series *series);
 
-#define FOR_MARKS(mark, series) \
-    for (Mark *(mark) = (Mark *)(series)->marks->data; (series)->marks->len && (mark) < (Mark *)(series)->marks->data + (series)->marks->len; (mark)++)
+#define FOR_MARKS(mark, series)                                                                 \
+    for (Mark * (mark) = (Mark *)(series)->marks->data;                                         \
+         (series)->marks->len && (mark) < (Mark *)(series)->marks->data + (series)->marks->len; \
+         (mark)++)
 
 /* gnuplot.c: the script, which reads NAME.dat and writes NAME.pdf, .svg and .png; and that data. */
 void chart_script(const Chart *chart, const char *style, GString *script, GString *data);

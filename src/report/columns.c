@@ -4,9 +4,40 @@
 #include <math.h>
 
 enum {
-    KEYED, SWEEP, WORKLOAD, KERNEL, TUNING, STATUS, REASON, TIME, TIME_LOW, TIME_HIGH, TIME_MIN, SAMPLES, SPEEDUP,
-    SPEEDUP_LOW, SPEEDUP_HIGH, BASELINE, BASELINE_TIME, BEST, GFLOPS, GBYTES, CEILING, PREPARE, MEMORY, PAYOFF, JOULES,
-    ERROR, TIMING, CALLS, DEVICE_NAME, DEVICE_ID, HOST, FLAGS, NOTE, SAVED,
+    KEYED,
+    SWEEP,
+    WORKLOAD,
+    KERNEL,
+    TUNING,
+    STATUS,
+    REASON,
+    TIME,
+    TIME_LOW,
+    TIME_HIGH,
+    TIME_MIN,
+    SAMPLES,
+    SPEEDUP,
+    SPEEDUP_LOW,
+    SPEEDUP_HIGH,
+    BASELINE,
+    BASELINE_TIME,
+    BEST,
+    GFLOPS,
+    GBYTES,
+    CEILING,
+    PREPARE,
+    MEMORY,
+    PAYOFF,
+    JOULES,
+    ERROR,
+    TIMING,
+    CALLS,
+    DEVICE_NAME,
+    DEVICE_ID,
+    HOST,
+    FLAGS,
+    NOTE,
+    SAVED,
 };
 
 static const Column leading[] = {
@@ -78,9 +109,13 @@ static void add_parameters(GPtrArray *columns, const Journal *journal, int place
             json_t *value;
             json_object_foreach(run->values, key, value) {
                 const Column *taken = find_column(columns, key);
-                g_autofree char *name = g_strconcat(taken && taken->role != COLUMN_PARAMETER ? "tune_" : "", key, NULL);
+                g_autofree char *name =
+                    g_strconcat(taken && taken->role != COLUMN_PARAMETER ? "tune_" : "", key, NULL);
                 if (!find_column(columns, name))
-                    add_column(columns, (Column){g_intern_string(name), g_intern_string(key), COLUMN_PARAMETER, KEYED, key}, place++);
+                    add_column(columns,
+                               (Column){g_intern_string(name), g_intern_string(key),
+                                        COLUMN_PARAMETER, KEYED, key},
+                               place++);
             }
         }
 }
@@ -94,7 +129,10 @@ GPtrArray *columns_for(const Journal *journal) {
             add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED, NULL}, -1);
     int identifying = (int)columns->len;
     for (size_t i = 0; i < G_N_ELEMENTS(measured); i++)
-        add_column(columns, (Column){measured[i].name, measured[i].label, COLUMN_RESULT, measured[i].field, NULL}, -1);
+        add_column(
+            columns,
+            (Column){measured[i].name, measured[i].label, COLUMN_RESULT, measured[i].field, NULL},
+            -1);
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
         for (size_t i = 0; i < json_array_size(sweep->facts); i++) {
             const char *name, *label;
@@ -132,7 +170,8 @@ static Cell keyed_cell(const Table *table, const Row *row, const Column *column)
     guint axis;
     if (!g_ptr_array_find(row->c->roster->sweep->axes, column->key, &axis))
         return text(NULL);
-    if (same(row->c->values[axis], "all") && same(column->key, "threads") && (row->result || table->all_threads))
+    if (same(row->c->values[axis], "all") && same(column->key, "threads") &&
+        (row->result || table->all_threads))
         return number(row->result ? row->result->group->threads : table->all_threads);
     return text(row->c->values[axis]);
 }
@@ -153,34 +192,56 @@ static double ceiling_fraction(const Row *row) {
 
 static double payoff_calls(const Row *row) {
     double gain = row->baseline ? row->baseline->time.value - row->result->time.value : NAN;
-    double extra = row->baseline ? fmax(row->result->prepare_s, 0) - fmax(row->baseline->prepare_s, 0) : NAN;
+    double extra =
+        row->baseline ? fmax(row->result->prepare_s, 0) - fmax(row->baseline->prepare_s, 0) : NAN;
     return gain > 0 ? ceil(fmax(extra, 0) / gain) : NAN;
 }
 
 static Cell timed_cell(const Row *row, int field) {
     const Result *result = row->result;
     switch (field) {
-    case TIME: return number(result->time.value);
-    case TIME_LOW: return number(result->time.low);
-    case TIME_HIGH: return number(result->time.high);
-    case TIME_MIN: return number(result->time_min);
-    case SAMPLES: return number(result->sample_count);
-    case SPEEDUP: return number(row->speedup.value);
-    case SPEEDUP_LOW: return number(row->speedup.low);
-    case SPEEDUP_HIGH: return number(row->speedup.high);
-    case BASELINE: return text(row->baseline ? row->baseline->label : NULL);
-    case BASELINE_TIME: return number(row->baseline ? row->baseline->time.value : NAN);
-    case BEST: return text(row->best ? "yes" : NULL);
-    case GFLOPS: return number(1e-9 * result->group->flops / result->time.value);
-    case GBYTES: return number(1e-9 * result->group->bytes / result->time.value);
-    case CEILING: return number(ceiling_fraction(row));
-    case PREPARE: return number(result->prepare_s);
-    case MEMORY: return number(result->memory_bytes);
-    case PAYOFF: return number(payoff_calls(row));
-    case JOULES: return number(result->joules);
-    case TIMING: return text(result->group->timing);
-    case CALLS: return number(result->calls);
-    case SAVED: return text(result->saved);
+    case TIME:
+        return number(result->time.value);
+    case TIME_LOW:
+        return number(result->time.low);
+    case TIME_HIGH:
+        return number(result->time.high);
+    case TIME_MIN:
+        return number(result->time_min);
+    case SAMPLES:
+        return number(result->sample_count);
+    case SPEEDUP:
+        return number(row->speedup.value);
+    case SPEEDUP_LOW:
+        return number(row->speedup.low);
+    case SPEEDUP_HIGH:
+        return number(row->speedup.high);
+    case BASELINE:
+        return text(row->baseline ? row->baseline->label : NULL);
+    case BASELINE_TIME:
+        return number(row->baseline ? row->baseline->time.value : NAN);
+    case BEST:
+        return text(row->best ? "yes" : NULL);
+    case GFLOPS:
+        return number(1e-9 * result->group->flops / result->time.value);
+    case GBYTES:
+        return number(1e-9 * result->group->bytes / result->time.value);
+    case CEILING:
+        return number(ceiling_fraction(row));
+    case PREPARE:
+        return number(result->prepare_s);
+    case MEMORY:
+        return number(result->memory_bytes);
+    case PAYOFF:
+        return number(payoff_calls(row));
+    case JOULES:
+        return number(result->joules);
+    case TIMING:
+        return text(result->group->timing);
+    case CALLS:
+        return number(result->calls);
+    case SAVED:
+        return text(result->saved);
     default: {
         g_autofree char *flags = g_strconcat(result->flags, " ", result->group->flags, NULL);
         return text(g_intern_string(g_strstrip(flags)));
@@ -191,19 +252,32 @@ static Cell timed_cell(const Row *row, int field) {
 Cell table_cell(const Table *table, const Row *row, const Column *column) {
     const Result *result = row->result;
     switch (column->field) {
-    case KEYED: return keyed_cell(table, row, column);
-    case SWEEP: return text(row->c->roster->sweep->name);
-    case WORKLOAD: return text(row->c->roster->sweep->workload);
-    case KERNEL: return text(row->run->kernel);
-    case TUNING: return text(row->run->tuning);
-    case DEVICE_NAME: return text(row->model);
-    case STATUS: return text(result ? status_names[result->status] : NULL);
-    case REASON: return text(result ? result->reason : NULL);
-    case ERROR: return number(result ? result->error : NAN);
-    case DEVICE_ID: return text(result ? result->group->device : NULL);
-    case HOST: return text(result ? member_text(result->group->session->record, "host") : NULL);
-    case NOTE: return text(result ? result->note : NULL);
-    default: return row_ok(row) ? timed_cell(row, column->field) : text(NULL);
+    case KEYED:
+        return keyed_cell(table, row, column);
+    case SWEEP:
+        return text(row->c->roster->sweep->name);
+    case WORKLOAD:
+        return text(row->c->roster->sweep->workload);
+    case KERNEL:
+        return text(row->run->kernel);
+    case TUNING:
+        return text(row->run->tuning);
+    case DEVICE_NAME:
+        return text(row->model);
+    case STATUS:
+        return text(result ? status_names[result->status] : NULL);
+    case REASON:
+        return text(result ? result->reason : NULL);
+    case ERROR:
+        return number(result ? result->error : NAN);
+    case DEVICE_ID:
+        return text(result ? result->group->device : NULL);
+    case HOST:
+        return text(result ? member_text(result->group->session->record, "host") : NULL);
+    case NOTE:
+        return text(result ? result->note : NULL);
+    default:
+        return row_ok(row) ? timed_cell(row, column->field) : text(NULL);
     }
 }
 

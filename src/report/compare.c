@@ -9,8 +9,20 @@
 
 enum { MOST_LISTED = 20 };
 
-typedef enum { BROKEN, SLOWER, FASTER, FIXED, ONLY_OLD, ONLY_NEW, STILL_FAILING, UNCHANGED, CHANGES } Change;
-static const char *const change_names[] = {"broken", "slower", "faster", "fixed", "only in old", "only in new", "still failing", "unchanged"};
+typedef enum {
+    BROKEN,
+    SLOWER,
+    FASTER,
+    FIXED,
+    ONLY_OLD,
+    ONLY_NEW,
+    STILL_FAILING,
+    UNCHANGED,
+    CHANGES
+} Change;
+static const char *const change_names[] = {"broken",        "slower",      "faster",
+                                           "fixed",         "only in old", "only in new",
+                                           "still failing", "unchanged"};
 
 typedef struct {
     const Row *old, *new;
@@ -18,7 +30,8 @@ typedef struct {
     Estimate speedup; /* the old time over the new */
 } Pair;
 
-/* Runs match by what the config calls them, so the source of a kernel may differ, and the machine. */
+/* Runs match by what the config calls them, so the source of a kernel may differ, and the machine.
+ */
 static char *key_of(const Row *row, bool with_model) {
     const PlannedSweep *sweep = row->c->roster->sweep;
     GString *key = g_string_new(with_model ? row->model : "");
@@ -31,19 +44,24 @@ static char *key_of(const Row *row, bool with_model) {
 /* With too few samples for an interval, the quickest sample stands in for its lower end. */
 static Estimate with_interval(const Result *result) {
     double spread = result->time.value / result->time_min;
-    return isnan(result->time.low) ? (Estimate){result->time.value, result->time_min, result->time.value * spread} : result->time;
+    return isnan(result->time.low)
+               ? (Estimate){result->time.value, result->time_min, result->time.value * spread}
+               : result->time;
 }
 
 static Pair judge(const Row *old, const Row *new, double threshold) {
     Pair pair = {old, new, UNCHANGED, {NAN, NAN, NAN}};
-    bool had = old && old->result->status != STATUS_SKIPPED, has = new && new->result->status != STATUS_SKIPPED;
+    bool had = old && old->result->status != STATUS_SKIPPED,
+         has = new &&new->result->status != STATUS_SKIPPED;
     if (had != has)
         pair.change = had ? ONLY_OLD : row_ok(new) ? ONLY_NEW : BROKEN;
     else if (had && !(row_ok(old) && row_ok(new)))
         pair.change = row_ok(old) ? BROKEN : row_ok(new) ? FIXED : STILL_FAILING;
     else if (had) {
         pair.speedup = estimate_ratio(with_interval(old->result), with_interval(new->result));
-        pair.change = pair.speedup.high < 1 / (1 + threshold) ? SLOWER : pair.speedup.low > 1 + threshold ? FASTER : UNCHANGED;
+        pair.change = pair.speedup.high < 1 / (1 + threshold) ? SLOWER
+                      : pair.speedup.low > 1 + threshold      ? FASTER
+                                                              : UNCHANGED;
     }
     return pair;
 }
@@ -111,12 +129,16 @@ static void list_pairs(const Table *table, const Pair *pairs, size_t count, GStr
     for (const Pair *pair = pairs; pair < pairs + MIN(count, MOST_LISTED); pair++) {
         const Row *row = pair->new ? pair->new : pair->old;
         g_autofree char *where = row_describe(table, row, columns);
-        g_autofree char *speedup = g_strdup_printf("%.3f (%.3f to %.3f)", pair->speedup.value, pair->speedup.low, pair->speedup.high);
+        g_autofree char *speedup = g_strdup_printf("%.3f (%.3f to %.3f)", pair->speedup.value,
+                                                   pair->speedup.low, pair->speedup.high);
         sheet_put(sheet, "Run", row->run->label);
         sheet_put(sheet, "Case", where);
         for (int side = 0; side < 2; side++) {
             const Row *its = side ? pair->new : pair->old;
-            sheet_put(sheet, side ? "New" : "Old", !its ? NULL : row_ok(its) ? text_duration(time_of(its)).text : status_names[its->result->status]);
+            sheet_put(sheet, side ? "New" : "Old",
+                      !its          ? NULL
+                      : row_ok(its) ? text_duration(time_of(its)).text
+                                    : status_names[its->result->status]);
         }
         sheet_put(sheet, "Speed-up", isnan(pair->speedup.value) ? NULL : speedup);
         sheet_put(sheet, "Reason", row->result->reason);
@@ -130,7 +152,9 @@ static void list_pairs(const Table *table, const Pair *pairs, size_t count, GStr
 static char *distinct_cells(const Sheet *sheet, size_t column) {
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     for (size_t row = 0; row < sheet_rows(sheet); row++)
-        if (*sheet_at(sheet, row, column) && !g_ptr_array_find_with_equal_func(values, sheet_at(sheet, row, column), g_str_equal, NULL))
+        if (*sheet_at(sheet, row, column) &&
+            !g_ptr_array_find_with_equal_func(values, sheet_at(sheet, row, column), g_str_equal,
+                                              NULL))
             g_ptr_array_add(values, (char *)sheet_at(sheet, row, column));
     g_ptr_array_sort(values, compare_texts);
     return values->len ? text_join(values, "; ") : g_strdup("none");
@@ -143,7 +167,8 @@ static void note_difference(GPtrArray *differences, char *difference) {
         g_ptr_array_add(differences, difference);
 }
 
-static void list_provenance(const Table *old, const Table *new, const GArray *pairs, GString *text) {
+static void list_provenance(const Table *old, const Table *new, const GArray *pairs,
+                            GString *text) {
     g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Sheet) before = sheet_of_machines(old);
     g_autoptr(Sheet) after = sheet_of_machines(new);
@@ -151,20 +176,29 @@ static void list_provenance(const Table *old, const Table *new, const GArray *pa
         g_autofree char *was = distinct_cells(before, column);
         g_autofree char *is = distinct_cells(after, column);
         if (!same(was, is))
-            note_difference(differences, g_strdup_printf("%s: %s -> %s", (char *)after->heads->pdata[column], was, is));
+            note_difference(
+                differences,
+                g_strdup_printf("%s: %s -> %s", (char *)after->heads->pdata[column], was, is));
     }
-    for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len && differences->len < 5 * MOST_LISTED; pair++) {
-        const Result *a = pair->old ? pair->old->result : NULL, *b = pair->new ? pair->new->result : NULL;
+    for (const Pair *pair = (Pair *)pairs->data;
+         pair < (Pair *)pairs->data + pairs->len && differences->len < 5 * MOST_LISTED; pair++) {
+        const Result *a = pair->old ? pair->old->result : NULL,
+                     *b = pair->new ? pair->new->result : NULL;
         if (a && b && a->source.digest != b->source.digest)
-            note_difference(differences, g_strdup_printf("the source or flags of %s", pair->new->run->kernel));
+            note_difference(differences,
+                            g_strdup_printf("the source or flags of %s", pair->new->run->kernel));
         if (a && b && a->group->settings != b->group->settings)
-            note_difference(differences, g_strdup_printf("the settings of the sweep %s", pair->new->c->roster->sweep->name));
+            note_difference(differences, g_strdup_printf("the settings of the sweep %s",
+                                                         pair->new->c->roster->sweep->name));
         for (size_t i = 0; a && b && i < MIN(a->group->file_count, b->group->file_count); i++)
             if (a->group->files[i].digest != b->group->files[i].digest)
-                note_difference(differences, g_strdup_printf("the content of %s", b->group->files[i].name));
+                note_difference(differences,
+                                g_strdup_printf("the content of %s", b->group->files[i].name));
     }
     g_autofree char *list = text_join(differences, "\n  ");
-    g_string_append(text, differences->len ? "What differs besides the results:\n  " : "The machines, software, sources and settings are the same.");
+    g_string_append(text, differences->len
+                              ? "What differs besides the results:\n  "
+                              : "The machines, software, sources and settings are the same.");
     append_printable(text, list);
     g_string_append_c(text, '\n');
 }
@@ -177,17 +211,21 @@ static bool draw(const Table *new, const GArray *pairs, const char *folder, GErr
     FOR_ROWS(row, &table)
         *row = (Row){row->c, row->run, row->model, row->result, NULL, {NAN, NAN, NAN}, row->best};
     for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len; pair++) {
-        Row *row = isnan(pair->speedup.value) ? NULL : &g_array_index(rows, Row, pair->new - (Row *)new->rows->data);
+        Row *row = isnan(pair->speedup.value)
+                       ? NULL
+                       : &g_array_index(rows, Row, pair->new - (Row *)new->rows->data);
         if (row)
-            *row = (Row){row->c, row->run, row->model, row->result, pair->old->result, pair->speedup, row->best};
+            *row = (Row){row->c,        row->run, row->model, row->result, pair->old->result,
+                         pair->speedup, row->best};
     }
-    g_autoptr(json_t) figures = json_pack("[{ss ss ss}]", "kind", "speedup", "name", "compare", "ylabel", "Speed-up of new over old (×)");
+    g_autoptr(json_t) figures = json_pack("[{ss ss ss}]", "kind", "speedup", "name", "compare",
+                                          "ylabel", "Speed-up of new over old (×)");
     g_autoptr(GPtrArray) charts = figures_draw(&table, figures, error);
     return charts && plots_write(folder, charts, error);
 }
 
-bool compare_tables(const Table *old, const Table *new, double threshold, const char *folder, GString *text,
-                    bool *regressed, GError **error) {
+bool compare_tables(const Table *old, const Table *new, double threshold, const char *folder,
+                    GString *text, bool *regressed, GError **error) {
     g_autoptr(GArray) pairs = match(old, new, threshold);
     size_t counts[CHANGES] = {0}, shared = 0;
     for (guint i = 0; i < pairs->len; i++) {
@@ -195,7 +233,9 @@ bool compare_tables(const Table *old, const Table *new, double threshold, const 
         shared += g_array_index(pairs, Pair, i).old && g_array_index(pairs, Pair, i).new;
     }
     if (!shared)
-        return fail_as(error, ERROR_USAGE, "the two folders have no run in common; runs match by sweep, input, axes, kernel and tuning");
+        return fail_as(error, ERROR_USAGE,
+                       "the two folders have no run in common; runs match by sweep, input, axes, "
+                       "kernel and tuning");
     g_autoptr(Sheet) sheet = sheet_of_pairs(new, pairs);
     g_autoptr(GString) csv = g_string_new(NULL);
     g_autofree char *path = g_build_filename(folder, "compare.csv", NULL);
@@ -208,7 +248,8 @@ bool compare_tables(const Table *old, const Table *new, double threshold, const 
     list_provenance(old, new, pairs, text);
     for (size_t change = 0; change < CHANGES; change++)
         if (counts[change] || change <= FASTER || change == UNCHANGED)
-            g_string_append_printf(text, "%s%zu %s", change ? ", " : "", counts[change], change_names[change]);
+            g_string_append_printf(text, "%s%zu %s", change ? ", " : "", counts[change],
+                                   change_names[change]);
     g_string_append_printf(text, " (threshold %g%%)\n", 100 * threshold);
     *regressed = counts[BROKEN] || counts[SLOWER];
     return write_file(path, csv->str, csv->len, error) && draw(new, pairs, folder, error);

@@ -42,7 +42,8 @@ void csv_samples(const Table *table, GString *text) {
         append_cells(table, row, false, start);
         csv_append_text(start, row->model);
         for (int i = 0; i < row->result->sample_count; i++)
-            g_string_append_printf(text, "%s,%d,%d,%.7g" CSV_LINE_END, start->str, i + 1, row->result->calls, row->result->samples[i]);
+            g_string_append_printf(text, "%s,%d,%d,%.7g" CSV_LINE_END, start->str, i + 1,
+                                   row->result->calls, row->result->samples[i]);
     }
 }
 
@@ -61,8 +62,9 @@ Sheet *sheet_of_inputs(const Table *table) {
 }
 
 static bool shown_for_best(const Column *column) {
-    return column->role <= COLUMN_RUN || same(column->name, "time_s") || same(column->name, "speedup") ||
-           same(column->name, "baseline") || same(column->name, "device_name");
+    return column->role <= COLUMN_RUN || same(column->name, "time_s") ||
+           same(column->name, "speedup") || same(column->name, "baseline") ||
+           same(column->name, "device_name");
 }
 
 Sheet *sheet_of_best(const Table *table) {
@@ -88,8 +90,9 @@ static char *build_field(const Session *session, const char *device, const char 
     const char *name, *key;
     json_t *build, *unused;
     json_object_foreach(session->builds, name, build) {
-        g_autoptr(json_t) own = json_is_object(json_object_get(build, field)) ? json_incref(json_object_get(build, field))
-                                                                              : json_pack("{sn}", member_text(build, field));
+        g_autoptr(json_t) own = json_is_object(json_object_get(build, field))
+                                    ? json_incref(json_object_get(build, field))
+                                    : json_pack("{sn}", member_text(build, field));
         json_object_foreach(own, key, unused)
             if (*key && strstr(name, kind) && !g_ptr_array_find(values, g_intern_string(key), NULL))
                 g_ptr_array_add(values, (char *)g_intern_string(key));
@@ -99,8 +102,11 @@ static char *build_field(const Session *session, const char *device, const char 
 }
 
 static void put_machine(Sheet *sheet, const Group *group) {
-    static const char *const of_device[] = {"uuid", "driver", "toolkit"}, *const of_builds[] = {"compiler", "flags", "libraries"};
-    const json_t *session = group->session->record, *device = find_device(group->session, group->device);
+    static const char *const of_device[] = {"uuid", "driver", "toolkit"}, *const of_builds[] = {
+                                                                              "compiler", "flags",
+                                                                              "libraries"};
+    const json_t *session = group->session->record,
+                 *device = find_device(group->session, group->device);
     sheet_put(sheet, "host", member_text(session, "host"));
     sheet_put(sheet, "device", group->device);
     sheet_put(sheet, "model", group->device_name);
@@ -125,7 +131,8 @@ Sheet *sheet_of_machines(const Table *table) {
         if (!group || (last && group->session == last->session && group->device == last->device))
             continue;
         last = group;
-        if (!g_hash_table_add(seen, g_strdup_printf("%p %s", (const void *)group->session, group->device)))
+        if (!g_hash_table_add(
+                seen, g_strdup_printf("%p %s", (const void *)group->session, group->device)))
             continue;
         g_autoptr(Sheet) one = sheet_new();
         put_machine(one, group);

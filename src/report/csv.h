@@ -3,8 +3,8 @@
 
 #include "report/sheet.h"
 
-/* The finished runs with all columns; or with `missing`, the others with the identifying ones. Returns
- * the number of rows. */
+/* The finished runs with all columns; or with `missing`, the others with the identifying ones.
+ * Returns the number of rows. */
 size_t csv_runs(const Table *table, bool missing, GString *text);
 
 /* Needs a journal that kept its samples. */

@@ -1,7 +1,13 @@
 /* Chooses a sweep's figures from the axes that vary in it. */
 #include "report/figure.h"
 
-enum { NAMED_INPUTS = 60, SIZE_SERIES = 3, FEW_GENERATORS = 3, PROFILE_INPUTS = 10, PROFILE_KERNELS = 3 };
+enum {
+    NAMED_INPUTS = 60,
+    SIZE_SERIES = 3,
+    FEW_GENERATORS = 3,
+    PROFILE_INPUTS = 10,
+    PROFILE_KERNELS = 3
+};
 
 /* The distinct values of each identifying column, as objects with those keys, in order. The inputs
  * with their sizes are under "@inputs", and each kernel's parameters under "@tuned". */
@@ -14,14 +20,19 @@ static json_t *survey(const Table *table, const char *sweep) {
     FOR_ROWS(row, table) {
         if (row->c->roster->sweep->name != sweep)
             continue;
-        bool new_case = !previous || previous->c != row->c, new_run = g_hash_table_add(runs, (void *)row->run);
+        bool new_case = !previous || previous->c != row->c,
+             new_run = g_hash_table_add(runs, (void *)row->run);
         previous = row;
         FOR_EACH(const Column, column, table->columns) {
-            const char *value = column_is_identity(column) && (column->role == COLUMN_CASE ? new_case : new_run) ? table_text(table, row, column) : "";
+            const char *value =
+                column_is_identity(column) && (column->role == COLUMN_CASE ? new_case : new_run)
+                    ? table_text(table, row, column)
+                    : "";
             if (*value || (new_case && same(column->name, "size")))
                 json_object_set_new(json_object_get(values, column->name), value, json_null());
             if (*value && column->role == COLUMN_PARAMETER) {
-                g_autoptr(json_t) one = json_pack("{s{s{sn}}}", row->run->kernel, column->name, value);
+                g_autoptr(json_t) one =
+                    json_pack("{s{s{sn}}}", row->run->kernel, column->name, value);
                 json_object_update_recursive(json_object_get(values, "@tuned"), one);
             }
         }
@@ -40,19 +51,22 @@ static const char *first_key(const json_t *object) {
     return json_object_iter_key(json_object_iter((json_t *)object));
 }
 
-/* Holds every axis but the device at one value: threads at their most, others at their first. A main
- * figure is drawn for each precision and cache state as well. */
+/* Holds every axis but the device at one value: threads at their most, others at their first. A
+ * main figure is drawn for each precision and cache state as well. */
 static json_t *narrow(const Table *table, const json_t *values, bool main) {
     json_t *filter = json_object();
     FOR_EACH(const Column, column, table->columns) {
         const char *name = column->name, *chosen = first_key(json_object_get(values, name)), *key;
-        bool kept = same(name, "device") || (main && (same(name, "precision") || same(name, "cache")));
+        bool kept =
+            same(name, "device") || (main && (same(name, "precision") || same(name, "cache")));
         if (!column_is_facet(column) || kept || count_of(values, name) < 2)
             continue;
         if (same(name, "threads")) {
             double most = 0;
             FOR_ROWS(row, table)
-                if (row_ok(row) && row->result->group->threads > most && json_object_get(json_object_get(values, name), key = table_text(table, row, column))) {
+                if (row_ok(row) && row->result->group->threads > most &&
+                    json_object_get(json_object_get(values, name),
+                                    key = table_text(table, row, column))) {
                     most = row->result->group->threads;
                     chosen = key;
                 }
@@ -68,9 +82,13 @@ typedef struct {
     bool several; /* sweeps */
 } Choice;
 
-static json_t *add(const Choice *choice, const char *name, const char *kind, const char *x, const json_t *filter) {
-    json_t *figure = json_pack("{so ss ss* so ss}", "name", json_sprintf("%s%s%s", choice->several ? choice->sweep : "", choice->several ? "-" : "", name),
-                               "kind", kind, "x", x, "filter", json_copy((json_t *)filter), "@sweep", choice->sweep);
+static json_t *add(const Choice *choice, const char *name, const char *kind, const char *x,
+                   const json_t *filter) {
+    json_t *figure = json_pack("{so ss ss* so ss}", "name",
+                               json_sprintf("%s%s%s", choice->several ? choice->sweep : "",
+                                            choice->several ? "-" : "", name),
+                               "kind", kind, "x", x, "filter", json_copy((json_t *)filter),
+                               "@sweep", choice->sweep);
     json_array_append_new(choice->figures, figure);
     return figure;
 }
@@ -98,8 +116,10 @@ static void choose(const Choice *choice, const Table *table) {
     g_autoptr(json_t) extra = narrow(table, values, false);
     size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel");
     bool all_sized = !json_object_get(json_object_get(values, "size"), "");
-    if (all_sized && count_of(values, "size") >= SIZE_SERIES && (kernels == 1 || count_of(values, "input") <= FEW_GENERATORS))
-        put_text(add(choice, "throughput", "throughput", "size", main), "series", kernels == 1 && count_of(values, "input") > 1 ? "input" : NULL);
+    if (all_sized && count_of(values, "size") >= SIZE_SERIES &&
+        (kernels == 1 || count_of(values, "input") <= FEW_GENERATORS))
+        put_text(add(choice, "throughput", "throughput", "size", main), "series",
+                 kernels == 1 && count_of(values, "input") > 1 ? "input" : NULL);
     else
         add(choice, "throughput", inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
     if (kernels > 1)

@@ -1,5 +1,5 @@
-/* Writes a chart as a gnuplot script. Users' text goes only into escaped strings; the data file holds
- * only numbers. */
+/* Writes a chart as a gnuplot script. Users' text goes only into escaped strings; the data file
+ * holds only numbers. */
 #include "report/chart.h"
 
 #include "base/text.h"
@@ -17,7 +17,10 @@ static void append_string(GString *script, const char *text) {
         if (strchr("`@", *text))
             g_string_append_printf(script, "\\%03o", *text);
         else
-            g_string_append_printf(script, "%s%c", strchr("\\\"\n", *text) ? "\\" : "", *text == '\n' ? 'n' : g_ascii_iscntrl(*text) ? ' ' : *text);
+            g_string_append_printf(script, "%s%c", strchr("\\\"\n", *text) ? "\\" : "",
+                                   *text == '\n'            ? 'n'
+                                   : g_ascii_iscntrl(*text) ? ' '
+                                                            : *text);
     g_string_append_c(script, '"');
 }
 
@@ -34,7 +37,10 @@ static void set_string(GString *script, const char *what, const char *text, cons
 static char *shorten(const char *text, long most, GHashTable *taken) {
     long length = g_utf8_strlen(text, -1);
     g_autofree char *start = g_utf8_substring(text, 0, MIN(length, most / 2 - 1));
-    char *shown = length <= most ? g_strdup(text) : g_strconcat(start, "…", g_utf8_offset_to_pointer(text, length - most / 2), NULL);
+    char *shown =
+        length <= most
+            ? g_strdup(text)
+            : g_strconcat(start, "…", g_utf8_offset_to_pointer(text, length - most / 2), NULL);
     int before = GPOINTER_TO_INT(g_hash_table_lookup(taken, shown));
     g_hash_table_insert(taken, g_strdup(shown), GINT_TO_POINTER(before + 1));
     if (!before || length <= most)
@@ -78,27 +84,35 @@ static Range range_of(const Chart *chart, const Scale *scale) {
         widen(&range, scale, scale == &chart->y ? series->level : NAN);
         FOR_MARKS(mark, series) {
             widen(&range, scale, scale == &chart->x ? mark->x : mark->y);
-            widen(&range, scale, scale == &chart->x ? NAN : fmin(mark->high, 1.25 * mark->y + 0 * mark->high));
+            widen(&range, scale, scale == &chart->x ? NAN : MIN(1.25 * mark->y, mark->high));
         }
     }
     range = isnan(range.least) ? (Range){1, 1} : range;
-    double margin = scale->log ? fmax(1.12, pow(range.most / range.least, 0.05)) : 0.05 * fmax(range.most - range.least, fabs(range.most));
+    double margin = scale->log ? fmax(1.12, pow(range.most / range.least, 0.05))
+                               : 0.05 * fmax(range.most - range.least, fabs(range.most));
     range = scale->log ? (Range){range.least / margin, range.most * margin}
-                       : (Range){scale == &chart->y ? 0 : range.least - margin, range.most + (margin > 0 ? margin : 1)};
-    return (Range){isnan(scale->least) ? range.least : scale->least, isnan(scale->most) ? range.most : scale->most};
+                       : (Range){scale == &chart->y ? 0 : range.least - margin,
+                                 range.most + (margin > 0 ? margin : 1)};
+    return (Range){isnan(scale->least) ? range.least : scale->least,
+                   isnan(scale->most) ? range.most : scale->most};
 }
 
 /* 0.5, 20, 1k, 4Mi, 10µ */
 static Short tic_text(double value) {
     static const char *const prefixes[] = {"p", "n", "µ", "m", "", "k", "M", "G", "T", "P"};
-    int binary = value >= 1024 && fmod(value, 1024) == 0 && fmod(value, 1000) != 0 ? (int)(log2(value) / 10) : 0;
-    int power = value >= 1000 || (value > 0 && value < 0.00999) ? (int)floor(log10(value) / 3 + 1e-9) : 0;
+    int binary = value >= 1024 && fmod(value, 1024) == 0 && fmod(value, 1000) != 0
+                     ? (int)(log2(value) / 10)
+                     : 0;
+    int power =
+        value >= 1000 || (value > 0 && value < 0.000999) ? (int)floor(log10(value) / 3 + 1e-9) : 0;
     power = CLAMP(power, -4, 5);
     Short text;
     if (binary)
-        g_snprintf(text.text, sizeof text.text, "%.3g%ci", value / pow(1024, binary), " KMGTP"[MIN(binary, 5)]);
+        g_snprintf(text.text, sizeof text.text, "%.3g%ci", value / pow(1024, binary),
+                   " KMGTP"[MIN(binary, 5)]);
     else
-        g_snprintf(text.text, sizeof text.text, "%.3g%s", value / pow(1000, power), prefixes[power + 4]);
+        g_snprintf(text.text, sizeof text.text, "%.4g%s", value / pow(1000, power),
+                   prefixes[power + 4]);
     return text;
 }
 
@@ -111,54 +125,77 @@ static void add_tic(GArray *tics, double value) {
 
 /* The finest series of round numbers that is not crowded. */
 static void choose_log_tics(Range range, GArray *tics) {
-    static const double steps[][14] = {{1, 1.1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9}, {1, 1.2, 1.5, 2, 3, 4, 6, 8}, {1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}};
+    static const double steps[][14] = {{1, 1.1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9},
+                                       {1, 1.2, 1.5, 2, 3, 4, 6, 8},
+                                       {1, 1.5, 2, 3, 5, 7},
+                                       {1, 2, 5},
+                                       {1, 3},
+                                       {1}};
     for (int level = 0; !level || tics->len > MOST_TICS; level++) {
         const double *step = steps[MIN(level, (int)G_N_ELEMENTS(steps) - 1)];
         int stride = MAX(1, level + 2 - (int)G_N_ELEMENTS(steps));
         g_array_set_size(tics, 0);
         for (int power = (int)floor(log10(range.least)); power <= log10(range.most); power++)
             for (size_t i = 0; power % stride == 0 && i < G_N_ELEMENTS(*steps) && step[i] > 0; i++)
-                if (step[i] * pow(10, power) >= range.least && step[i] * pow(10, power) <= range.most)
+                if (step[i] * pow(10, power) >= range.least &&
+                    step[i] * pow(10, power) <= range.most)
                     add_tic(tics, step[i] * pow(10, power));
     }
 }
 
-static void set_numbers(const Chart *chart, const Scale *scale, char axis, Range range, GString *script) {
-    g_autoptr(GArray) tics = g_array_new(false, false, sizeof(double));
+static void choose_even_tics(Range range, GArray *tics) {
+    double unit = pow(10, floor(log10((range.most - range.least) / 3))),
+           units = (range.most - range.least) / 3 / unit;
+    double step = unit * (units < 2 ? 1 : units < 5 ? 2 : 5);
+    g_array_set_size(tics, 0);
+    for (int i = 0; i <= 2 * MOST_TICS && (ceil(range.least / step) + i) * step <= range.most; i++)
+        add_tic(tics, (ceil(range.least / step) + i) * step);
+}
+
+/* At the marks themselves, or at every second or third, where that spreads them well. */
+static bool choose_tics_at_marks(const Chart *chart, const Scale *scale, Range range,
+                                 GArray *tics) {
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(double));
     FOR_EACH(const Series, series, chart->series)
         FOR_MARKS(mark, series)
-            if (scale->whole && tics->len <= MOST_TICS + 1)
-                add_tic(tics, mark->x);
-    bool crowded = tics->len > MOST_TICS + 1;
+            if (places->len <= 3 * MOST_TICS)
+                add_tic(places, mark->x);
+    if (places->len > 3 * MOST_TICS)
+        return false;
+    for (guint i = 0; i < places->len; i += (places->len + MOST_TICS - 1) / MOST_TICS)
+        add_tic(tics, g_array_index(places, double, i));
+    bool spread = tics->len > 0;
     for (guint i = 1; i < tics->len; i++) {
         double a = g_array_index(tics, double, i - 1), b = g_array_index(tics, double, i);
-        crowded |= (scale->log ? fabs(log(b / a)) / log(range.most / range.least) : fabs(b - a) / (range.most - range.least)) < 0.1;
+        spread &= (scale->log ? fabs(log(b / a)) / log(range.most / range.least)
+                              : fabs(b - a) / (range.most - range.least)) > 0.1;
     }
-    if (crowded || !tics->len) {
-        g_array_set_size(tics, 0);
+    return spread;
+}
+
+static void set_numbers(const Chart *chart, const Scale *scale, char axis, Range range,
+                        GString *script) {
+    g_autoptr(GArray) tics = g_array_new(false, false, sizeof(double));
+    if (!scale->whole || !choose_tics_at_marks(chart, scale, range, tics)) {
         if (scale->log)
             choose_log_tics(range, tics);
+        if (!scale->log || tics->len < 2)
+            choose_even_tics(range, tics);
     }
-    if (scale->log && tics->len <= 1 && (crowded || !scale->whole)) { /* a narrow range, far from any round number */
-        g_array_set_size(tics, 0);
-        double unit = pow(10, floor(log10(range.most - range.least))), step = (range.most - range.least) / unit < 2 ? unit / 2 : unit;
-        for (int i = (int)ceil(range.least / step); i * step <= range.most; i++)
-            add_tic(tics, i * step);
-    }
-    if (!tics->len && (range.most >= 1e4 || range.most < 1e-2))
-        g_string_append_printf(script, "set format %c \"%%.3g\"\n", axis);
     for (guint i = 0; i < tics->len; i++) {
         double value = g_array_index(tics, double, i);
         if (!i)
             g_string_append_printf(script, "set %ctics (", axis);
-        g_string_append_printf(script, "\"%s\" %.7g%s", tic_text(value).text, value, i + 1 < tics->len ? ", " : ")\n");
+        g_string_append_printf(script, "\"%s\" %.7g%s", tic_text(value).text, value,
+                               i + 1 < tics->len ? ", " : ")\n");
     }
 }
 
 /* Returns the inches that slanted names need below the plot. */
 static double set_categories(const Scale *scale, char axis, double room, GString *script) {
     g_autoptr(GHashTable) taken = new_names();
-    guint count = scale->categories->len, every = (guint)ceil(count * (axis == 'x' ? 0.8 : 1) * LINE / room);
+    guint count = scale->categories->len,
+          every = (guint)ceil(count * (axis == 'x' ? 0.8 : 1) * LINE / room);
     long longest = 0;
     g_string_append_printf(script, "set %ctics scale 0 (", axis);
     for (guint i = 0; i < count; i += every) {
@@ -167,7 +204,10 @@ static double set_categories(const Scale *scale, char axis, double room, GString
         g_string_replace(format, "%", "%%", 0);
         longest = MAX(longest, g_utf8_strlen(shown, -1));
         append_string(script, format->str);
-        g_string_append_printf(script, " %u%s", i, i + every >= count ? ")\n" : i / every % 4 == 3 ? ", \\\n    " : ", ");
+        g_string_append_printf(script, " %u%s", i,
+                               i + every >= count   ? ")\n"
+                               : i / every % 4 == 3 ? ", \\\n    "
+                                                    : ", ");
     }
     double length = (double)longest * CHARACTER;
     if (axis != 'x' || length < 0.9 * room / count)
@@ -177,11 +217,15 @@ static double set_categories(const Scale *scale, char axis, double room, GString
     return length * (upright ? 1 : M_SQRT1_2) - LINE / 2;
 }
 
-static double set_scale(const Chart *chart, const Scale *scale, char axis, double room, GString *script) {
+static double set_scale(const Chart *chart, const Scale *scale, char axis, double room,
+                        GString *script) {
     Range range = range_of(chart, scale);
     g_autofree char *label = g_strdup(scale->label ? scale->label : "");
     int lines = wrap(label, (long)((room + (axis == 'x' ? 0.5 : 0.4)) / CHARACTER));
-    set_string(script, axis == 'x' ? "xlabel" : "ylabel", label, axis == 'x' ? " offset 0,0.4" : lines > 1 ? " offset -0.5,0" : " offset 0.5,0");
+    set_string(script, axis == 'x' ? "xlabel" : "ylabel", label,
+               axis == 'x' ? " offset 0,0.4"
+               : lines > 1 ? " offset -0.5,0"
+                           : " offset 0.5,0");
     if (scale->log && !scale->categories->len)
         g_string_append_printf(script, "set logscale %c\n", axis);
     g_string_append_printf(script, "set %crange [%.6g:%.6g]\n", axis, range.least, range.most);
@@ -213,17 +257,23 @@ static void plot_cells(const Chart *chart, const Series *series, guint index, GS
         widen(&range, &(Scale){0}, mark->low);
     append_part(plot, index, "using 1:2:(0.5):(0.5):3 with boxxyerror fill solid noborder palette");
     if (chart->x.categories->len <= (chart->wide ? 20U : 8U) && chart->y.categories->len <= 12)
-        append_part(plot, index, "using 1:2:(sprintf(\"%%.3g\", $3)):($3 > %.4g ? 0 : 0xffffff) with labels textcolor rgb variable",
+        append_part(plot, index,
+                    "using 1:2:(sprintf(\"%%.3g\", $3)):($3 > %.4g ? 0 : 0xffffff) with labels "
+                    "textcolor rgb variable",
                     (range.least + range.most) / 2 - 1e-9);
 }
 
 /* Bars carry their kernel's marker, so that they can be told apart without colour. */
-static void plot_series(const Chart *chart, guint index, double bar_width, double size, GString *plot) {
+static void plot_series(const Chart *chart, guint index, double bar_width, double size,
+                        GString *plot) {
     const Series *series = chart->series->pdata[index];
     int style = series->style % STYLES + 1;
     size_t count = count_marks(series);
     if (!isnan(series->level))
-        g_string_append_printf(plot, series->drawing == DRAW_GUIDE ? "%s%.6g with lines linestyle 99 dashtype 1" : "%s%.6g with lines linestyle %d dashtype 3",
+        g_string_append_printf(plot,
+                               series->drawing == DRAW_GUIDE
+                                   ? "%s%.6g with lines linestyle 99 dashtype 1"
+                                   : "%s%.6g with lines linestyle %d dashtype 3",
                                plot->len ? ", \\\n     " : "", series->level, style);
     if (!count)
         return;
@@ -236,7 +286,8 @@ static void plot_series(const Chart *chart, guint index, double bar_width, doubl
         return;
     case DRAW_TICKS:
         if (chart->x.categories->len)
-            append_part(plot, index, "using ($1-0.45):2:(0.9):(0) with vectors nohead linestyle 99 dashtype 1");
+            append_part(plot, index,
+                        "using ($1-0.45):2:(0.9):(0) with vectors nohead linestyle 99 dashtype 1");
         else
             append_part(plot, index, "with points linestyle 99 pointtype 7 pointsize 0.12");
         return;
@@ -245,7 +296,9 @@ static void plot_series(const Chart *chart, guint index, double bar_width, doubl
         append_part(plot, index, "using 1:3 with points linestyle %d", style);
         return;
     case DRAW_BARS:
-        append_part(plot, index, "using 1:2:(%.3g) with boxes linestyle %d dashtype 1 fill solid 0.45 border", bar_width, style);
+        append_part(plot, index,
+                    "using 1:2:(%.3g) with boxes linestyle %d dashtype 1 fill solid 0.45 border",
+                    bar_width, style);
         break;
     default:
         break;
@@ -254,8 +307,12 @@ static void plot_series(const Chart *chart, guint index, double bar_width, doubl
     FOR_MARKS(mark, series)
         intervals |= !isnan(mark->low + mark->y);
     if (intervals && count <= MOST_INTERVALS)
-        append_part(plot, index, "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0", style);
-    append_part(plot, index, "with %s linestyle %d", series->drawing == DRAW_LINES ? "linespoints" : "points", style);
+        append_part(
+            plot, index,
+            "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0",
+            style);
+    append_part(plot, index, "with %s linestyle %d",
+                series->drawing == DRAW_LINES ? "linespoints" : "points", style);
     if (size < 1)
         g_string_append_printf(plot, " pointsize %.2g", size);
 }
@@ -270,27 +327,41 @@ static double plot_legend(const Chart *chart, double width, GString *script, GSt
         const char *detail = series->detail ? series->detail : "";
         g_autofree char *shown = shorten(series->title, room - g_utf8_strlen(detail, -1), taken);
         g_autofree char *title = g_strconcat(shown, detail, NULL);
-        bool guide = series->drawing >= DRAW_GUIDE, lines = series->drawing == DRAW_LINES || series->drawing == DRAW_STEPS;
+        bool guide = series->drawing >= DRAW_GUIDE,
+             lines = series->drawing == DRAW_LINES || series->drawing == DRAW_STEPS;
         bool dots = series->drawing == DRAW_TICKS && !chart->x.categories->len;
         longest = MAX(longest, g_utf8_strlen(title, -1));
         entries++;
-        g_string_append_printf(plot, ", \\\n     keyentry with %s linestyle %d%s title ", dots ? "points" : guide ? "lines" : lines ? "linespoints" : "points",
-                               guide ? 99 : series->style % STYLES + 1, dots ? " pointtype 7 pointsize 0.12" : series->drawing == DRAW_TICKS ? " dashtype 1" : "");
+        g_string_append_printf(plot, ", \\\n     keyentry with %s linestyle %d%s title ",
+                               dots    ? "points"
+                               : guide ? "lines"
+                               : lines ? "linespoints"
+                                       : "points",
+                               guide ? 99 : series->style % STYLES + 1,
+                               dots                            ? " pointtype 7 pointsize 0.12"
+                               : series->drawing == DRAW_TICKS ? " dashtype 1"
+                                                               : "");
         append_string(plot, title);
     }
-    long columns = CLAMP((room + 6) / (longest + 7), 1, MAX(entries, 1)), rows = (entries + columns - 1) / columns;
+    long columns = CLAMP((room + 6) / (longest + 7), 1, MAX(entries, 1)),
+         rows = (entries + columns - 1) / columns;
     if (entries)
-        g_string_append_printf(script, "set key at screen 0.5,1-%.3g/height center top vertical maxrows %ld\n", 0.02, rows);
+        g_string_append_printf(
+            script, "set key at screen 0.5,1-%.3g/height center top vertical maxrows %ld\n", 0.02,
+            rows);
     return (double)rows * LINE;
 }
 
 static void append_data(const Chart *chart, GString *data) {
     FOR_EACH(const Series, series, chart->series) {
-        g_string_append(data, series->drawing == DRAW_CELLS ? "# x y value\n" : series->drawing == DRAW_STEPS ? "# x y marker\n" : "# x y low high\n");
+        g_string_append(data, series->drawing == DRAW_CELLS   ? "# x y value\n"
+                              : series->drawing == DRAW_STEPS ? "# x y marker\n"
+                                                              : "# x y low high\n");
         FOR_MARKS(mark, series) {
             const double numbers[] = {mark->x, mark->y, mark->low, mark->high};
             for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-                g_string_append_printf(data, isfinite(numbers[i]) ? "%s%.7g" : "%sNaN", i ? " " : "", numbers[i]);
+                g_string_append_printf(data, isfinite(numbers[i]) ? "%s%.7g" : "%sNaN",
+                                       i ? " " : "", numbers[i]);
             g_string_append_c(data, '\n');
         }
         g_string_append(data, series->marks->len ? "\n\n" : "NaN NaN NaN NaN\n\n\n");
@@ -300,14 +371,17 @@ static void append_data(const Chart *chart, GString *data) {
 static void append_outputs(const Chart *chart, const GString *plot, GString *script) {
     g_string_append_printf(script,
                            "\nname = \"%s\"; data = name.\".dat\"\n"
-                           "set terminal pdfcairo noenhanced size width in, height in font typeface fontscale 0.75 linewidth 0.8 pointscale 0.42\n"
+                           "set terminal pdfcairo noenhanced size width in, height in font "
+                           "typeface fontscale 0.75 linewidth 0.8 pointscale 0.42\n"
                            "set output name.\".pdf\"\n"
                            "plot %s\n\n"
-                           "set terminal svg noenhanced size 144*width, 144*height dynamic font typeface fontscale 2 linewidth 1.4 background \"white\"\n"
+                           "set terminal svg noenhanced size 144*width, 144*height dynamic font "
+                           "typeface fontscale 2 linewidth 1.4 background \"white\"\n"
                            "set pointsize 0.95\n"
                            "set output name.\".svg\"\n"
                            "replot\n"
-                           "set terminal pngcairo noenhanced size 300*width, 300*height font typeface fontscale 3.125 linewidth 3.3 pointscale 3.5\n"
+                           "set terminal pngcairo noenhanced size 300*width, 300*height font "
+                           "typeface fontscale 3.125 linewidth 3.3 pointscale 3.5\n"
                            "set output name.\".png\"\n"
                            "replot\n",
                            chart->name, plot->str);
@@ -330,21 +404,29 @@ void chart_script(const Chart *chart, const char *style, GString *script, GStrin
 
     g_autoptr(GHashTable) taken = new_names();
     g_autofree char *title = shorten(chart->title ? chart->title : "", 150, taken);
-    double above = legend + (*title ? wrap(title, (long)(width / CHARACTER) - 4) * LINE + 0.03 : 0) + 0.08;
+    double above =
+        legend + (*title ? wrap(title, (long)(width / CHARACTER) - 4) * LINE + 0.03 : 0) + 0.08;
     if (*title) {
-        g_autofree char *place = g_strdup_printf(" at screen 0.5,1-%.3g/height center textcolor rgb \"#444444\"", legend + 0.1);
+        g_autofree char *place = g_strdup_printf(
+            " at screen 0.5,1-%.3g/height center textcolor rgb \"#444444\"", legend + 0.1);
         set_string(settings, "label", title, place);
     }
     g_string_append_printf(settings, "set tmargin at screen 1-%.3g/height\n", above);
-    double below = set_scale(chart, &chart->x, 'x', width - (chart->cell_label ? 1.3 : 0.6), settings);
+    double below =
+        set_scale(chart, &chart->x, 'x', width - (chart->cell_label ? 1.3 : 0.6), settings);
     set_scale(chart, &chart->y, 'y', PLOT_HEIGHT - 0.45, settings);
     set_string(settings, "cblabel", chart->cell_label, "");
     if (chart->cell_label)
-        g_string_append(settings, "unset grid\nset autoscale cbfix\nset rmargin at screen 1-0.85/width\n");
+        g_string_append(settings,
+                        "unset grid\nset autoscale cbfix\nset rmargin at screen 1-0.85/width\n");
 
-    g_string_append_printf(script, "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once it is edited.\n\n%s\n"
-                                   "width = %g; height = %.3g  # inches\n%s",
-                           chart->name, style, width, isnan(chart->height) ? above + PLOT_HEIGHT + below : chart->height, settings->str);
+    g_string_append_printf(script,
+                           "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once "
+                           "it is edited.\n\n%s\n"
+                           "width = %g; height = %.3g  # inches\n%s",
+                           chart->name, style, width,
+                           isnan(chart->height) ? above + PLOT_HEIGHT + below : chart->height,
+                           settings->str);
     append_outputs(chart, plot, script);
     append_data(chart, data);
 }

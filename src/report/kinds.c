@@ -3,7 +3,14 @@
 
 #include <math.h>
 
-enum { MOST_BARS = 60, NARROW_BARS = 28, NARROW_CATEGORIES = 22, MEANS_DRAWN = 4, STEP_MARKERS = 6 };
+enum {
+    MOST_BARS = 60,
+    NARROW_BARS = 28,
+    NARROW_CATEGORIES = 22,
+    MEANS_DRAWN = 4,
+    STEP_MARKERS = 6
+};
+enum { CROWD_KERNELS = 3, CROWD_MARKS = 1500, BINS = 12 };
 
 static double value_of(const Panel *panel, const Row *row, const Column *column) {
     return column ? table_number(panel->table, row, column) : NAN;
@@ -22,7 +29,8 @@ static void add_detail(Series *series, char *more) {
 }
 
 static bool is_rate(const Column *column) {
-    return same(column->name, "gflops") || same(column->name, "gbytes_s") || same(column->name, "ceiling_fraction");
+    return same(column->name, "gflops") || same(column->name, "gbytes_s") ||
+           same(column->name, "ceiling_fraction");
 }
 
 /* The y value, with the interval that follows from the time's. */
@@ -35,14 +43,16 @@ static Mark mark_of(const Panel *panel, const Row *row, double x) {
         return (Mark){x, y, row->speedup.low, row->speedup.high};
     if (same(panel->y->name, "time_s"))
         return (Mark){x, y, time.low, time.high};
-    return is_rate(panel->y) ? (Mark){x, y, y * time.value / time.high, y * time.value / time.low} : (Mark){x, y, NAN, NAN};
+    return is_rate(panel->y) ? (Mark){x, y, y * time.value / time.high, y * time.value / time.low}
+                             : (Mark){x, y, NAN, NAN};
 }
 
 /* A run that is still to do knows no facts, but another of its case may. */
 static double x_of(const Panel *panel, const Row *row) {
     const Row *first = row - (row->run - row->c->roster->runs);
     double x = value_of(panel, row, panel->x);
-    for (size_t i = 0; isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->roster->count; i++)
+    for (size_t i = 0;
+         isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->roster->count; i++)
         x = value_of(panel, &first[i], panel->x);
     return x;
 }
@@ -68,14 +78,17 @@ static double category_of(Scale *scale, GHashTable *places, char *name) {
 }
 
 static char *category_name(const Panel *panel, const Row *row, const Column *column) {
-    return column && same(column->name, "input") ? row_input_name(row) : g_strdup(column ? table_text(panel->table, row, column) : "");
+    return column && same(column->name, "input")
+               ? row_input_name(row)
+               : g_strdup(column ? table_text(panel->table, row, column) : "");
 }
 
 static bool has_one_input(const Panel *panel) {
     const Column *input = table_column(panel->table, "input", NULL);
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows)
-            if (table_cell(panel->table, row, input).text != table_cell(panel->table, line->rows->pdata[0], input).text)
+            if (table_cell(panel->table, row, input).text !=
+                table_cell(panel->table, line->rows->pdata[0], input).text)
                 return false;
     return true;
 }
@@ -109,18 +122,29 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Mark));
-    bool is_time = same(panel->y->name, "time_s"), one_ceiling = panel->figure->series->role != COLUMN_CASE, memory_bound = true;
+    bool is_time = same(panel->y->name, "time_s"),
+         one_ceiling = panel->figure->series->role != COLUMN_CASE, memory_bound = true;
     FOR_EACH(const Line, line, panel->lines) {
         Series *series = add_line(chart, line, drawing);
         FOR_EACH(const Row, row, line->rows) {
-            Mark mark = mark_of(panel, row, categories ? category_of(&chart->x, places, category_name(panel, row, panel->x)) : x_of(panel, row));
+            Mark mark = mark_of(
+                panel, row,
+                categories ? category_of(&chart->x, places, category_name(panel, row, panel->x))
+                           : x_of(panel, row));
             series_mark(series, mark);
-            if (!row_ok(row) || !one_ceiling || !(is_time || is_rate(panel->y)) || isnan(mark.y + mark.x + row_least_time(row)) ||
-                (!column_is_identity(panel->x) || panel->x->role == COLUMN_CASE ? !g_hash_table_add(seen, (void *)row->c) : false))
+            if (!row_ok(row) || !one_ceiling || !(is_time || is_rate(panel->y)) ||
+                isnan(mark.y + mark.x + row_least_time(row)) ||
+                (!column_is_identity(panel->x) || panel->x->role == COLUMN_CASE
+                     ? !g_hash_table_add(seen, (void *)row->c)
+                     : false))
                 continue;
-            Mark limit = {mark.x, is_time ? row_least_time(row) : mark.y * row->result->time.value / row_least_time(row), NAN, NAN};
+            Mark limit = {mark.x,
+                          is_time ? row_least_time(row)
+                                  : mark.y * row->result->time.value / row_least_time(row),
+                          NAN, NAN};
             g_array_append_val(limits, limit);
-            memory_bound &= row_least_time(row) == row->result->group->bytes / row->result->group->bandwidth;
+            memory_bound &=
+                row_least_time(row) == row->result->group->bytes / row->result->group->bandwidth;
         }
         series_sort(series);
     }
@@ -129,13 +153,16 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     chart->x.log = !categories && spans(chart, true, 7);
     chart->x.whole = column_is_identity(panel->x);
     chart->y.log = drawing != DRAW_BARS && spans(chart, false, is_time ? 10 : 100);
-    Series *ceiling = chart_add(chart, memory_bound ? "at memory bandwidth" : "at the measured ceiling", drawing == DRAW_LINES && limits->len > 1 ? DRAW_GUIDE : DRAW_TICKS, 0);
+    Series *ceiling =
+        chart_add(chart, memory_bound ? "at memory bandwidth" : "at the measured ceiling",
+                  drawing == DRAW_LINES && limits->len > 1 ? DRAW_GUIDE : DRAW_TICKS, 0);
     g_array_append_vals(ceiling->marks, limits->data, limits->len);
     series_sort(ceiling);
     add_ceiling(chart, ceiling, is_time);
 }
 
-/* Too many bars to tell apart become markers. Either way they sit side by side in their category. */
+/* Too many bars to tell apart become markers. Either way they sit side by side in their category.
+ */
 static void draw_bars(const Panel *panel, Chart *chart) {
     if (!panel->x || !panel->y)
         return;
@@ -152,11 +179,58 @@ static void draw_bars(const Panel *panel, Chart *chart) {
     chart->y.log = !bars && spans(chart, false, 100);
 }
 
-static void draw_line(const Panel *panel, Chart *chart) {
+/* A crowd of several kernels' points would hide all but the last drawn. Each becomes a line through
+ * its medians in bins of x instead. */
+static void thin_crowd(Chart *chart) {
+    guint marks = 0, kernels = 0;
+    double least = NAN, most = NAN;
+    FOR_EACH(const Series, series, chart->series) {
+        kernels += series->drawing < DRAW_BARS;
+        FOR_MARKS(mark, series) {
+            marks += series->drawing < DRAW_BARS;
+            least = mark->x > 0 ? fmin(least, mark->x) : least;
+            most = fmax(most, mark->x);
+        }
+    }
+    if (kernels < CROWD_KERNELS || marks < CROWD_MARKS || chart->x.categories->len ||
+        !(most > least))
+        return;
+    FOR_EACH(Series, series, chart->series) {
+        g_autoptr(GArray) all = series->marks;
+        const Mark *mark = (Mark *)all->data, *end = mark + all->len;
+        series->marks = g_array_new(false, false, sizeof(Mark));
+        series->drawing = !series->title                ? series->drawing
+                          : series->drawing < DRAW_BARS ? DRAW_LINES
+                                                        : DRAW_GUIDE;
+        for (int bin = 1; bin <= BINS && mark < end; bin++) {
+            g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+            const Mark *first = mark;
+            for (; mark < end &&
+                   (bin == BINS || mark->x <= least * pow(most / least, (double)bin / BINS));
+                 mark++)
+                g_array_append_vals(values, &mark->y, !isnan(mark->y));
+            if (mark > first)
+                series_mark(
+                    series,
+                    (Mark){first[(mark - first) / 2].x,
+                           values->len ? median_of((double *)values->data, values->len) : NAN, NAN,
+                           NAN});
+        }
+    }
+    g_autofree char *where = chart->title;
+    chart->title = g_strdup_printf("%s; medians in %d bins", where, BINS);
+}
+
+static void mark_line(const Panel *panel, Chart *chart) {
     if (!x_is_numeric(panel))
         draw_bars(panel, chart);
     else if (panel->x && panel->y)
         mark_rows(panel, chart, has_one_input(panel) ? DRAW_LINES : DRAW_POINTS, false);
+}
+
+static void draw_line(const Panel *panel, Chart *chart) {
+    mark_line(panel, chart);
+    thin_crowd(chart);
 }
 
 static void draw_speedup(const Panel *panel, Chart *chart) {
@@ -179,29 +253,37 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
     }
     Panel narrowed = *panel;
     narrowed.lines = rivals;
-    draw_line(&narrowed, chart);
+    mark_line(&narrowed, chart);
     for (guint i = 0; i < MIN(rivals->len, chart->series->len); i++) {
         Series *series = chart->series->pdata[i];
         double sum = 0;
-        guint count = 0, all = panel->figure->series->role == COLUMN_CASE || panel->x->role == COLUMN_PARAMETER ? series->marks->len : g_hash_table_size(cases);
+        guint count = 0,
+              all = panel->figure->series->role == COLUMN_CASE || panel->x->role == COLUMN_PARAMETER
+                        ? series->marks->len
+                        : g_hash_table_size(cases);
         FOR_MARKS(mark, series) {
             sum += isnan(mark->y) ? 0 : log(mark->y);
             count += !isnan(mark->y);
         }
         double mean = exp(sum / count);
-        add_detail(series, count ? g_strdup_printf(": %.*f×", mean < 0.1 ? 3 : 2, mean) : g_strdup(": no result"));
+        add_detail(series, count ? g_strdup_printf(": %.*f×", mean < 0.1 ? 3 : 2, mean)
+                                 : g_strdup(": no result"));
         if (count && count < all)
             add_detail(series, g_strdup_printf(" on %u of %u", count, all));
         series->level = rivals->len <= MEANS_DRAWN && count > 1 ? mean : NAN;
         series->drawing = series->drawing == DRAW_BARS ? DRAW_POINTS : series->drawing;
     }
+    thin_crowd(chart);
     chart_add(chart, NULL, DRAW_GUIDE, 0)->level = 1;
     chart->y.log = true;
     g_free(chart->y.label);
-    chart->y.label = g_hash_table_size(baselines) == 1 && strlen(baseline) < 30 ? g_strdup_printf("Speed-up over %s (×)", baseline)
-                                                                                : g_strdup(g_hash_table_size(baselines) == 1 ? "Speed-up over the baseline (×)" : "Speed-up over the fastest baseline (×)");
+    chart->y.label = g_hash_table_size(baselines) == 1 && strlen(baseline) < 30
+                         ? g_strdup_printf("Speed-up over %s (×)", baseline)
+                         : g_strdup(g_hash_table_size(baselines) == 1
+                                        ? "Speed-up over the baseline (×)"
+                                        : "Speed-up over the fastest baseline (×)");
     g_autofree char *where = chart->title;
-    chart->title = g_strconcat(where, *where ? "; " : "", "geometric means", NULL);
+    chart->title = g_strconcat(where, *where ? "; " : "", "geometric means above", NULL);
 }
 
 /* Dolan and Moré: the share of cases that each kernel does within a factor of the fastest. A case
@@ -213,7 +295,9 @@ static void draw_profile(const Panel *panel, Chart *chart) {
         FOR_EACH(const Row, row, line->rows) {
             char *input = row_input_name(row);
             const Row *rival = g_hash_table_lookup(fastest, input);
-            if (row->result && row->result->status != STATUS_SKIPPED && (!rival || !row_ok(rival) || (row_ok(row) && row->result->time.value < rival->result->time.value)))
+            if (row->result && row->result->status != STATUS_SKIPPED &&
+                (!rival || !row_ok(rival) ||
+                 (row_ok(row) && row->result->time.value < rival->result->time.value)))
                 g_hash_table_insert(fastest, g_steal_pointer(&input), (Row *)row);
             g_free(input);
         }
@@ -235,15 +319,26 @@ static void draw_profile(const Panel *panel, Chart *chart) {
         series->marks = g_array_new(false, false, sizeof(Mark));
         series_mark(series, (Mark){1, 0, NAN, NAN});
         guint solved = 0;
-        for (int marker = 0; marker <= STEP_MARKERS; marker++) { /* staggered, so that they stay apart */
-            double x = marker == STEP_MARKERS ? end : pow(end, (marker + (s + 0.5) / chart->series->len) / STEP_MARKERS);
+        for (int marker = 0; marker <= STEP_MARKERS;
+             marker++) { /* staggered, so that they stay apart */
+            double x = marker == STEP_MARKERS
+                           ? end
+                           : pow(end, (marker + (s + 0.5) / chart->series->len) / STEP_MARKERS);
             for (; solved < ratios->len && g_array_index(ratios, Mark, solved).x <= x; solved++)
-                series_mark(series, (Mark){g_array_index(ratios, Mark, solved).x, 100 * (solved + 1) / cases, NAN, NAN});
-            series_mark(series, (Mark){x, 100 * solved / cases, marker == STEP_MARKERS ? NAN : 100 * solved / cases, NAN});
+                series_mark(series, (Mark){g_array_index(ratios, Mark, solved).x,
+                                           100 * (solved + 1) / cases, NAN, NAN});
+            series_mark(series, (Mark){x, 100 * solved / cases,
+                                       marker == STEP_MARKERS ? NAN : 100 * solved / cases, NAN});
         }
     }
-    chart->x = (Scale){g_strdup("Time over the fastest kernel's (×)"), true, false, 1, end, chart->x.categories};
-    chart->y = (Scale){g_strdup_printf("Share of %s (%%)", text_count((size_t)cases, "case").text), false, false, 0, 103, chart->y.categories};
+    chart->x = (Scale){
+        g_strdup("Time over the fastest kernel's (×)"), true, false, 1, end, chart->x.categories};
+    chart->y = (Scale){g_strdup_printf("Share of %s (%%)", text_count((size_t)cases, "case").text),
+                       false,
+                       false,
+                       0,
+                       103,
+                       chart->y.categories};
 }
 
 static void draw_roofline(const Panel *panel, Chart *chart) {
@@ -261,20 +356,25 @@ static void draw_roofline(const Panel *panel, Chart *chart) {
             roof = !roof || group->bandwidth > roof->bandwidth ? group : roof;
         }
     }
-    if (roof && !isnan(roof->bandwidth + roof->peak) && panel->figure->series->role != COLUMN_CASE) {
-        double ridge = roof->peak / roof->bandwidth, corners[] = {fmin(least, ridge) / 2, ridge, fmax(most, ridge) * 2};
-        g_autofree char *title = g_strdup_printf("roof: %.0f GB/s, %.0f GFLOP/s", 1e-9 * roof->bandwidth, 1e-9 * roof->peak);
+    if (roof && !isnan(roof->bandwidth + roof->peak) &&
+        panel->figure->series->role != COLUMN_CASE) {
+        double ridge = roof->peak / roof->bandwidth,
+               corners[] = {fmin(least, ridge) / 2, ridge, fmax(most, ridge) * 2};
+        g_autofree char *title = g_strdup_printf("roof: %.0f GB/s, %.0f GFLOP/s",
+                                                 1e-9 * roof->bandwidth, 1e-9 * roof->peak);
         Series *series = chart_add(chart, title, DRAW_GUIDE, 0);
         for (size_t i = 0; i < G_N_ELEMENTS(corners); i++)
-            series_mark(series, (Mark){corners[i], 1e-9 * fmin(roof->peak, corners[i] * roof->bandwidth), NAN, NAN});
+            series_mark(series,
+                        (Mark){corners[i], 1e-9 * fmin(roof->peak, corners[i] * roof->bandwidth),
+                               NAN, NAN});
     }
     chart->x.label = g_strdup("Nominal intensity (FLOP/byte)");
     chart->y.label = g_strdup(panel->y->label);
     chart->x.log = chart->y.log = true;
 }
 
-/* Each place's geometric mean over inputs of `value`. So that places can be compared, one that lacks
- * an input which another has is a gap. */
+/* Each place's geometric mean over inputs of `value`. So that places can be compared, one that
+ * lacks an input which another has is a gap. */
 typedef struct {
     double x, y, sum;
     guint count;
@@ -283,9 +383,12 @@ typedef struct {
 static void mean_add(GArray *means, double x, double y, double value) {
     Mean *mean = NULL;
     for (guint i = 0; i < means->len && !mean; i++)
-        mean = g_array_index(means, Mean, i).x == x && g_array_index(means, Mean, i).y == y ? &g_array_index(means, Mean, i) : NULL;
+        mean = g_array_index(means, Mean, i).x == x && g_array_index(means, Mean, i).y == y
+                   ? &g_array_index(means, Mean, i)
+                   : NULL;
     if (!mean)
-        mean = &g_array_index(g_array_append_vals(means, &(Mean){x, y, 0, 0}, 1), Mean, means->len - 1);
+        mean = &g_array_index(g_array_append_vals(means, &(Mean){x, y, 0, 0}, 1), Mean,
+                              means->len - 1);
     mean->sum += value > 0 ? log(value) : 0;
     mean->count += value > 0;
 }
@@ -320,11 +423,13 @@ static void draw_scaling(const Panel *panel, Chart *chart) {
             g_autofree char *input = row_input_name(row);
             const Result *start = g_hash_table_lookup(starts, input);
             if (x_of(panel, row) <= most)
-                mean_add(means, x_of(panel, row), 0, start && row_ok(row) ? start->time.value / row->result->time.value : NAN);
+                mean_add(means, x_of(panel, row), 0,
+                         start && row_ok(row) ? start->time.value / row->result->time.value : NAN);
         }
         Series *series = add_line(chart, line, DRAW_LINES);
         guint inputs = mean_most(means);
-        for (const Mean *mean = (Mean *)means->data; means->len && mean < (Mean *)means->data + means->len; mean++)
+        for (const Mean *mean = (Mean *)means->data;
+             means->len && mean < (Mean *)means->data + means->len; mean++)
             series_mark(series, (Mark){mean->x, mean_value(mean, inputs), NAN, NAN});
         series_sort(series);
         if (inputs > 1)
@@ -334,7 +439,8 @@ static void draw_scaling(const Panel *panel, Chart *chart) {
     series_mark(ideal, (Mark){fewest, 1, NAN, NAN});
     series_mark(ideal, (Mark){most, most / fewest, NAN, NAN});
     chart->x.label = g_strdup(panel->x->label);
-    chart->y.label = g_strdup_printf("Speed-up over %s (×)", text_count((size_t)fewest, "thread").text);
+    chart->y.label =
+        g_strdup_printf("Speed-up over %s (×)", text_count((size_t)fewest, "thread").text);
     chart->x.log = chart->y.log = chart->x.whole = true;
 }
 
@@ -347,17 +453,20 @@ static void draw_heatmap(const Panel *panel, Chart *chart) {
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows) {
             double across = category_of(&chart->x, columns, category_name(panel, row, panel->x));
-            mean_add(means, across, category_of(&chart->y, rows, category_name(panel, row, y)), row->speedup.value);
+            mean_add(means, across, category_of(&chart->y, rows, category_name(panel, row, y)),
+                     row->speedup.value);
             tuned |= line->tuned;
         }
     Series *cells = chart_add(chart, NULL, DRAW_CELLS, 0);
     guint inputs = mean_most(means);
-    for (const Mean *mean = (Mean *)means->data; means->len && mean < (Mean *)means->data + means->len; mean++)
+    for (const Mean *mean = (Mean *)means->data;
+         means->len && mean < (Mean *)means->data + means->len; mean++)
         if (!isnan(mean_value(mean, inputs)))
             series_mark(cells, (Mark){mean->x, mean->y, mean_value(mean, inputs), NAN});
     chart->x.label = g_strdup(panel->x->label);
     chart->y.label = g_strdup(y ? y->label : "");
-    chart->cell_label = inputs > 1 ? g_strdup_printf("Speed-up (×), mean of %u", inputs) : g_strdup("Speed-up (×)");
+    chart->cell_label =
+        inputs > 1 ? g_strdup_printf("Speed-up (×), mean of %u", inputs) : g_strdup("Speed-up (×)");
     g_autofree char *where = chart->title;
     chart->title = g_strconcat(where, tuned ? "; other parameters at their best" : "", NULL);
 }

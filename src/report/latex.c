@@ -4,20 +4,30 @@
 #define PARTIAL "\x01" /* stands for the dagger until the text is escaped */
 
 static void append_escaped(GString *text, const char *raw) {
-    static const char *const commands[128] = {
-        ['\\'] = "\\textbackslash{}", ['~'] = "\\textasciitilde{}", ['^'] = "\\textasciicircum{}", ['<'] = "\\textless{}",
-        ['>'] = "\\textgreater{}", ['|'] = "\\textbar{}", ['"'] = "\\texttt{\\char34}", ['`'] = "\\textasciigrave{}",
-        ['\''] = "\\textquotesingle{}", ['['] = "{[}", ['*'] = "{*}", [1] = "\\rlap{$^\\dagger$}"};
+    static const char *const commands[128] = {['\\'] = "\\textbackslash{}",
+                                              ['~'] = "\\textasciitilde{}",
+                                              ['^'] = "\\textasciicircum{}",
+                                              ['<'] = "\\textless{}",
+                                              ['>'] = "\\textgreater{}",
+                                              ['|'] = "\\textbar{}",
+                                              ['"'] = "\\texttt{\\char34}",
+                                              ['`'] = "\\textasciigrave{}",
+                                              ['\''] = "\\textquotesingle{}",
+                                              ['['] = "{[}",
+                                              ['*'] = "{*}",
+                                              [1] = "\\rlap{$^\\dagger$}"};
     for (; *raw; raw = g_utf8_next_char(raw)) {
         gunichar character = g_utf8_get_char(raw);
         if (character >= 128)
-            g_string_append_printf(text, "\\ksweepchar{%.*s}{%04X}", (int)(g_utf8_next_char(raw) - raw), raw, character);
+            g_string_append_printf(text, "\\ksweepchar{%.*s}{%04X}",
+                                   (int)(g_utf8_next_char(raw) - raw), raw, character);
         else if (commands[character])
             g_string_append(text, commands[character]);
         else if (strchr("#$%&_{}", *raw))
             g_string_append_printf(text, "\\%c", *raw);
         else
-            g_string_append_printf(text, "%c%s", g_ascii_iscntrl(*raw) ? ' ' : *raw, starts_with(raw, "--") ? "{}" : "");
+            g_string_append_printf(text, "%c%s", g_ascii_iscntrl(*raw) ? ' ' : *raw,
+                                   starts_with(raw, "--") ? "{}" : "");
     }
 }
 
@@ -25,7 +35,9 @@ enum { COLUMNS = 6 };
 
 /* A paragraph as wide as the table, which takes no part in deciding that width. */
 static void append_spanning(GString *text, const char *latex) {
-    g_string_append_printf(text, "\\multicolumn{%d}{@{}p{0.95\\linewidth}@{}}{\\raggedright %s} \\\\\n", COLUMNS, latex);
+    g_string_append_printf(text,
+                           "\\multicolumn{%d}{@{}p{0.95\\linewidth}@{}}{\\raggedright %s} \\\\\n",
+                           COLUMNS, latex);
 }
 
 static bool append_facet(GString *text, const Table *table, const Facet *facet) {
@@ -39,7 +51,8 @@ static bool append_facet(GString *text, const Table *table, const Facet *facet) 
     for (size_t row = 0; row < sheet_rows(sheet); row++) {
         partial |= strstr(sheet_at(sheet, row, 1), PARTIAL) != NULL;
         for (size_t column = 0; column < COLUMNS; column++) {
-            append_escaped(text, *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
+            append_escaped(text,
+                           *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
             g_string_append(text, column + 1 < COLUMNS ? " & " : " \\\\\n");
         }
     }
@@ -47,22 +60,27 @@ static bool append_facet(GString *text, const Table *table, const Facet *facet) 
 }
 
 void summary_latex(const Table *table, const GPtrArray *facets, GString *text) {
-    g_string_append(text,
-        "% Written by ksweep. \\input this inside a table, with \\usepackage{booktabs}, or compile it alone.\n"
-        "\\ifdefined\\section\\else\n"
-        "  \\documentclass{article}\\usepackage{booktabs}\\begin{document}\\def\\ksweepalone{}\\noindent\n"
-        "\\fi\n"
-        "\\begingroup\\footnotesize\\setlength{\\tabcolsep}{2pt}%\n"
-        "% A letter that pdfLaTeX does not know is shown by its number.\n"
-        "\\def\\ksweepchar#1#2{\\ifdefined\\Umathcode#1\\else\\ifcsname u8:\\detokenize{#1}\\endcsname#1\\else[U+#2]\\fi\\fi}%\n"
-        "\\begin{tabular*}{\\linewidth}{@{\\extracolsep{\\fill}}p{0.34\\linewidth}rrrrr@{}}\n"
-        "\\toprule\n"
-        "Kernel & Speed-up & Cases & Wins & Losses & Failed \\\\\n");
+    g_string_append(
+        text, "% Written by ksweep. \\input this inside a table, with \\usepackage{booktabs}, or "
+              "compile it alone.\n"
+              "\\ifdefined\\section\\else\n"
+              "  "
+              "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\\def\\ksweepalone{}"
+              "\\noindent\n"
+              "\\fi\n"
+              "\\begingroup\\footnotesize\\setlength{\\tabcolsep}{2pt}%\n"
+              "% A letter that pdfLaTeX does not know is shown by its number.\n"
+              "\\def\\ksweepchar#1#2{\\ifdefined\\Umathcode#1\\else\\ifcsname "
+              "u8:\\detokenize{#1}\\endcsname#1\\else[U+#2]\\fi\\fi}%\n"
+              "\\begin{tabular*}{\\linewidth}{@{\\extracolsep{\\fill}}p{0.34\\linewidth}rrrrr@{}}\n"
+              "\\toprule\n"
+              "Kernel & Speed-up & Cases & Wins & Losses & Failed \\\\\n");
     bool partial = false;
     FOR_EACH(const Facet, facet, facets)
         partial |= append_facet(text, table, facet);
     g_string_append(text, "\\bottomrule\n");
     if (partial)
         append_spanning(text, "$^\\dagger$A geometric mean over fewer cases than its neighbours'.");
-    g_string_append(text, "\\end{tabular*}\\endgroup\n\\ifdefined\\ksweepalone\\end{document}\\fi\n");
+    g_string_append(text,
+                    "\\end{tabular*}\\endgroup\n\\ifdefined\\ksweepalone\\end{document}\\fi\n");
 }

@@ -23,9 +23,12 @@ static void append_sheet(GString *page, const char *title, const Sheet *sheet, c
     g_autoptr(GString) kinds = g_string_new(NULL); /* of each column: blank, numbers or text */
     append_markup(page, "<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr>", title);
     for (size_t column = 0; column < sheet->heads->len; column++) {
-        g_string_append_c(kinds, sheet_is_blank(sheet, column) ? 'b' : sheet_is_numeric(sheet, column) ? 'n' : 't');
+        g_string_append_c(kinds, sheet_is_blank(sheet, column)     ? 'b'
+                                 : sheet_is_numeric(sheet, column) ? 'n'
+                                                                   : 't');
         if (kinds->str[column] != 'b')
-            append_markup(page, "<th class=\"%c\"><button>%s</button></th>", kinds->str[column], (char *)sheet->heads->pdata[column]);
+            append_markup(page, "<th class=\"%c\"><button>%s</button></th>", kinds->str[column],
+                          (char *)sheet->heads->pdata[column]);
     }
     g_string_append(page, "</tr></thead>\n<tbody>\n");
     for (size_t row = 0; row < rows; row++) {
@@ -33,10 +36,12 @@ static void append_sheet(GString *page, const char *title, const Sheet *sheet, c
         for (size_t column = 0; column < sheet->heads->len; column++) {
             const char *cell = sheet_at(sheet, row, column), *head = sheet->heads->pdata[column];
             double number;
-            if ((g_str_has_suffix(head, "speedup") || same(head, "time_s")) && parse_number(cell, &number, NULL))
+            if ((g_str_has_suffix(head, "speedup") || same(head, "time_s")) &&
+                parse_number(cell, &number, NULL))
                 append_markup(page, "<td class=\"n\">%#.3g</td>", number);
             else if (kinds->str[column] != 'b')
-                append_markup(page, "<td class=\"%c\">%s</td>", strlen(cell) > 40 ? 'w' : kinds->str[column], cell);
+                append_markup(page, "<td class=\"%c\">%s</td>",
+                              strlen(cell) > 40 ? 'w' : kinds->str[column], cell);
         }
         g_string_append(page, "</tr>\n");
     }
@@ -51,17 +56,23 @@ static void append_figures(GString *page, const GPtrArray *charts, const char *p
         g_autofree char *path = g_strdup_printf("%s/%s.png", plots, chart->name);
         g_autofree char *picture = NULL;
         size_t length;
-        g_autofree char *encoded = g_file_get_contents(path, &picture, &length, NULL) ? g_base64_encode((guchar *)picture, length) : NULL;
+        g_autofree char *encoded = g_file_get_contents(path, &picture, &length, NULL)
+                                       ? g_base64_encode((guchar *)picture, length)
+                                       : NULL;
         append_markup(page, "<figure class=\"%s\">", chart->wide ? "wide" : "narrow");
         if (encoded)
-            append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">", chart->y.label, chart->title, encoded);
-        append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name, encoded ? "pdf" : "gp is not drawn; it needs gnuplot");
+            append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">",
+                          chart->y.label, chart->title, encoded);
+        append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name,
+                      encoded ? "pdf" : "gp is not drawn; it needs gnuplot");
     }
     g_string_append(page, charts->len ? "</div>\n" : "");
 }
 
 static bool shown_for_problem(const Column *column) {
-    return column->role <= COLUMN_RUN ? !same(column->name, "workload") : same(column->name, "status") || same(column->name, "reason");
+    return column->role <= COLUMN_RUN
+               ? !same(column->name, "workload")
+               : same(column->name, "status") || same(column->name, "reason");
 }
 
 static void append_problems(GString *page, const Table *table, bool failures) {
@@ -73,8 +84,11 @@ static void append_problems(GString *page, const Table *table, bool failures) {
             continue;
         if (sheet_rows(sheet) <= MOST_ROWS)
             sheet_put_row(sheet, table, row, shown_for_problem);
-        if (*row->result->log && g_hash_table_size(logs) < MOST_LOGS && g_hash_table_add(logs, (char *)row->result->log))
-            append_markup(details, "<details><summary>Output of %s</summary><pre>%s</pre></details>\n", row->run->label, row->result->log);
+        if (*row->result->log && g_hash_table_size(logs) < MOST_LOGS &&
+            g_hash_table_add(logs, (char *)row->result->log))
+            append_markup(details,
+                          "<details><summary>Output of %s</summary><pre>%s</pre></details>\n",
+                          row->run->label, row->result->log);
     }
     append_sheet(page, failures ? "Failures" : "Skipped", sheet, "results.csv");
     g_string_append(page, details->str);
@@ -87,11 +101,14 @@ static void append_counts(GString *page, const Table *table) {
     append_markup(page, "<p>%s:", text_count(table->rows->len, "run").text);
     for (size_t status = 0, shown = 0; status <= STATUSES; status++)
         if (counts[status])
-            append_markup(page, "%s %zu %s", shown++ ? "," : "", counts[status], status < STATUSES ? status_names[status] : "still to do");
-    g_string_append(page, ". Speed-ups are geometric means. Click a column's head to sort by it.</p>\n");
+            append_markup(page, "%s %zu %s", shown++ ? "," : "", counts[status],
+                          status < STATUSES ? status_names[status] : "still to do");
+    g_string_append(page,
+                    ". Speed-ups are geometric means. Click a column's head to sort by it.</p>\n");
 }
 
-bool page_write(const Table *table, const Sheet *summary, const GPtrArray *charts, const char *plots, GString *page, GError **error) {
+bool page_write(const Table *table, const Sheet *summary, const GPtrArray *charts,
+                const char *plots, GString *page, GError **error) {
     g_autofree char *head = installed_text("page.html", error);
     if (!head)
         return false;
@@ -100,7 +117,8 @@ bool page_write(const Table *table, const Sheet *summary, const GPtrArray *chart
     g_autoptr(Sheet) best = sheet_of_best(table);
     g_autoptr(Sheet) machines = sheet_of_machines(table);
     g_string_append(page, head);
-    append_markup(page, "<title>%s</title>\n<h1>%s</h1>\n", member_text(newest, "name"), member_text(newest, "name"));
+    append_markup(page, "<title>%s</title>\n<h1>%s</h1>\n", member_text(newest, "name"),
+                  member_text(newest, "name"));
     append_counts(page, table);
     append_sheet(page, "Summary", summary, "summary.csv");
     append_figures(page, charts, plots);
@@ -112,6 +130,7 @@ bool page_write(const Table *table, const Sheet *summary, const GPtrArray *chart
     json_t *config = json_object_get(newest, "config"), *text;
     g_string_append(page, "<h2>Config</h2>\n");
     json_object_foreach(config, name, text)
-        append_markup(page, "<details><summary>%s</summary><pre>%s</pre></details>\n", name, member_text(config, name));
+        append_markup(page, "<details><summary>%s</summary><pre>%s</pre></details>\n", name,
+                      member_text(config, name));
     return true;
 }

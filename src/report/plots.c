@@ -1,5 +1,5 @@
-/* A script ends with a checksum of its name and text, by which ksweep knows it as its own and unedited,
- * and holds one of its data, so that an unchanged script means an unchanged figure. */
+/* A script ends with a checksum of its name and text, by which ksweep knows it as its own and
+ * unedited, and holds one of its data, so that an unchanged script means an unchanged figure. */
 #include "report/plots.h"
 
 #include "base/digest.h"
@@ -21,7 +21,8 @@ static char *path_of(const char *folder, const char *name, const char *ending) {
 }
 
 static char *seal_of(const char *name, const char *text, size_t length) {
-    return g_strdup_printf(SEAL "%.16s\n", digest_format("%s %s", name, digest_bytes(text, length).text).text);
+    return g_strdup_printf(SEAL "%.16s\n",
+                           digest_format("%s %s", name, digest_bytes(text, length).text).text);
 }
 
 static char *contents_of(const char *folder, const char *name, const char *ending) {
@@ -60,18 +61,23 @@ static void avoid_edits(const char *folder, Chart *chart) {
             return;
         g_autofree char *name = chart->name;
         chart->name = g_strconcat(name, "-new", NULL);
-        notice("%s/%s.gp has been edited, so that figure is kept as it is; the current one is %s.gp", folder, name, chart->name);
+        notice(
+            "%s/%s.gp has been edited, so that figure is kept as it is; the current one is %s.gp",
+            folder, name, chart->name);
     }
 }
 
-static bool write_pair(const char *folder, const char *name, const GString *script, const GString *data, GError **error) {
+static bool write_pair(const char *folder, const char *name, const GString *script,
+                       const GString *data, GError **error) {
     g_autofree char *script_path = path_of(folder, name, "gp");
     g_autofree char *data_path = path_of(folder, name, "dat");
-    return write_file(script_path, script->str, script->len, error) && write_file(data_path, data->str, data->len, error);
+    return write_file(script_path, script->str, script->len, error) &&
+           write_file(data_path, data->str, data->len, error);
 }
 
 /* gnuplot draws in a scratch folder, from which finished pictures are moved in. */
-static bool write_chart(const char *folder, const char *scratch, Chart *chart, const char *style, GPtrArray *commands, GError **error) {
+static bool write_chart(const char *folder, const char *scratch, Chart *chart, const char *style,
+                        GPtrArray *commands, GError **error) {
     g_autoptr(GString) script = g_string_new(NULL);
     g_autoptr(GString) data = g_string_new(NULL);
     avoid_edits(folder, chart);
@@ -81,21 +87,26 @@ static bool write_chart(const char *folder, const char *scratch, Chart *chart, c
     g_string_append(script, seal);
     g_autofree char *old_script = contents_of(folder, chart->name, "gp");
     g_autofree char *old_data = contents_of(folder, chart->name, "dat");
-    if (same(old_script, script->str) && same(old_data, data->str) && has_pictures(folder, chart->name))
+    if (same(old_script, script->str) && same(old_data, data->str) &&
+        has_pictures(folder, chart->name))
         return true;
     remove_files(folder, chart->name, PICTURES);
     g_autofree char *file = g_strconcat(chart->name, ".gp", NULL);
     if (scratch) {
-        g_ptr_array_add(commands, command_new((const char *[]){"gnuplot", "--default-settings", file, NULL}, scratch, RENDER_SECONDS));
+        g_ptr_array_add(commands,
+                        command_new((const char *[]){"gnuplot", "--default-settings", file, NULL},
+                                    scratch, RENDER_SECONDS));
         ((Command *)commands->pdata[commands->len - 1])->data = chart;
     }
-    return write_pair(folder, chart->name, script, data, error) && (!scratch || write_pair(scratch, chart->name, script, data, error));
+    return write_pair(folder, chart->name, script, data, error) &&
+           (!scratch || write_pair(scratch, chart->name, script, data, error));
 }
 
 static void on_drawn(Command *command, void *folder) {
     const char *name = ((Chart *)command->data)->name;
     if (!command->succeeded)
-        notice("gnuplot could not draw %s/%s.gp: %s", (char *)folder, name, g_strstrip(command->output->str));
+        notice("gnuplot could not draw %s/%s.gp: %s", (char *)folder, name,
+               g_strstrip(command->output->str));
     for (size_t i = 0; command->succeeded && i < PICTURES; i++) {
         g_autofree char *from = path_of(command->folder, name, endings[i]);
         g_autofree char *to = path_of(folder, name, endings[i]);
@@ -111,7 +122,8 @@ static void remove_unwanted(const char *folder, const GPtrArray *charts) {
     FOR_EACH(const char, path, scripts) {
         g_autofree char *name = g_path_get_basename(path);
         name[strlen(name) - strlen(".gp")] = '\0';
-        g_autofree char *script = g_hash_table_contains(wanted, name) ? NULL : contents_of(folder, name, "gp");
+        g_autofree char *script =
+            g_hash_table_contains(wanted, name) ? NULL : contents_of(folder, name, "gp");
         if (script && is_ours(name, script))
             remove_files(folder, name, G_N_ELEMENTS(endings));
     }
@@ -120,7 +132,8 @@ static void remove_unwanted(const char *folder, const GPtrArray *charts) {
 bool plots_write(const char *folder, GPtrArray *charts, GError **error) {
     g_autofree char *style = installed_text("style.gp", error);
     g_autofree char *gnuplot = g_find_program_in_path("gnuplot");
-    g_autofree char *scratch = gnuplot && charts->len ? g_build_filename(folder, ".drawing-XXXXXX", NULL) : NULL;
+    g_autofree char *scratch =
+        gnuplot && charts->len ? g_build_filename(folder, ".drawing-XXXXXX", NULL) : NULL;
     if (!style || !make_folder(folder, error))
         return false;
     if (scratch && !g_mkdtemp(scratch))
@@ -136,6 +149,8 @@ bool plots_write(const char *folder, GPtrArray *charts, GError **error) {
     if (scratch)
         remove_scratch(scratch);
     else if (charts->len)
-        notice("gnuplot is not installed, so %s has scripts and data but no pictures; `ksweep report` draws them on any machine that has it", folder);
+        notice("gnuplot is not installed, so %s has scripts and data but no pictures; `ksweep "
+               "report` draws them on any machine that has it",
+               folder);
     return written;
 }

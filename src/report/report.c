@@ -19,7 +19,8 @@ static const char *const signatures[][2] = {
     {"samples.csv", "sweep,workload,input,size,precision,device,"},
     {"inputs.csv", "input,file,xxh128"},
     {"summary.tex", "% Written by ksweep."},
-    {"report.html", "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"generator\" content=\"ksweep\">"},
+    {"report.html", "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta "
+                    "name=\"generator\" content=\"ksweep\">"},
 };
 
 bool report_check_folder(const char *folder, GError **error) {
@@ -31,13 +32,17 @@ bool report_check_folder(const char *folder, GError **error) {
         if (file)
             fclose(file);
         if (has_text && !starts_with(without_bom(start), signatures[i][1]))
-            return fail_as(error, ERROR_USAGE, "%s is not as ksweep writes it, and would be overwritten; move it, or choose another --out", path);
+            return fail_as(error, ERROR_USAGE,
+                           "%s is not as ksweep writes it, and would be overwritten; move it, or "
+                           "choose another --out",
+                           path);
     }
     return true;
 }
 
 /* Writes the text and empties it. With `wanted` false, removes what an earlier report had there. */
-static bool flush(const char *folder, const char *name, GString *text, bool wanted, GError **error) {
+static bool flush(const char *folder, const char *name, GString *text, bool wanted,
+                  GError **error) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     bool written = !wanted || write_file(path, text->str, text->len, error);
     if (!wanted)
@@ -57,19 +62,25 @@ static bool write_runs(const Table *table, const char *folder, GError **error) {
     g_autoptr(Sheet) inputs = sheet_of_inputs(table);
     g_autoptr(Sheet) best = sheet_of_best(table);
     csv_runs(table, false, text);
-    if (!flush(folder, "results.csv", text, true, error) || !flush(folder, "missing.csv", text, csv_runs(table, true, text) > 0, error))
+    if (!flush(folder, "results.csv", text, true, error) ||
+        !flush(folder, "missing.csv", text, csv_runs(table, true, text) > 0, error))
         return false;
     if (table->journal->keep_samples)
         csv_samples(table, text);
     /* Samples from an earlier report may no longer be those of the rows. */
     return flush(folder, "samples.csv", text, table->journal->keep_samples, error) &&
-           write_sheet(folder, "inputs.csv", inputs, error) && write_sheet(folder, "best.csv", best, error);
+           write_sheet(folder, "inputs.csv", inputs, error) &&
+           write_sheet(folder, "best.csv", best, error);
 }
 
-bool report_write(const Table *table, const char *folder, const json_t *figures, GString *summary, GError **error) {
+bool report_write(const Table *table, const char *folder, const json_t *figures, GString *summary,
+                  GError **error) {
     const GPtrArray *sessions = table->journal->sessions;
-    figures = figures ? figures : json_object_get(((Session *)sessions->pdata[sessions->len - 1])->record, "figures");
-    if (!report_check_folder(folder, error) || !figures_check(table, figures, error) || !write_runs(table, folder, error))
+    figures = figures ? figures
+                      : json_object_get(((Session *)sessions->pdata[sessions->len - 1])->record,
+                                        "figures");
+    if (!report_check_folder(folder, error) || !figures_check(table, figures, error) ||
+        !write_runs(table, folder, error))
         return false;
 
     g_autoptr(GPtrArray) facets = summarise(table);
@@ -77,11 +88,13 @@ bool report_write(const Table *table, const char *folder, const json_t *figures,
     g_autoptr(GString) text = g_string_new(NULL);
     summary_plain(table, facets, summary);
     summary_latex(table, facets, text);
-    if (!write_sheet(folder, "summary.csv", sheet, error) || !flush(folder, "summary.tex", text, true, error))
+    if (!write_sheet(folder, "summary.csv", sheet, error) ||
+        !flush(folder, "summary.tex", text, true, error))
         return false;
 
     g_autoptr(GPtrArray) charts = figures_draw(table, figures, error);
     g_autofree char *plots = g_build_filename(folder, "plots", NULL);
-    return charts && plots_write(plots, charts, error) && page_write(table, sheet, charts, plots, text, error) &&
+    return charts && plots_write(plots, charts, error) &&
+           page_write(table, sheet, charts, plots, text, error) &&
            flush(folder, "report.html", text, true, error);
 }

@@ -12,7 +12,8 @@ void sheet_free(Sheet *sheet) {
 }
 
 void sheet_put(Sheet *sheet, const char *head, const char *text) {
-    if (sheet->cells->len == sheet->heads->len && !(sheet->heads->len && same(sheet->heads->pdata[0], head)))
+    if (sheet->cells->len == sheet->heads->len &&
+        !(sheet->heads->len && same(sheet->heads->pdata[0], head)))
         g_ptr_array_add(sheet->heads, g_strdup(head));
     g_ptr_array_add(sheet->cells, g_strdup(text ? text : ""));
 }
@@ -21,7 +22,8 @@ void sheet_put_number(Sheet *sheet, const char *head, double number) {
     sheet_put(sheet, head, number_text(number).text);
 }
 
-void sheet_put_row(Sheet *sheet, const Table *table, const Row *row, bool (*wanted)(const Column *column)) {
+void sheet_put_row(Sheet *sheet, const Table *table, const Row *row,
+                   bool (*wanted)(const Column *column)) {
     FOR_EACH(const Column, column, table->columns) {
         if (!wanted(column))
             continue;
@@ -72,7 +74,8 @@ void append_printable(GString *text, const char *raw) {
 
 void sheet_plain(const Sheet *sheet, const char *indent, GString *text) {
     ssize_t rows = (ssize_t)sheet_rows(sheet);
-    g_autoptr(GArray) widths = g_array_new(false, false, sizeof(long)); /* negative to align right */
+    g_autoptr(GArray) widths =
+        g_array_new(false, false, sizeof(long)); /* negative to align right */
     for (size_t column = 0; column < sheet->heads->len; column++) {
         long width = 0;
         for (ssize_t row = sheet_is_blank(sheet, column) ? rows : -1; row < rows; row++)
@@ -87,7 +90,8 @@ void sheet_plain(const Sheet *sheet, const char *indent, GString *text) {
             const char *cell = head_or_cell(sheet, row, column);
             int padding = (int)(ABS(width) - g_utf8_strlen(cell, -1));
             if (width)
-                g_string_append_printf(line, "%*s%s%*s  ", width < 0 ? padding : 0, "", cell, width < 0 ? 0 : padding, "");
+                g_string_append_printf(line, "%*s%s%*s  ", width < 0 ? padding : 0, "", cell,
+                                       width < 0 ? 0 : padding, "");
         }
         append_printable(text, g_strchomp(line->str));
         g_string_append_c(text, '\n');

@@ -17,7 +17,8 @@ void sheet_put(Sheet *sheet, const char *head, const char *text);
 void sheet_put_number(Sheet *sheet, const char *head, double number);
 
 /* Puts a row's cells of the table's columns that `wanted` accepts. */
-void sheet_put_row(Sheet *sheet, const Table *table, const Row *row, bool (*wanted)(const Column *column));
+void sheet_put_row(Sheet *sheet, const Table *table, const Row *row,
+                   bool (*wanted)(const Column *column));
 
 size_t sheet_rows(const Sheet *sheet);
 const char *sheet_at(const Sheet *sheet, size_t row, size_t column);

@@ -17,7 +17,9 @@ static Facet *facet_of(const Table *table, const Row *row, GHashTable *known, GP
             g_string_append(g_string_append_c(key, '\n'), table_text(table, row, column));
     Facet *facet = g_hash_table_lookup(known, key->str);
     if (!facet) {
-        facet = g_memdup2(&(Facet){row, g_ptr_array_new_with_free_func(g_free), .by_label = g_hash_table_new(NULL, NULL)}, sizeof *facet);
+        facet = g_memdup2(&(Facet){row, g_ptr_array_new_with_free_func(g_free),
+                                   .by_label = g_hash_table_new(NULL, NULL)},
+                          sizeof *facet);
         g_hash_table_insert(known, g_strdup(key->str), facet);
         g_ptr_array_add(facets, facet);
     }
@@ -30,7 +32,9 @@ static Tally *tally_of(Facet *facet, const Row *row, bool best_per_case) {
     const char *label = best_per_case ? row->run->kernel : row->run->label;
     Tally *tally = g_hash_table_lookup(facet->by_label, label);
     if (!tally) {
-        tally = g_memdup2(&(Tally){row->run->kernel, best_per_case ? BEST_PER_CASE : row->run->tuning, .cases = 0}, sizeof *tally);
+        tally = g_memdup2(&(Tally){row->run->kernel,
+                                   best_per_case ? BEST_PER_CASE : row->run->tuning, .cases = 0},
+                          sizeof *tally);
         g_hash_table_insert(facet->by_label, (char *)label, tally);
         g_ptr_array_add(facet->tallies, tally);
     }
@@ -44,7 +48,9 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->ok += row_ok(row);
     tally->skipped += row->result && row->result->status == STATUS_SKIPPED;
     tally->failures += row->result && status_is_failure(row->result->status);
-    tally->log_time += row->baseline ? -log(row->speedup.value) : row_ok(row) ? log(row->result->time.value) : 0;
+    tally->log_time += row->baseline ? -log(row->speedup.value)
+                       : row_ok(row) ? log(row->result->time.value)
+                                     : 0;
     if (!row->baseline)
         return;
     tally->compared++;
@@ -63,7 +69,8 @@ static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mar
         baseline = row->baseline ? row->baseline : baseline;
     }
     if (baseline) {
-        facet->baseline = !facet->case_set || facet->baseline == baseline->label ? baseline->label : NULL;
+        facet->baseline =
+            !facet->case_set || facet->baseline == baseline->label ? baseline->label : NULL;
         facet->case_set += mark;
     }
     facet->common += common;
@@ -73,7 +80,11 @@ static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mar
         if (row + 1 < rows + count && row[1].run->kernel == row->run->kernel)
             continue;
         if (row > first) /* without a best, it counts as its first tuning does, or as missing */
-            count_row(tally_of(facet, row, true), best ? best : row_ok(first) ? &(Row){0} : first, mark, common);
+            count_row(tally_of(facet, row, true),
+                      best            ? best
+                      : row_ok(first) ? &(Row){0}
+                                      : first,
+                      mark, common);
         first = row + 1;
         best = NULL;
     }
@@ -84,7 +95,9 @@ static void mark_best(const Facet *facet) {
     g_autoptr(GHashTable) best = g_hash_table_new(NULL, NULL);
     FOR_EACH(Tally, tally, facet->tallies) {
         Tally *rival = g_hash_table_lookup(best, tally->kernel);
-        if (!*tally->tuning || same(tally->tuning, BEST_PER_CASE) || (rival && (tally->ok < rival->ok || (tally->ok == rival->ok && tally->log_time >= rival->log_time))))
+        if (!*tally->tuning || same(tally->tuning, BEST_PER_CASE) ||
+            (rival && (tally->ok < rival->ok ||
+                       (tally->ok == rival->ok && tally->log_time >= rival->log_time))))
             continue;
         if (rival)
             rival->best = false;
@@ -98,7 +111,8 @@ GPtrArray *summarise(const Table *table) {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint first = 0; first < table->rows->len;) {
         const Row *rows = &g_array_index(table->rows, Row, first);
-        count_case(facet_of(table, rows, known, facets), rows, rows->c->roster->count, random_at(0, first));
+        count_case(facet_of(table, rows, known, facets), rows, rows->c->roster->count,
+                   random_at(0, first));
         first += rows->c->roster->count;
     }
     FOR_EACH(const Facet, facet, facets)
@@ -132,10 +146,16 @@ Sheet *summary_sheet(const Table *table, const GPtrArray *facets) {
             sheet_put_number(sheet, "missing", (double)tally->missing);
             sheet_put_number(sheet, "ok", (double)tally->ok);
             sheet_put_number(sheet, "cases", (double)tally->cases);
-            sheet_put_number(sheet, "common_speedup", tally->compared ? mean_of(tally->log_common, facet->common) : NAN);
+            sheet_put_number(sheet, "common_speedup",
+                             tally->compared ? mean_of(tally->log_common, facet->common) : NAN);
             sheet_put_number(sheet, "common_cases", (double)facet->common);
-            sheet_put(sheet, "baseline", facet->baseline ? facet->baseline : facet->case_set ? "fastest on each case" : NULL);
-            sheet_put(sheet, "note", is_partial(facet, tally) ? "speedup covers fewer cases than other kernels'" : NULL);
+            sheet_put(sheet, "baseline",
+                      facet->baseline   ? facet->baseline
+                      : facet->case_set ? "fastest on each case"
+                                        : NULL);
+            sheet_put(sheet, "note",
+                      is_partial(facet, tally) ? "speedup covers fewer cases than other kernels'"
+                                               : NULL);
         }
     return sheet;
 }
@@ -145,16 +165,22 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
     FOR_EACH(const Tally, tally, facet->tallies) {
         if (*tally->tuning && !tally->best && !same(tally->tuning, BEST_PER_CASE))
             continue;
-        g_autofree char *name = g_strconcat(tally->kernel, !*tally->tuning ? "" : tally->best ? " " : ", ", tally->tuning, NULL);
+        g_autofree char *name = g_strconcat(tally->kernel,
+                                            !*tally->tuning ? ""
+                                            : tally->best   ? " "
+                                                            : ", ",
+                                            tally->tuning, NULL);
         double mean = mean_of(tally->log_speedup, tally->compared);
-        g_autofree char *speedup = g_strdup_printf("%.*f%s", mean < 0.1 ? 3 : 2, mean, is_partial(facet, tally) ? partial : "");
+        g_autofree char *speedup = g_strdup_printf("%.*f%s", mean < 0.1 ? 3 : 2, mean,
+                                                   is_partial(facet, tally) ? partial : "");
         sheet_put(sheet, "Kernel", name);
         sheet_put(sheet, "Speed-up", tally->compared ? speedup : NULL);
         sheet_put_number(sheet, "Cases", (double)tally->compared);
         sheet_put_number(sheet, "Wins", (double)tally->wins);
         sheet_put_number(sheet, "Losses", (double)tally->losses);
         sheet_put_number(sheet, "Failed", (double)tally->failures);
-        sheet_put(sheet, "Skipped", tally->skipped ? number_text((double)tally->skipped).text : NULL);
+        sheet_put(sheet, "Skipped",
+                  tally->skipped ? number_text((double)tally->skipped).text : NULL);
     }
     return sheet;
 }
@@ -165,8 +191,11 @@ char *facet_title(const Table *table, const Facet *facet) {
         if (column_is_facet(column))
             g_ptr_array_add(columns, column);
     g_autofree char *where = row_describe(table, facet->first, columns);
-    return g_strdup_printf("%s: %s%s%s", facet->first->c->roster->sweep->name, where, facet->case_set ? "; against " : "",
-                           facet->baseline ? facet->baseline : facet->case_set ? "the fastest baseline" : "");
+    return g_strdup_printf("%s: %s%s%s", facet->first->c->roster->sweep->name, where,
+                           facet->case_set ? "; against " : "",
+                           facet->baseline   ? facet->baseline
+                           : facet->case_set ? "the fastest baseline"
+                                             : "");
 }
 
 void summary_plain(const Table *table, const GPtrArray *facets, GString *text) {

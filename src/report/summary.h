@@ -10,7 +10,7 @@ typedef struct {
     const char *kernel, *tuning;
     size_t cases, ok, failures, skipped, missing, compared, wins, losses;
     double log_speedup, log_common;
-    double log_time; /* relative to the baseline's, where there is one */
+    double log_time;   /* relative to the baseline's, where there is one */
     uint64_t case_set; /* a digest of the cases that were compared */
     bool best;         /* of its kernel's tunings */
 } Tally;
@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
     const Row *first;
     GPtrArray *tallies;
-    size_t common;         /* cases on which every kernel was compared */
-    uint64_t case_set;     /* of the cases on which any was */
-    const char *baseline;  /* NULL where it varies */
+    size_t common;        /* cases on which every kernel was compared */
+    uint64_t case_set;    /* of the cases on which any was */
+    const char *baseline; /* NULL where it varies */
     GHashTable *by_label;
 } Facet;
 

@@ -5,7 +5,8 @@
 static const Row *fastest_baseline(const Row *rows, size_t count) {
     const Row *fastest = NULL;
     for (const Row *row = rows; row < rows + count; row++)
-        if (row->run->baseline && row_ok(row) && (!fastest || row->result->time.value < fastest->result->time.value))
+        if (row->run->baseline && row_ok(row) &&
+            (!fastest || row->result->time.value < fastest->result->time.value))
             fastest = row;
     return fastest;
 }
@@ -26,11 +27,13 @@ static void compare_rows(Row *rows, size_t count) {
         if (!row_ok(row))
             continue;
         row->baseline = partner_of(row->result, baseline->result);
-        row->speedup = row == baseline ? (Estimate){1, NAN, NAN} : estimate_ratio(row->baseline->time, row->result->time);
+        row->speedup = row == baseline ? (Estimate){1, NAN, NAN}
+                                       : estimate_ratio(row->baseline->time, row->result->time);
     }
 }
 
-/* The best tuning is the one that was measured again after all others, or the only one that works. */
+/* The best tuning is the one that was measured again after all others, or the only one that works.
+ */
 static void mark_best(Row *rows, size_t count) {
     for (size_t first = 0, end; first < count; first = end) {
         Row *newest = NULL;
@@ -38,7 +41,8 @@ static void mark_best(Row *rows, size_t count) {
         for (end = first; end < count && rows[end].run->kernel == rows[first].run->kernel; end++) {
             missing += !rows[end].result;
             rivals += row_ok(&rows[end]);
-            if (row_ok(&rows[end]) && (!newest || rows[end].result->group->time > newest->result->group->time))
+            if (row_ok(&rows[end]) &&
+                (!newest || rows[end].result->group->time > newest->result->group->time))
                 newest = &rows[end];
         }
         if (newest && end - first > 1 && !missing)
@@ -49,7 +53,10 @@ static void mark_best(Row *rows, size_t count) {
 static void add_rows(Table *table, const PlannedCase *c, const char *model, GHashTable *current) {
     size_t first = table->rows->len, count = c->roster->count;
     for (const PlannedRun *run = c->roster->runs; run < c->roster->runs + count; run++) {
-        Row row = {c, run, model, current ? g_hash_table_lookup(current, run->label) : NULL, NULL, {NAN, NAN, NAN}, false};
+        Row row = {c,     run,
+                   model, current ? g_hash_table_lookup(current, run->label) : NULL,
+                   NULL,  {NAN, NAN, NAN},
+                   false};
         g_array_append_val(table->rows, row);
     }
     if (count && current) {
@@ -60,12 +67,13 @@ static void add_rows(Table *table, const PlannedCase *c, const char *model, GHas
 
 static bool row_wants_all_threads(const Row *row) {
     guint axis;
-    return g_ptr_array_find(row->c->roster->sweep->axes, g_intern_static_string("threads"), &axis) &&
+    return g_ptr_array_find(row->c->roster->sweep->axes, g_intern_static_string("threads"),
+                            &axis) &&
            same(row->c->values[axis], "all");
 }
 
-/* A case that has not run belongs with those that have: it gets their device's model, if that is just
- * one, and their number for "all" threads. */
+/* A case that has not run belongs with those that have: it gets their device's model, if that is
+ * just one, and their number for "all" threads. */
 static void guess_models(Table *table) {
     const Column *device = table_column(table, "device", NULL);
     g_autoptr(GHashTable) models = g_hash_table_new(NULL, NULL);
@@ -76,7 +84,9 @@ static void guess_models(Table *table) {
             if (row->result && pass == 0 && row_wants_all_threads(row))
                 table->all_threads = (int)row->result->group->threads;
             if (*row->model && pass == 0)
-                g_hash_table_insert(models, selector, (char *)(!known || known == row->model ? row->model : g_intern_string("")));
+                g_hash_table_insert(
+                    models, selector,
+                    (char *)(!known || known == row->model ? row->model : g_intern_string("")));
             else if (!*row->model && known && pass == 1)
                 row->model = known;
         }
@@ -89,7 +99,8 @@ Table *table_new(const Journal *journal) {
         g_autoptr(GPtrArray) models = journal_models(journal, c->id);
         guint before = table->rows->len;
         FOR_EACH(const char, model, models) {
-            g_autoptr(GHashTable) current = journal_current(journal, c->id, c->roster->settings, model);
+            g_autoptr(GHashTable) current =
+                journal_current(journal, c->id, c->roster->settings, model);
             if (g_hash_table_size(current))
                 add_rows(table, c, model, current);
         }
@@ -110,13 +121,17 @@ char *row_input_name(const Row *row) {
     const char *input = row->c->roster->sweep->axes->len > 1 ? row->c->values[0] : "";
     const char *size = row->c->roster->sweep->axes->len > 1 ? row->c->values[1] : "";
     int64_t count = g_ascii_strtoll(size, NULL, 10);
-    int power = count > 0 && same(number_text((double)count).text, size) ? MIN(__builtin_ctzll(count) / 10, 3) : 0;
-    return power ? g_strdup_printf("%s%s%ld%ci", input, *input ? " " : "", count >> 10 * power, " KMG"[power])
+    int power = count > 0 && same(number_text((double)count).text, size)
+                    ? MIN(__builtin_ctzll(count) / 10, 3)
+                    : 0;
+    return power ? g_strdup_printf("%s%s%ld%ci", input, *input ? " " : "", count >> 10 * power,
+                                   " KMG"[power])
                  : g_strconcat(input, *input && *size ? " " : "", size, NULL);
 }
 
 bool column_is_facet(const Column *column) {
-    return column->role == COLUMN_CASE && !same(column->name, "input") && !same(column->name, "size");
+    return column->role == COLUMN_CASE && !same(column->name, "input") &&
+           !same(column->name, "size");
 }
 
 char *row_describe(const Table *table, const Row *row, const GPtrArray *columns) {
@@ -131,7 +146,9 @@ char *row_describe(const Table *table, const Row *row, const GPtrArray *columns)
         else if (same(name, "threads"))
             g_string_append_printf(text, "%s thread%s", value, same(value, "1") ? "" : "s");
         else
-            g_string_append_printf(text, "%s%s%s", g_ascii_isdigit(*value) && !same(name, "input") ? name : "", g_ascii_isdigit(*value) && !same(name, "input") ? " " : "", value);
+            g_string_append_printf(
+                text, "%s%s%s", g_ascii_isdigit(*value) && !same(name, "input") ? name : "",
+                g_ascii_isdigit(*value) && !same(name, "input") ? " " : "", value);
     }
     return g_string_free(text, false);
 }

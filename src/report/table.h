@@ -45,7 +45,7 @@ struct Column {
 
 struct Table {
     const Journal *journal;
-    GArray *rows;       /* in the plan's order; those of a case on one device model are neighbours */
+    GArray *rows; /* in the plan's order; those of a case on one device model are neighbours */
     GPtrArray *columns; /* in the order of results.csv */
     int all_threads;    /* what threads = "all" is shown as before it has run; 0 for the word */
 };
@@ -54,8 +54,9 @@ Table *table_new(const Journal *journal);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-#define FOR_ROWS(row, table) \
-    for (Row *(row) = (Row *)(table)->rows->data; (table)->rows->len && (row) < (Row *)(table)->rows->data + (table)->rows->len; (row)++)
+#define FOR_ROWS(row, table)                       \
+    for (Row * (row) = (Row *)(table)->rows->data; \
+         (table)->rows->len && (row) < (Row *)(table)->rows->data + (table)->rows->len; (row)++)
 
 /* columns.c */
 GPtrArray *columns_for(const Journal *journal);
@@ -76,8 +77,8 @@ static inline bool column_is_identity(const Column *column) {
     return column->role <= COLUMN_PARAMETER;
 }
 
-/* Whether a column is an axis of the case other than its input and size. Figures and means never mix
- * the values of one. */
+/* Whether a column is an axis of the case other than its input and size. Figures and means never
+ * mix the values of one. */
 bool column_is_facet(const Column *column);
 
 /* The row's values in some columns, in words: "NVIDIA H100, f64, hot". */

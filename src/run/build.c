@@ -18,7 +18,8 @@ struct Builds {
 
 static guint hash_build(const void *key) {
     const Build *build = key;
-    return g_direct_hash(build->variant) * 31 + g_direct_hash(build->precision) * 7 + g_direct_hash(build->target);
+    return g_direct_hash(build->variant) * 31 + g_direct_hash(build->precision) * 7 +
+           g_direct_hash(build->target);
 }
 
 static gboolean same_build(const void *a, const void *b) {
@@ -50,12 +51,14 @@ void builds_free(Builds *builds) {
 }
 
 const Build *builds_get(Builds *builds, const Case *c, const Variant *variant, const char *target) {
-    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], g_intern_string(target), .name = NULL};
+    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], g_intern_string(target),
+                    .name = NULL};
     Build *build = g_hash_table_lookup(builds->by_run, &wanted);
     if (build)
         return build;
     build = g_memdup2(&wanted, sizeof wanted);
-    build->name = g_strdup_printf("%s/%s/%s/%s", wanted.sweep->name, c->device->name, wanted.precision, variant->label);
+    build->name = g_strdup_printf("%s/%s/%s/%s", wanted.sweep->name, c->device->name,
+                                  wanted.precision, variant->label);
     build->provenance = json_object();
     put_text(build->provenance, "name", build->name);
     put_text(build->provenance, "source", variant->kernel->source);
@@ -69,32 +72,40 @@ const GPtrArray *builds_all(const Builds *builds) {
 }
 
 char *built_in_path(const Workload *workload, const BuiltIn *built_in, const char *precision) {
-    return installed_path("lib/ksweep/%s/%s/%s-%s.so", workload->name, built_in->device, built_in->file, precision);
+    return installed_path("lib/ksweep/%s/%s/%s-%s.so", workload->name, built_in->device,
+                          built_in->file, precision);
 }
 
 static bool find_built_in(Build *build, GError **error) {
     const Kernel *kernel = build->variant->kernel;
     build->object = built_in_path(build->sweep->workload, kernel->built_in, build->precision);
-    put_text(build->provenance, "compiler", kernel->device == CPU ? KSWEEP_BUILT_WITH : KSWEEP_CUDA_BUILT_WITH);
+    put_text(build->provenance, "compiler",
+             kernel->device == CPU ? KSWEEP_BUILT_WITH : KSWEEP_CUDA_BUILT_WITH);
     return digest_file(build->object, &build->software, NULL) ||
-           fail_as(error, ERROR_USAGE, "this ksweep was built without the kernel %s (%s)", kernel->name, build->object);
+           fail_as(error, ERROR_USAGE, "this ksweep was built without the kernel %s (%s)",
+                   kernel->name, build->object);
 }
 
 /* The shared libraries that an object would load here, but for the system's own: for each, its name
  * and a digest of its size and its start, which holds its build ID. */
 static json_t *linked_libraries(const char *object) {
     g_autofree char *listing = command_output((const char *[]){"ldd", object, NULL});
-    g_autoptr(GRegex) line = g_regex_new("^\\s*(?!lib(?:c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.)\\S+ => (/.*) \\(", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new("^\\s*(?!lib(?:c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.)\\S+ => (/.*) \\(",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     json_t *libraries = json_object();
-    for (g_regex_match(line, listing ? listing : "", 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(line, listing ? listing : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *path = g_match_info_fetch(match, 1);
         g_autofree char *real = realpath(path, NULL);
         char start[4096] = "";
         int descriptor = open(path, O_RDONLY | O_CLOEXEC);
         if (real && read(descriptor, start, sizeof start) > 0)
             put_text(libraries, strrchr(real, '/') + 1,
-                     digest_format("%s %ld", digest_bytes(start, sizeof start).text, lseek(descriptor, 0, SEEK_END)).text);
+                     digest_format("%s %ld", digest_bytes(start, sizeof start).text,
+                                   lseek(descriptor, 0, SEEK_END))
+                         .text);
         close(descriptor);
     }
     return libraries;
@@ -104,13 +115,17 @@ static void add_libraries(const Builds *builds) {
     g_autoptr(json_t) known = json_object();
     FOR_EACH(Build, build, builds->all) {
         const Kernel *kernel = build->variant->kernel;
-        if (!build->object || !(kernel->built_in ? kernel->built_in->vendor : kernel->libraries->len || kernel->flags->len))
+        if (!build->object || !(kernel->built_in ? kernel->built_in->vendor
+                                                 : kernel->libraries->len || kernel->flags->len))
             continue;
-        g_autofree char *key = g_strdup_printf("%s %p", kernel->built_in ? kernel->built_in->file : "", kernel->built_in ? NULL : (const void *)kernel);
+        g_autofree char *key =
+            g_strdup_printf("%s %p", kernel->built_in ? kernel->built_in->file : "",
+                            kernel->built_in ? NULL : (const void *)kernel);
         if (!json_object_get(known, key))
             json_object_set_new(known, key, linked_libraries(build->object));
         json_object_set(build->provenance, "libraries", json_object_get(known, key));
-        build->software = digest_format("%s %s", build->software.text, digest_json(json_object_get(known, key)).text);
+        build->software = digest_format("%s %s", build->software.text,
+                                        digest_json(json_object_get(known, key)).text);
     }
 }
 
@@ -124,7 +139,9 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
     g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func((GDestroyNotify)compile_clean);
     FOR_EACH(Build, build, builds->all) {
         Command *command = NULL;
-        bool started = build->variant->kernel->built_in ? find_built_in(build, error) : compile_start(&builds->compilers, build, &command, error);
+        bool started = build->variant->kernel->built_in
+                           ? find_built_in(build, error)
+                           : compile_start(&builds->compilers, build, &command, error);
         if (command)
             g_ptr_array_add(commands, command);
         if (!started || stop_signal())

@@ -1,5 +1,5 @@
-/* Finds the shared object of each kernel: installed for a built-in one, and for a user's, in the cache
- * or by compiling it. */
+/* Finds the shared object of each kernel: installed for a built-in one, and for a user's, in the
+ * cache or by compiling it. */
 #pragma once
 
 #include "plan/plan.h"
@@ -13,10 +13,10 @@ typedef struct {
     const Variant *variant;
     const char *precision, *target;
 
-    char *name;    /* in the journal; the same on every machine */
-    char *object;  /* NULL where it could not be built */
-    char *log;     /* the compiler's message, then */
-    Digest source; /* of a user's kernel with its headers and flags; the same on every machine */
+    char *name;      /* in the journal; the same on every machine */
+    char *object;    /* NULL where it could not be built */
+    char *log;       /* the compiler's message, then */
+    Digest source;   /* of a user's kernel with its headers and flags; the same on every machine */
     Digest software; /* of all else that its speed may depend on */
     json_t *provenance;
 } Build;

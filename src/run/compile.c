@@ -59,7 +59,8 @@ static const char *compiler_name(const Build *build) {
 
 static char *find_compiler(const Compilers *compilers, const Build *build) {
     const char *name = compiler_name(build);
-    g_autofree char *named = strchr(name, '/') ? resolve_path(compilers->folder, name) : g_strdup(name);
+    g_autofree char *named =
+        strchr(name, '/') ? resolve_path(compilers->folder, name) : g_strdup(name);
     char *path = g_find_program_in_path(named);
     return path || !same(name, "nvcc") ? path : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
 }
@@ -70,19 +71,23 @@ static const char *version_of(Compilers *compilers, const char *path) {
         g_autofree char *text = command_output((const char *[]){path, "--version", NULL});
         const char *release = text ? strstr(text, "Cuda compilation tools") : "";
         const char *line = release ? release : text;
-        g_hash_table_insert(compilers->versions, g_strdup(path), g_strndup(line, strcspn(line, "\n")));
+        g_hash_table_insert(compilers->versions, g_strdup(path),
+                            g_strndup(line, strcspn(line, "\n")));
     }
     return g_hash_table_lookup(compilers->versions, path);
 }
 
-/* What is compiled. Tuning values go in here, not on the command line, which nvcc hands to a shell. */
+/* What is compiled. Tuning values go in here, not on the command line, which nvcc hands to a shell.
+ */
 static char *wrapper_text(const Build *build) {
     const Kernel *kernel = build->variant->kernel;
     g_autofree char *precision = g_ascii_strup(build->precision, -1);
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "#define KSWEEP_%s\n#include <ksweep/%s.h>\n", precision, build->sweep->workload->name);
+    g_string_append_printf(text, "#define KSWEEP_%s\n#include <ksweep/%s.h>\n", precision,
+                           build->sweep->workload->name);
     for (size_t i = 0; i < kernel->parameters; i++)
-        g_string_append_printf(text, "#define %s %s\n", kernel->tune[i].key, variant_value(build->variant, i));
+        g_string_append_printf(text, "#define %s %s\n", kernel->tune[i].key,
+                               variant_value(build->variant, i));
     g_string_append_printf(text, "#include \"%s\"\n", kernel->source);
     return g_string_free(text, false);
 }
@@ -98,7 +103,8 @@ static GPtrArray *flags_for(const Build *build, const char *target) {
     GPtrArray *flags = g_ptr_array_new_with_free_func(g_free);
     bool any = same(target, ANY_TARGET), own_target = false, own_level = false;
     FOR_EACH(const char, flag, build->variant->kernel->flags) {
-        own_target |= g_regex_match_simple("^--?(arch|gencode|gpu-architecture|generate-code)", flag, 0, 0);
+        own_target |=
+            g_regex_match_simple("^--?(arch|gencode|gpu-architecture|generate-code)", flag, 0, 0);
         own_level |= starts_with(flag, "-O");
     }
     if (!own_level)
@@ -113,7 +119,8 @@ static GPtrArray *flags_for(const Build *build, const char *target) {
 }
 
 static bool is_library_file(const char *library) {
-    return *library != '-' && (strchr(library, '/') || g_regex_match_simple("\\.(a|o|so[.\\d]*)$", library, 0, 0));
+    return *library != '-' &&
+           (strchr(library, '/') || g_regex_match_simple("\\.(a|o|so[.\\d]*)$", library, 0, 0));
 }
 
 /* All that the user wrote, but for headers. */
@@ -122,9 +129,12 @@ static Digest digest_own(Compilers *compilers, const Build *build) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *wrapper = wrapper_text(build);
     g_autofree char *flags = text_join(kernel->flags, "\n");
-    g_string_printf(text, "%s\n%s\n%s\n%s", wrapper, flags, kernel->compiler ? kernel->compiler : "", content_of(compilers, kernel->source));
+    g_string_printf(text, "%s\n%s\n%s\n%s", wrapper, flags,
+                    kernel->compiler ? kernel->compiler : "",
+                    content_of(compilers, kernel->source));
     FOR_EACH(const char, library, kernel->libraries)
-        g_string_append_printf(text, "\n%s %s", library, is_library_file(library) ? content_of(compilers, library) : "");
+        g_string_append_printf(text, "\n%s %s", library,
+                               is_library_file(library) ? content_of(compilers, library) : "");
     return digest_bytes(text->str, text->len);
 }
 
@@ -133,25 +143,32 @@ static Digest recipe_for(Compilers *compilers, const Build *build, const char *t
     g_autofree char *common = installed_path("include/ksweep/kernel.h");
     g_autofree char *own = installed_path("include/ksweep/%s.h", build->sweep->workload->name);
     const char *folder = build->variant->kernel->libraries->len ? compilers->folder : "";
-    return digest_format(KSWEEP_VERSION " %s %s %s %s %s %s", digest_own(compilers, build).text, content_of(compilers, common),
-                         content_of(compilers, own), target, folder, build->variant->kernel->name);
+    return digest_format(KSWEEP_VERSION " %s %s %s %s %s %s", digest_own(compilers, build).text,
+                         content_of(compilers, common), content_of(compilers, own), target, folder,
+                         build->variant->kernel->name);
 }
 
 /* Fills in the build as the manifest describes it, and returns where its object belongs. */
-static char *follow_manifest(Compilers *compilers, Build *build, Digest recipe, const json_t *manifest) {
+static char *follow_manifest(Compilers *compilers, Build *build, Digest recipe,
+                             const json_t *manifest) {
     const json_t *headers = json_object_get(manifest, "headers");
     build->source = digest_own(compilers, build);
     for (size_t i = 0; i < json_array_size(headers); i++)
         if (json_is_string(json_array_get(headers, i)))
-            build->source = digest_format("%s %s", build->source.text, content_of(compilers, json_string_value(json_array_get(headers, i))));
+            build->source =
+                digest_format("%s %s", build->source.text,
+                              content_of(compilers, json_string_value(json_array_get(headers, i))));
     build->software = digest_format("%s", member_text(manifest, "compiler"));
     put_text(build->provenance, "compiler", member_text(manifest, "compiler"));
     put_text(build->provenance, "flags", member_text(manifest, "flags"));
-    return cache_path("kernels/%s.so", digest_format("%s %s %s", recipe.text, build->source.text, build->software.text).text);
+    return cache_path(
+        "kernels/%s.so",
+        digest_format("%s %s %s", recipe.text, build->source.text, build->software.text).text);
 }
 
 /* `version` is NULL where there is no compiler, and then any will do. */
-static bool find_cached(Compilers *compilers, Build *build, const char *target, const char *version) {
+static bool find_cached(Compilers *compilers, Build *build, const char *target,
+                        const char *version) {
     Digest recipe = recipe_for(compilers, build, target);
     g_autofree char *path = cache_path("kernels/%s.json", recipe.text);
     g_autoptr(json_t) manifest = json_load_file(path, 0, NULL);
@@ -170,10 +187,15 @@ static void add_run_path(GPtrArray *arguments, const char *folder) {
 
 static void add_libraries(const Compilers *compilers, const Job *job, GPtrArray *arguments) {
     FOR_EACH(const char, library, job->build->variant->kernel->libraries) {
-        g_autofree char *path = resolve_path(compilers->folder, library + (starts_with(library, "-L") ? 2 : 0));
+        g_autofree char *path =
+            resolve_path(compilers->folder, library + (starts_with(library, "-L") ? 2 : 0));
         g_autofree char *folder = g_path_get_dirname(path);
         bool file = is_library_file(library);
-        g_ptr_array_add(arguments, g_strconcat(file && is_cuda(job->build) && strstr(path, ".so.") ? "-Xlinker=" : file || *library == '-' ? "" : "-l", file ? path : library, NULL));
+        g_ptr_array_add(arguments, g_strconcat(file && is_cuda(job->build) && strstr(path, ".so.")
+                                                   ? "-Xlinker="
+                                               : file || *library == '-' ? ""
+                                                                         : "-l",
+                                               file ? path : library, NULL));
         if (file || starts_with(library, "-L"))
             add_run_path(arguments, file ? folder : path);
     }
@@ -192,8 +214,10 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
     const Build *build = job->build;
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(arguments, g_strdup(compiler));
-    add_words(arguments, is_cuda(build) ? "-shared -cudart shared -Xcompiler -fPIC,-fopenmp,-fvisibility=hidden"
-                                        : "-shared -fPIC -fvisibility=hidden -Werror=implicit-function-declaration");
+    add_words(arguments,
+              is_cuda(build)
+                  ? "-shared -cudart shared -Xcompiler -fPIC,-fopenmp,-fvisibility=hidden"
+                  : "-shared -fPIC -fvisibility=hidden -Werror=implicit-function-declaration");
     g_ptr_array_extend_and_steal(arguments, flags_for(build, build->target));
     add_words(arguments, "-I. -isystem");
     g_ptr_array_add(arguments, installed_path("include"));
@@ -204,7 +228,8 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
     g_ptr_array_add(arguments, scratch_file(job, build->variant->kernel->device->extension));
     add_libraries(compilers, job, arguments);
     g_ptr_array_add(arguments, NULL);
-    Command *command = command_new((const char **)arguments->pdata, compilers->folder, MAX(build->sweep->timeout, 600));
+    Command *command = command_new((const char **)arguments->pdata, compilers->folder,
+                                   MAX(build->sweep->timeout, 600));
     command->data = job;
     return command;
 }
@@ -212,21 +237,29 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
 bool compile_start(Compilers *compilers, Build *build, Command **command, GError **error) {
     g_autofree char *compiler = find_compiler(compilers, build);
     const char *version = compiler ? version_of(compilers, compiler) : NULL;
-    if (find_cached(compilers, build, build->target, version) || (!compiler && find_cached(compilers, build, ANY_TARGET, NULL)))
+    if (find_cached(compilers, build, build->target, version) ||
+        (!compiler && find_cached(compilers, build, ANY_TARGET, NULL)))
         return true;
     if (!compiler)
-        return fail_as(error, ERROR_USAGE, "%s needs %s, which is not on PATH; put it there, or run `ksweep prepare` on a machine that has it",
+        return fail_as(error, ERROR_USAGE,
+                       "%s needs %s, which is not on PATH; put it there, or run `ksweep prepare` "
+                       "on a machine that has it",
                        build->variant->kernel->source, compiler_name(build));
     g_autofree char *cache = cache_path("kernels");
     g_autofree char *scratch = cache_path("kernels/tmp-XXXXXX");
     if (!make_folder(cache, error))
         return false;
     if (!g_mkdtemp_full(scratch, 0777))
-        return fail(error, "cannot write in %s: %s; KSWEEP_CACHE names another folder", cache, g_strerror(errno));
+        return fail(error, "cannot write in %s: %s; KSWEEP_CACHE names another folder", cache,
+                    g_strerror(errno));
     g_autofree char *real = realpath(compiler, NULL);
     Job *job = g_new(Job, 1);
-    *job = (Job){build, g_steal_pointer(&scratch), is_cuda(build) && real ? g_canonicalize_filename("../..", real) : NULL,
-                 recipe_for(compilers, build, build->target), version, g_get_real_time()};
+    *job = (Job){build,
+                 g_steal_pointer(&scratch),
+                 is_cuda(build) && real ? g_canonicalize_filename("../..", real) : NULL,
+                 recipe_for(compilers, build, build->target),
+                 version,
+                 g_get_real_time()};
     *command = command_for(compilers, compiler, job);
     g_autofree char *wrapper = wrapper_text(build);
     g_autofree char *path = scratch_file(job, build->variant->kernel->device->extension);
@@ -242,7 +275,8 @@ static json_t *read_headers(const Job *job) {
     g_autoptr(GString) word = g_string_new(NULL);
     const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ':') : NULL;
     while (at && *at++) {
-        bool escaped = (at[0] == '\\' && at[1] && strchr(" #", at[1])) || (at[0] == '$' && at[1] == '$');
+        bool escaped =
+            (at[0] == '\\' && at[1] && strchr(" #", at[1])) || (at[0] == '$' && at[1] == '$');
         if (escaped || (*at && !g_ascii_isspace(*at) && !starts_with(at, "\\\n"))) {
             g_string_append_c(word, *(at += escaped));
             continue;
@@ -259,9 +293,12 @@ static json_t *read_headers(const Job *job) {
 /* An object from a file that was saved meanwhile may be of either version, so it is not kept. */
 static bool edited_meanwhile(const Compilers *compilers, const Job *job, const json_t *headers) {
     for (size_t i = 0; i < json_array_size(headers); i++) {
-        g_autofree char *path = resolve_path(compilers->folder, json_string_value(json_array_get(headers, i)));
+        g_autofree char *path =
+            resolve_path(compilers->folder, json_string_value(json_array_get(headers, i)));
         struct stat file;
-        int64_t changed = stat(path, &file) == 0 ? file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000 : 0;
+        int64_t changed = stat(path, &file) == 0
+                              ? file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000
+                              : 0;
         if (changed > job->started && changed <= g_get_real_time())
             return true;
     }
@@ -296,7 +333,8 @@ void compile_finish(Compilers *compilers, const Command *command) {
     g_string_replace(log, job->scratch, "(ksweep)", 0);
     job->build->log = g_strndup(log->str, LONGEST_LOG);
     g_autofree char *cause = compile_first_error(log->str);
-    job->build->source = digest_format("%s %s", digest_own(compilers, job->build).text, strstr(cause, "/tmp") ? "" : cause);
+    job->build->source = digest_format("%s %s", digest_own(compilers, job->build).text,
+                                       strstr(cause, "/tmp") ? "" : cause);
 }
 
 void compile_clean(Command *command) {
@@ -309,7 +347,10 @@ void compile_clean(Command *command) {
 }
 
 char *compile_first_error(const char *log) {
-    g_autoptr(GRegex) pattern = g_regex_new("^(?:\\./)?(.*(?:error|fatal|undefined|cannot find)\\b.*)$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^(?:\\./)?(.*(?:error|fatal|undefined|cannot find)\\b.*)$",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, log, 0, &match) ? g_match_info_fetch(match, 1) : g_strndup(log, strcspn(log, "\n"));
+    return g_regex_match(pattern, log, 0, &match) ? g_match_info_fetch(match, 1)
+                                                  : g_strndup(log, strcspn(log, "\n"));
 }

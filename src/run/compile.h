@@ -1,8 +1,9 @@
 /* Compiling users' kernels, and the cache of the results.
  *
- * A recipe is the digest of all that is known before compiling: the source, flags, macros and target.
- * Under its name the cache has a manifest, which lists the headers that the compiler read. The object
- * is named by the recipe and those headers' content. So finding an object needs no compiler. */
+ * A recipe is the digest of all that is known before compiling: the source, flags, macros and
+ * target. Under its name the cache has a manifest, which lists the headers that the compiler read.
+ * The object is named by the recipe and those headers' content. So finding an object needs no
+ * compiler. */
 #pragma once
 
 #include "base/process.h"

@@ -15,12 +15,15 @@ static json_t *ask_worker(const DeviceKind *kind) {
         struct pollfd watched[LINK_DESCRIPTORS];
         link_send(link, question);
         link_watch(link, watched);
-        for (double deadline = seconds_now() + PATIENCE_SECONDS; !reply && seconds_now() < deadline;)
+        for (double deadline = seconds_now() + PATIENCE_SECONDS;
+             !reply && seconds_now() < deadline;)
             if (poll(watched, LINK_DESCRIPTORS, 1000) > 0 && !link_receive(link, watched, &reply))
                 break;
         link_end(link, false);
     }
-    return reply ? reply : json_pack("{s[] ss}", "devices", "problem", error ? error->message : "the driver did not answer");
+    return reply ? reply
+                 : json_pack("{s[] ss}", "devices", "problem",
+                             error ? error->message : "the driver did not answer");
 }
 
 const json_t *devices_of(const DeviceKind *kind, const char **problem) {
@@ -28,11 +31,14 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
     found = found ? found : json_object();
     json_t *reply = json_object_get(found, kind->name), *description;
     if (!reply) {
-        reply = kind == CPU ? json_pack("{so}", "devices", cpu_backend.describe(NULL)) : ask_worker(kind);
+        reply = kind == CPU ? json_pack("{so}", "devices", cpu_backend.describe(NULL))
+                            : ask_worker(kind);
         json_object_set_new(found, kind->name, reply);
         size_t index;
         json_array_foreach(json_object_get(reply, "devices"), index, description)
-            json_object_set_new(description, "id", kind == CPU ? json_string(kind->name) : json_sprintf("%s:%zu", kind->name, index));
+            json_object_set_new(description, "id",
+                                kind == CPU ? json_string(kind->name)
+                                            : json_sprintf("%s:%zu", kind->name, index));
     }
     if (problem)
         *problem = member_text(reply, "problem");
@@ -44,5 +50,7 @@ bool devices_include_gpu(void) {
 }
 
 int devices_threads(const char *value) {
-    return !value ? 0 : same(value, "all") ? cores_count() : (int)MIN(g_ascii_strtoll(value, NULL, 10), INT32_MAX);
+    return !value               ? 0
+           : same(value, "all") ? cores_count()
+                                : (int)MIN(g_ascii_strtoll(value, NULL, 10), INT32_MAX);
 }

@@ -3,8 +3,8 @@
 
 #include "device/device.h"
 
-/* An array of descriptions, each with its "id", such as "gpu:0". It is found once, and kept. Where it
- * is empty, *problem, if wanted, says why. */
+/* An array of descriptions, each with its "id", such as "gpu:0". It is found once, and kept. Where
+ * it is empty, *problem, if wanted, says why. */
 const json_t *devices_of(const DeviceKind *kind, const char **problem);
 
 bool devices_include_gpu(void);

@@ -12,7 +12,8 @@ enum { KEPT_OUTPUT = 4000, GRACE_SECONDS = 10 };
 
 Link *link_start(GError **error) {
     int sockets[2], memory = memfd_create("board", MFD_CLOEXEC);
-    Board *board = memory < 0 || ftruncate(memory, sizeof *board) != 0 ? MAP_FAILED
+    Board *board = memory < 0 || ftruncate(memory, sizeof *board) != 0
+                       ? MAP_FAILED
                        : mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (board == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
         error_set(error, ERROR_FAILED, "cannot start a worker: %s", g_strerror(errno));
@@ -20,7 +21,8 @@ Link *link_start(GError **error) {
     }
     g_autofree char *program = installed_path("bin/ksweep");
     Link link = {.socket = sockets[0], .board = board};
-    bool started = process_start((char *[]){program, "worker", NULL}, NULL, (int[]){sockets[1], memory}, 2, &link.pid, &link.output, error);
+    bool started = process_start((char *[]){program, "worker", NULL}, NULL,
+                                 (int[]){sockets[1], memory}, 2, &link.pid, &link.output, error);
     close(sockets[1]);
     close(memory);
     if (!started) {

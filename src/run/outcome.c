@@ -16,7 +16,8 @@ bool outcome_check_files(const Schedule *schedule, const Case *c, GError **error
     if (input->url && !g_file_test(input->path, G_FILE_TEST_EXISTS))
         return fail(error, "%s could not be downloaded", input->id);
     if (input->digest && !same(input->digest, digest_now(schedule, input->id)))
-        return fail(error, "%s is not the file that was listed: its checksum is %s, not %s", input->id, digest_now(schedule, input->id), input->digest);
+        return fail(error, "%s is not the file that was listed: its checksum is %s, not %s",
+                    input->id, digest_now(schedule, input->id), input->digest);
     return true;
 }
 
@@ -28,20 +29,26 @@ static char *saved_name(const Case *c, const Variant *variant) {
         g_string_append_printf(words, " %s", c->values[axis] ? c->values[axis] : "");
     g_string_append_printf(words, " %s", variant->label);
     g_autofree char *slug = text_slug(words->str);
-    return g_strdup_printf("outputs/%s-%.8s.%s", slug, digest_format("%s %s", c->id.text, variant->label).text, sweep->workload->saved_extension);
+    return g_strdup_printf("outputs/%s-%.8s.%s", slug,
+                           digest_format("%s %s", c->id.text, variant->label).text,
+                           sweep->workload->saved_extension);
 }
 
-json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *lineup, const json_t *device) {
+json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *lineup,
+                    const json_t *device) {
     const Case *c = task->c;
     const Sweep *sweep = c->roster->sweep;
     json_t *axes = json_object(), *runs = json_array();
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         put_text(axes, sweep->axes[axis].column, c->values[axis]);
-    for (const Member *member = lineup->members; member < lineup->members + lineup->count; member++) {
+    for (const Member *member = lineup->members; member < lineup->members + lineup->count;
+         member++) {
         const Build *build = task->slots[member->slot].build;
         const Kernel *kernel = build->variant->kernel;
-        json_t *run = json_pack("{ss so sb sb}", "kernel", kernel->built_in ? kernel->built_in->name : kernel->name, "values", record_values(build->variant),
-                                "baseline", c->roster->baseline[member->slot], "reference", member->reference);
+        json_t *run = json_pack("{ss so sb sb}", "kernel",
+                                kernel->built_in ? kernel->built_in->name : kernel->name, "values",
+                                record_values(build->variant), "baseline",
+                                c->roster->baseline[member->slot], "reference", member->reference);
         put_text(run, "object", build->object);
         if (sweep->save_output && !member->reference) {
             g_autofree char *name = saved_name(c, build->variant);
@@ -50,12 +57,15 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
         }
         json_array_append_new(runs, run);
     }
-    return json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"), "workload", sweep->workload->name, "path", c->input->path,
-                     "seed", (json_int_t)sweep->seed, "threads", devices_threads(c->values[AXIS_THREADS]), "axes", axes,
-                     "options", sweep->options, "measure", sweep->measure, "runs", runs);
+    return json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"),
+                     "workload", sweep->workload->name, "path", c->input->path, "seed",
+                     (json_int_t)sweep->seed, "threads", devices_threads(c->values[AXIS_THREADS]),
+                     "axes", axes, "options", sweep->options, "measure", sweep->measure, "runs",
+                     runs);
 }
 
-json_t *outcome_failure(const Lineup *lineup, int blamed, const char *status, const char *reason, const char *log) {
+json_t *outcome_failure(const Lineup *lineup, int blamed, const char *status, const char *reason,
+                        const char *log) {
     json_t *results = json_array();
     for (int i = 0; i < (int)lineup->count; i++) {
         bool hit = blamed < 0 || i == blamed;
@@ -68,9 +78,12 @@ json_t *outcome_failure(const Lineup *lineup, int blamed, const char *status, co
 }
 
 /* Each kernel's first failure of each kind is shown at once, so that nobody sleeps on a typo. */
-static void announce(Schedule *schedule, const Case *c, const Variant *variant, const json_t *result) {
-    const char *status = member_text(result, "status"), *reason = member_text(result, "reason"), *log = member_text(result, "log");
-    bool new_kind = g_hash_table_add(schedule->announced, g_strdup_printf("%p %s", (const void *)variant->kernel, status));
+static void announce(Schedule *schedule, const Case *c, const Variant *variant,
+                     const json_t *result) {
+    const char *status = member_text(result, "status"), *reason = member_text(result, "reason"),
+               *log = member_text(result, "log");
+    bool new_kind = g_hash_table_add(
+        schedule->announced, g_strdup_printf("%p %s", (const void *)variant->kernel, status));
     if (!new_kind || !g_hash_table_add(schedule->announced, g_strdup(reason)))
         return;
     enum { MOST_LINES = 20 };
@@ -80,8 +93,10 @@ static void announce(Schedule *schedule, const Case *c, const Variant *variant, 
         lines[MOST_LINES] = g_strdup("(report.html has the rest)");
     }
     g_autofree char *shown = g_strchomp(g_strjoinv("\n", lines));
-    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label, c->values[AXIS_SIZE] ? " " : "", c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
-           c->values[AXIS_PRECISION], c->values[AXIS_DEVICE], status, reason, *shown ? "\n" : "", shown);
+    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label,
+           c->values[AXIS_SIZE] ? " " : "", c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
+           c->values[AXIS_PRECISION], c->values[AXIS_DEVICE], status, reason, *shown ? "\n" : "",
+           shown);
 }
 
 static void describe_result(const Task *task, const Member *member, bool ok, json_t *result) {
@@ -89,7 +104,8 @@ static void describe_result(const Task *task, const Member *member, bool ok, jso
     put_text(result, "run", slot->build->variant->label);
     put_text(result, "environment", slot->environment.text);
     if (slot->build->variant->kernel->source)
-        json_object_set_new(result, "source", json_pack("[ss]", slot->build->name, slot->build->source.text));
+        json_object_set_new(result, "source",
+                            json_pack("[ss]", slot->build->name, slot->build->source.text));
     if (ok && (member->reference || member->winner))
         json_object_set_new(result, member->reference ? "reference" : "winner", json_true());
     if (ok && !member->reference && task->c->roster->sweep->save_output) {
@@ -98,7 +114,8 @@ static void describe_result(const Task *task, const Member *member, bool ok, jso
     }
 }
 
-static void describe_group(const Schedule *schedule, const Task *task, const json_t *device, json_t *record) {
+static void describe_group(const Schedule *schedule, const Task *task, const json_t *device,
+                           json_t *record) {
     const Case *c = task->c;
     json_t *files = json_object(), *path;
     const char *id;
@@ -113,11 +130,12 @@ static void describe_group(const Schedule *schedule, const Task *task, const jso
     put_text(record, "device", member_text(device, "id"));
     put_text(record, "device_name", member_text(device, "name"));
     put_number(record, "timeout", c->roster->sweep->timeout);
-    put_number(record, "threads", c->values[AXIS_THREADS] ? devices_threads(c->values[AXIS_THREADS]) : NAN);
+    put_number(record, "threads",
+               c->values[AXIS_THREADS] ? devices_threads(c->values[AXIS_THREADS]) : NAN);
 }
 
-bool outcome_record(Schedule *schedule, Task *task, const Lineup *lineup, const json_t *device, json_t *reply,
-                    const char *printed, GError **error) {
+bool outcome_record(Schedule *schedule, Task *task, const Lineup *lineup, const json_t *device,
+                    json_t *reply, const char *printed, GError **error) {
     const json_t *results = json_object_get(reply, "runs");
     double baseline_time = NAN;
     for (size_t i = 0; i < lineup->count; i++)

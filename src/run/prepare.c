@@ -17,7 +17,9 @@ typedef struct {
 
 static bool on_bytes(double done, double total, void *data) {
     const Fetching *fetching = data;
-    g_autofree char *stage = g_strdup_printf("downloading %s (%s of %s)", fetching->input->label, text_bytes(done).text, total > 0 ? text_bytes(total).text : "?");
+    g_autofree char *stage =
+        g_strdup_printf("downloading %s (%s of %s)", fetching->input->label, text_bytes(done).text,
+                        total > 0 ? text_bytes(total).text : "?");
     fetching->progress(stage, fetching->done, fetching->total, NAN);
     return !stop_signal();
 }
@@ -26,13 +28,16 @@ size_t fetch_inputs(const GPtrArray *inputs, Progress *progress) {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(Input, input, inputs)
-        if (input->url && g_hash_table_add(seen, input->path) && !g_file_test(input->path, G_FILE_TEST_EXISTS))
+        if (input->url && g_hash_table_add(seen, input->path) &&
+            !g_file_test(input->path, G_FILE_TEST_EXISTS))
             g_ptr_array_add(missing, input);
     size_t failed = 0;
-    for (Fetching fetching = {progress, NULL, 0, missing->len}; fetching.done < missing->len && !stop_signal(); fetching.done++) {
+    for (Fetching fetching = {progress, NULL, 0, missing->len};
+         fetching.done < missing->len && !stop_signal(); fetching.done++) {
         g_autoptr(GError) error = NULL;
         fetching.input = missing->pdata[fetching.done];
-        if (!download(fetching.input->url, fetching.input->path, on_bytes, &fetching, &error) && !stop_signal()) {
+        if (!download(fetching.input->url, fetching.input->path, on_bytes, &fetching, &error) &&
+            !stop_signal()) {
             notice("%s", error->message);
             failed++;
         }
@@ -49,7 +54,8 @@ bool run_prepare(const Plan *plan, Progress *progress, GError **error) {
         FOR_EACH(const Variant, variant, c->roster->variants) {
             const json_t *devices = variant->kernel->source ? devices_of(c->device, NULL) : NULL;
             for (size_t i = 0; devices && i <= json_array_size(devices); i++)
-                builds_get(builds, c, variant, i ? member_text(json_array_get(devices, i - 1), "target") : ANY_TARGET);
+                builds_get(builds, c, variant,
+                           i ? member_text(json_array_get(devices, i - 1), "target") : ANY_TARGET);
         }
     }
     size_t not_fetched = fetch_inputs(inputs, progress), not_built = 0;
@@ -59,6 +65,7 @@ bool run_prepare(const Plan *plan, Progress *progress, GError **error) {
         if (build->log && !not_built++)
             notice("%s does not compile:\n%s", build->variant->label, build->log);
     if (not_fetched || not_built)
-        return fail(error, "%s and %s failed", text_count(not_fetched, "download").text, text_count(not_built, "build").text);
+        return fail(error, "%s and %s failed", text_count(not_fetched, "download").text,
+                    text_count(not_built, "build").text);
     return true;
 }

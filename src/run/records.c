@@ -13,8 +13,9 @@ static json_t *record_sweep(const Sweep *sweep) {
         json_array_append_new(axes, json_string(sweep->axes[axis].column));
     for (const char *const(*fact)[2] = sweep->workload->facts; (*fact)[0]; fact++)
         json_array_append_new(facts, json_pack("[ss]", (*fact)[0], (*fact)[1]));
-    return json_pack("{ss ss ss ss so so sI sO}", "type", "sweep", "name", sweep->name, "workload", sweep->workload->name,
-                     "rate", sweep->workload->rate, "axes", axes, "facts", facts, "seed", (json_int_t)sweep->seed, "measure", sweep->measure);
+    return json_pack("{ss ss ss ss so so sI sO}", "type", "sweep", "name", sweep->name, "workload",
+                     sweep->workload->name, "rate", sweep->workload->rate, "axes", axes, "facts",
+                     facts, "seed", (json_int_t)sweep->seed, "measure", sweep->measure);
 }
 
 json_t *record_values(const Variant *variant) {
@@ -28,20 +29,26 @@ static json_t *record_roster(const Plan *plan, const Roster *roster) {
     json_t *runs = json_array();
     for (guint i = 0; i < roster->variants->len; i++) {
         const Variant *variant = roster->variants->pdata[i];
-        json_array_append_new(runs, json_pack("{ss ss ss so sb}", "run", variant->label, "kernel", variant->kernel->name, "tuning", variant->tuning,
-                                              "values", record_values(variant), "baseline", roster->baseline[i]));
+        json_array_append_new(runs,
+                              json_pack("{ss ss ss so sb}", "run", variant->label, "kernel",
+                                        variant->kernel->name, "tuning", variant->tuning, "values",
+                                        record_values(variant), "baseline", roster->baseline[i]));
     }
     guint sweep = 0;
     g_ptr_array_find(plan->sweeps, roster->sweep, &sweep);
-    return json_pack("{ss si ss so}", "type", "roster", "sweep", sweep, "settings", roster->settings.text, "runs", runs);
+    return json_pack("{ss si ss so}", "type", "roster", "sweep", sweep, "settings",
+                     roster->settings.text, "runs", runs);
 }
 
 static json_t *record_case(const Case *c) {
     json_t *values = json_array();
     for (size_t axis = 0; axis < c->roster->sweep->axis_count; axis++)
-        json_array_append_new(values, json_string(axis == AXIS_INPUT ? c->input->label : c->values[axis] ? c->values[axis] : ""));
-    return json_pack("{ss ss si so ss*}", "type", "case", "id", c->id.text, "roster", (int)c->roster->index, "values", values,
-                     "file", c->input->path ? c->input->id : NULL);
+        json_array_append_new(values, json_string(axis == AXIS_INPUT ? c->input->label
+                                                  : c->values[axis]  ? c->values[axis]
+                                                                     : ""));
+    return json_pack("{ss ss si so ss*}", "type", "case", "id", c->id.text, "roster",
+                     (int)c->roster->index, "values", values, "file",
+                     c->input->path ? c->input->id : NULL);
 }
 
 GString *record_plan(const Plan *plan, bool with_cases) {
@@ -59,8 +66,10 @@ json_t *record_session(const Plan *plan, const char *shard) {
     struct utsname system;
     uname(&system);
     g_autofree char *distribution = g_get_os_info(G_OS_INFO_KEY_PRETTY_NAME);
-    g_autofree char *description = g_strdup_printf("%s, Linux %s, %s", distribution ? distribution : "?", system.release, system.machine);
-    json_t *record = json_pack("{ss ss sO sO s[]}", "version", KSWEEP_VERSION, "shard", shard, "config", plan->config_files, "figures", plan->figures, "devices");
+    g_autofree char *description = g_strdup_printf(
+        "%s, Linux %s, %s", distribution ? distribution : "?", system.release, system.machine);
+    json_t *record = json_pack("{ss ss sO sO s[]}", "version", KSWEEP_VERSION, "shard", shard,
+                               "config", plan->config_files, "figures", plan->figures, "devices");
     put_text(record, "name", plan->name);
     put_text(record, "host", g_get_host_name());
     put_text(record, "system", description);

@@ -1,4 +1,5 @@
-/* A sweep from its plan to its journal: find the devices, compile, see what is left, and measure it. */
+/* A sweep from its plan to its journal: find the devices, compile, see what is left, and measure
+ * it. */
 #include "run/run.h"
 
 #include "base/process.h"
@@ -27,7 +28,6 @@ static void sweeping_clear(Sweeping *sweeping) {
     g_ptr_array_unref(sweeping->lanes);
     g_ptr_array_unref(sweeping->batches);
     builds_free(sweeping->builds);
-    journal_free(sweeping->schedule.journal);
     g_clear_pointer(&sweeping->schedule.writer, writer_close);
     g_hash_table_unref(sweeping->schedule.announced);
 }
@@ -46,16 +46,21 @@ static bool add_lanes(GPtrArray *lanes, const char *selector, GError **error) {
     const json_t *devices = devices_of(kind, &problem);
     size_t count = json_array_size(devices);
     if (count <= (size_t)MAX(wanted, 0))
-        return fail_as(error, ERROR_USAGE, "the config asks for the device %s, but this machine has %s%s%s; `ksweep list` shows its devices",
+        return fail_as(error, ERROR_USAGE,
+                       "the config asks for the device %s, but this machine has %s%s%s; `ksweep "
+                       "list` shows its devices",
                        selector, text_count(count, kind->name).text, *problem ? ": " : "", problem);
     for (size_t i = MAX(wanted, 0); i < (wanted < 0 ? count : (size_t)wanted + 1); i++) {
         json_t *device = json_array_get(devices, i);
         Lane *own = NULL;
         FOR_EACH(Lane, lane, lanes)
-            if (lane->selector == selector && same(member_text(lane_model(lane), "name"), member_text(device, "name")))
+            if (lane->selector == selector &&
+                same(member_text(lane_model(lane), "name"), member_text(device, "name")))
                 own = lane;
         if (!own)
-            g_ptr_array_add(lanes, own = g_memdup2(&(Lane){selector, g_ptr_array_new(), G_QUEUE_INIT}, sizeof *own));
+            g_ptr_array_add(
+                lanes,
+                own = g_memdup2(&(Lane){selector, g_ptr_array_new(), G_QUEUE_INIT}, sizeof *own));
         g_ptr_array_add(own->devices, device);
     }
     return true;
@@ -70,18 +75,21 @@ static bool find_devices(Sweeping *sweeping, const Plan *plan, GError **error) {
     return true;
 }
 
-typedef bool Visit(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane, GError **error);
+typedef bool Visit(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+                   GError **error);
 
 static bool visit_cases(Sweeping *sweeping, Visit *visit, GError **error) {
     FOR_EACH(const Batch, batch, sweeping->batches)
         FOR_EACH(const Case, c, batch->cases)
             FOR_EACH(Lane, lane, sweeping->lanes)
-                if (lane->selector == c->values[AXIS_DEVICE] && !visit(sweeping, batch, c, lane, error))
+                if (lane->selector == c->values[AXIS_DEVICE] &&
+                    !visit(sweeping, batch, c, lane, error))
                     return false;
     return true;
 }
 
-static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane, GError **error) {
+static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+                        GError **error) {
     FOR_EACH(const Variant, variant, c->roster->variants)
         builds_get(sweeping->builds, c, variant, member_text(lane_model(lane), "target"));
     return true;
@@ -97,7 +105,7 @@ static bool open_journal(Sweeping *sweeping, const Plan *plan, const char *shard
             if (g_hash_table_add(seen, device))
                 json_array_append(json_object_get(session, "devices"), device);
     json_object_set(session, "processor", json_array_get(devices_of(CPU, NULL), 0));
-    return journal_read_logs(schedule->journal, schedule->folder, error) &&
+    return journal_read_logs(schedule->journal, sweeping->options->folder, error) &&
            writer_begin(schedule->writer, text, session, schedule->journal->newest, error);
 }
 
@@ -106,7 +114,8 @@ static bool open_journal(Sweeping *sweeping, const Plan *plan, const char *shard
 static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
     Schedule *schedule = &sweeping->schedule;
     FOR_EACH(const Build, build, builds_all(sweeping->builds))
-        if (build->variant->kernel->source && !schedule_revise(schedule, build->name, build->source.text, "", error))
+        if (build->variant->kernel->source &&
+            !schedule_revise(schedule, build->name, build->source.text, "", error))
             return false;
     FOR_EACH(const Sweep, sweep, plan->sweeps) {
         const char *id;
@@ -124,10 +133,13 @@ static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
 }
 
 /* A download that failed last time is tried again without --retry. */
-static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane, GError **error) {
+static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+                     GError **error) {
     Schedule *schedule = &sweeping->schedule;
-    const Revision *file = c->input->url ? g_hash_table_lookup(schedule->journal->revisions, c->input->id) : NULL;
-    Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal, sweeping->options->retry || (file && !*file->stamp));
+    const Revision *file =
+        c->input->url ? g_hash_table_lookup(schedule->journal->revisions, c->input->id) : NULL;
+    Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal,
+                          sweeping->options->retry || (file && !*file->stamp));
     if (task) {
         task->batch = batch;
         g_queue_push_tail(&lane->tasks, task);
@@ -155,25 +167,34 @@ static bool measure(Sweeping *sweeping, GError **error) {
             return false;
     fetch_inputs(inputs, schedule->progress);
     schedule->started = seconds_now();
-    bool measured = schedule_run(schedule, others, error) && schedule_run(schedule, processors, error);
+    bool measured =
+        schedule_run(schedule, others, error) && schedule_run(schedule, processors, error);
     schedule->progress(NULL, 0, 0, NAN);
     return measured;
 }
 
-GHashTable *run_plan(const Plan *plan, const RunOptions *options, GError **error) {
+GHashTable *run_plan(const Plan *plan, const RunOptions *options, Journal *journal,
+                     GError **error) {
     g_autofree char *folder = g_canonicalize_filename(options->folder, NULL);
     g_autofree char *shard = g_strdup_printf("%d/%d", options->shard, options->shards);
-    g_auto(Sweeping) sweeping = {options, plan_batches(plan, options->shard, options->shards),
-                                 g_ptr_array_new_with_free_func((GDestroyNotify)lane_free), builds_new(plan),
-                                 {journal_new(false), NULL, folder, options->progress,
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0}};
-    if (!find_devices(&sweeping, plan, error) || !(sweeping.schedule.writer = writer_open(options->folder, shard, error)) ||
-        !open_journal(&sweeping, plan, shard, error) || !visit_cases(&sweeping, want_builds, error) ||
+    g_auto(Sweeping) sweeping = {options,
+                                 plan_batches(plan, options->shard, options->shards),
+                                 g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+                                 builds_new(plan),
+                                 {journal, NULL, folder, options->progress,
+                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                  .done = 0}};
+    if (!find_devices(&sweeping, plan, error) ||
+        !(sweeping.schedule.writer = writer_open(options->folder, shard, error)) ||
+        !open_journal(&sweeping, plan, shard, error) ||
+        !visit_cases(&sweeping, want_builds, error) ||
         !builds_make(sweeping.builds, options->progress, error))
         return NULL;
     if (!revise(&sweeping, plan, error))
         return NULL;
     if (!stop_signal() && !(visit_cases(&sweeping, add_task, error) && measure(&sweeping, error)))
+        return NULL;
+    if (!journal_read_logs(journal, options->folder, error) || !journal_read_plans(journal, error))
         return NULL;
     GHashTable *own = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(const Batch, batch, sweeping.batches)

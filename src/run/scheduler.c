@@ -20,13 +20,16 @@ typedef struct {
     Lineup lineup; /* in flight, unless it is empty */
 } Seat;
 
-bool schedule_revise(Schedule *schedule, const char *name, const char *digest, const char *stamp, GError **error) {
+bool schedule_revise(Schedule *schedule, const char *name, const char *digest, const char *stamp,
+                     GError **error) {
     const Revision *known = g_hash_table_lookup(schedule->journal->revisions, name);
     if (known && same(known->digest, digest) && same(known->stamp, stamp))
         return true;
     Revision revision = {0, g_intern_string(digest), g_intern_string(stamp)};
-    g_hash_table_insert(schedule->journal->revisions, (char *)g_intern_string(name), g_memdup2(&revision, sizeof revision));
-    g_autoptr(json_t) record = json_pack("{ss ss ss}", "name", name, "digest", digest, "stamp", stamp);
+    g_hash_table_insert(schedule->journal->revisions, (char *)g_intern_string(name),
+                        g_memdup2(&revision, sizeof revision));
+    g_autoptr(json_t) record =
+        json_pack("{ss ss ss}", "name", name, "digest", digest, "stamp", stamp);
     return writer_append(schedule->writer, "revision", record, error);
 }
 
@@ -41,7 +44,8 @@ bool schedule_revise_file(Schedule *schedule, const char *id, const char *path, 
 }
 
 double schedule_run_estimate(const Task *task) {
-    return case_run_seconds(task->c) + task->batch->load_seconds / task->batch->cases->len / (double)task->count;
+    return case_run_seconds(task->c) +
+           task->batch->load_seconds / task->batch->cases->len / (double)task->count;
 }
 
 static bool is_held(const GPtrArray *seats, const Batch *batch) {
@@ -51,8 +55,8 @@ static bool is_held(const GPtrArray *seats, const Batch *batch) {
     return false;
 }
 
-/* The best task needs the input that the worker holds; the next best, one that no worker holds. Only
- * when there is neither does a worker load what another has, to help it finish. */
+/* The best task needs the input that the worker holds; the next best, one that no worker holds.
+ * Only when there is neither does a worker load what another has, to help it finish. */
 static Task *take_task(const GPtrArray *seats, const Seat *seat) {
     Lane *best_lane = NULL;
     GList *best = NULL;
@@ -77,8 +81,10 @@ static Task *take_task(const GPtrArray *seats, const Seat *seat) {
 }
 
 /* Records the lineup's end. Takes the reply. */
-static bool conclude(Schedule *schedule, Seat *seat, json_t *reply, const char *printed, GError **error) {
-    bool recorded = outcome_record(schedule, seat->task, &seat->lineup, seat->device, reply, printed, error);
+static bool conclude(Schedule *schedule, Seat *seat, json_t *reply, const char *printed,
+                     GError **error) {
+    bool recorded =
+        outcome_record(schedule, seat->task, &seat->lineup, seat->device, reply, printed, error);
     seat->lineup.count = 0;
     json_decref(reply);
     return recorded;
@@ -95,7 +101,9 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
         g_autofree char *reason = g_strconcat("it does not compile: ", cause, NULL);
         return outcome_failure(&seat->lineup, (int)i, "failed", reason, build->log);
     }
-    return outcome_check_files(schedule, seat->task->c, &problem) ? NULL : outcome_failure(&seat->lineup, -1, "failed", problem->message, NULL);
+    return outcome_check_files(schedule, seat->task->c, &problem)
+               ? NULL
+               : outcome_failure(&seat->lineup, -1, "failed", problem->message, NULL);
 }
 
 /* Gives an idle seat its next job, or ends its worker if there is none. */
@@ -107,7 +115,8 @@ static bool dispatch(Schedule *schedule, const GPtrArray *seats, Seat *seat, GEr
             return true;
         }
         const Input *input = seat->task->c->input;
-        if (seat->batch != seat->task->batch && input->path && !schedule_revise_file(schedule, input->id, input->path, error))
+        if (seat->batch != seat->task->batch && input->path &&
+            !schedule_revise_file(schedule, input->id, input->path, error))
             return false;
         seat->batch = seat->task->batch;
         seat->lineup = task_next(seat->task);
@@ -127,22 +136,29 @@ static bool dispatch(Schedule *schedule, const GPtrArray *seats, Seat *seat, GEr
     return true;
 }
 
-/* Ends a worker that died, hung or lost its device, and blames the kernel that it was in. The others
- * of its lineup are still pending, and go to a new worker. */
-static bool bury(Schedule *schedule, Seat *seat, const char *status, const char *cause, GError **error) {
+/* Ends a worker that died, hung or lost its device, and blames the kernel that it was in. The
+ * others of its lineup are still pending, and go to a new worker. */
+static bool bury(Schedule *schedule, Seat *seat, const char *status, const char *cause,
+                 GError **error) {
     Board board = *seat->link->board;
     g_autofree char *printed = g_strdup(seat->link->printed->str);
     bool used = seat->link->answered > 0;
     g_autofree char *end = process_describe(link_end(g_steal_pointer(&seat->link), false));
     int blamed = board.run >= 0 && board.run < (int)seat->lineup.count ? board.run : -1;
-    /* A stop is no kernel's fault. Nor is a death outside them, which an earlier one may have caused. */
+    /* A stop is no kernel's fault. Nor is a death outside them, which an earlier one may have
+     * caused. */
     if (stop_signal() || (blamed < 0 && used)) {
         seat->lineup.count = 0;
         return true;
     }
-    g_autofree char *reason = g_strdup_printf("%s%s, during %.*s", cause ? "" : blamed < 0 ? "the worker " : "it ", cause ? cause : end,
-                                              (int)sizeof board.step, board.step);
-    return conclude(schedule, seat, outcome_failure(&seat->lineup, blamed, status, reason, NULL), printed, error);
+    g_autofree char *reason =
+        g_strdup_printf("%s%s, during %.*s",
+                        cause        ? ""
+                        : blamed < 0 ? "the worker "
+                                     : "it ",
+                        cause ? cause : end, (int)sizeof board.step, board.step);
+    return conclude(schedule, seat, outcome_failure(&seat->lineup, blamed, status, reason, NULL),
+                    printed, error);
 }
 
 static bool attend(Schedule *schedule, Seat *seat, const struct pollfd *watched, GError **error) {
@@ -188,12 +204,14 @@ static GPtrArray *seats_for(const GPtrArray *lanes) {
 static void show_progress(const Schedule *schedule) {
     const double prior = 3; /* seconds for which the estimate is taken to be right */
     double pace = (seconds_now() - schedule->started + prior) / (schedule->estimate_done + prior);
-    schedule->progress("measuring", schedule->done, schedule->total, pace * fmax(0, schedule->estimate_total - schedule->estimate_done));
+    schedule->progress("measuring", schedule->done, schedule->total,
+                       pace * fmax(0, schedule->estimate_total - schedule->estimate_done));
 }
 
 bool schedule_run(Schedule *schedule, const GPtrArray *lanes, GError **error) {
     g_autoptr(GPtrArray) seats = seats_for(lanes);
-    g_autoptr(GArray) descriptors = g_array_set_size(g_array_new(false, true, sizeof(struct pollfd)), seats->len * LINK_DESCRIPTORS);
+    g_autoptr(GArray) descriptors = g_array_set_size(
+        g_array_new(false, true, sizeof(struct pollfd)), seats->len * LINK_DESCRIPTORS);
     struct pollfd(*watched)[LINK_DESCRIPTORS] = (void *)descriptors->data;
     for (;;) {
         bool busy = false;
@@ -210,7 +228,8 @@ bool schedule_run(Schedule *schedule, const GPtrArray *lanes, GError **error) {
         if (poll(*watched, descriptors->len, TICK_MS) < 0)
             continue;
         for (guint i = 0; i < seats->len; i++)
-            if (((Seat *)seats->pdata[i])->lineup.count && !attend(schedule, seats->pdata[i], watched[i], error))
+            if (((Seat *)seats->pdata[i])->lineup.count &&
+                !attend(schedule, seats->pdata[i], watched[i], error))
                 return false;
     }
 }

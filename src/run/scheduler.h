@@ -22,11 +22,13 @@ typedef struct {
     double estimate_done, estimate_total, started;
 } Schedule;
 
-/* Works off the lanes, all of their devices at once. Ends early, with no error, at a stop signal. */
+/* Works off the lanes, all of their devices at once. Ends early, with no error, at a stop signal.
+ */
 bool schedule_run(Schedule *schedule, const GPtrArray *lanes, GError **error);
 
 /* Journals a revision, unless it is the newest already. */
-bool schedule_revise(Schedule *schedule, const char *name, const char *digest, const char *stamp, GError **error);
+bool schedule_revise(Schedule *schedule, const char *name, const char *digest, const char *stamp,
+                     GError **error);
 
 /* The same for a file's content, which is read only if its stamp has changed. */
 bool schedule_revise_file(Schedule *schedule, const char *id, const char *path, GError **error);

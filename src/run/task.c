@@ -22,26 +22,33 @@ static double score_of(double time, double baseline_time) {
 }
 
 static bool must_repeat(const Task *task, const Slot *slot, const Result *result, bool retry) {
-    return !result || !same(result->environment, slot->environment.text) || (retry && status_is_failure(result->status)) ||
-           (result->status == STATUS_TIMEOUT && result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
+    return !result || !same(result->environment, slot->environment.text) ||
+           (retry && status_is_failure(result->status)) ||
+           (result->status == STATUS_TIMEOUT &&
+            result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
 }
 
 static void describe_runs(Task *task, const json_t *device, Builds *builds) {
     const Case *c = task->c;
-    Digest platform = digest_format("%s %s %d", member_text(device, "driver"), member_text(device, "toolkit"), devices_threads(c->values[AXIS_THREADS]));
+    Digest platform =
+        digest_format("%s %s %d", member_text(device, "driver"), member_text(device, "toolkit"),
+                      devices_threads(c->values[AXIS_THREADS]));
     g_autoptr(GString) all = g_string_new(NULL);
     for (size_t i = 0; i < task->count; i++) {
-        const Build *build = builds_get(builds, c, c->roster->variants->pdata[i], member_text(device, "target"));
+        const Build *build =
+            builds_get(builds, c, c->roster->variants->pdata[i], member_text(device, "target"));
         Slot *slot = &task->slots[i];
-        *slot = (Slot){build, digest_format("%s %s", platform.text, build->software.text), .pending = true};
-        g_string_append_printf(all, "%s %s %s\n", build->variant->label, build->source.text, slot->environment.text);
+        *slot = (Slot){build, digest_format("%s %s", platform.text, build->software.text),
+                       .pending = true};
+        g_string_append_printf(all, "%s %s %s\n", build->variant->label, build->source.text,
+                               slot->environment.text);
     }
     task->roster = digest_bytes(all->str, all->len);
 }
 
 /* A case is measured together. So if a baseline is to do, or a run is because a kernel was added or
- * edited, those that went well are measured again beside it. A case that was only cut short goes on,
- * and a failure that is tried again takes just its baseline along. */
+ * edited, those that went well are measured again beside it. A case that was only cut short goes
+ * on, and a failure that is tried again takes just its baseline along. */
 static void resume(Task *task, GHashTable *current, bool retry) {
     bool baseline_pending = false, changed = false;
     for (size_t i = 0; i < task->count; i++) {
@@ -53,7 +60,9 @@ static void resume(Task *task, GHashTable *current, bool retry) {
         changed |= slot->pending && slot->build->object && must_repeat(task, slot, result, false);
         if (slot->ok) {
             slot->time = result->time.value;
-            slot->score = slot->build->variant->kernel->parameters ? score_of(slot->time, fastest_baseline_in(task, result->group)) : 0;
+            slot->score = slot->build->variant->kernel->parameters
+                              ? score_of(slot->time, fastest_baseline_in(task, result->group))
+                              : 0;
             slot->order = result->group->time;
             slot->winner = result->winner;
         }
@@ -61,18 +70,21 @@ static void resume(Task *task, GHashTable *current, bool retry) {
     for (size_t i = 0; i < task->count; i++) {
         Slot *slot = &task->slots[i];
         const Result *result = g_hash_table_lookup(current, slot->build->variant->label);
-        slot->pending |= slot->ok && (baseline_pending || (changed && !same(result->group->roster, task->roster.text)));
+        slot->pending |= slot->ok && (baseline_pending ||
+                                      (changed && !same(result->group->roster, task->roster.text)));
         slot->ok &= !slot->pending;
         task->pending += slot->pending;
     }
 }
 
-Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal, bool retry) {
+Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal,
+               bool retry) {
     size_t count = c->roster->variants->len;
     Task *task = g_malloc(sizeof *task + count * sizeof(Slot));
     *task = (Task){c, .count = count};
     describe_runs(task, device, builds);
-    g_autoptr(GHashTable) current = journal_current(journal, c->id.text, c->roster->settings.text, member_text(device, "name"));
+    g_autoptr(GHashTable) current =
+        journal_current(journal, c->id.text, c->roster->settings.text, member_text(device, "name"));
     resume(task, current, retry);
     if (!task_next(task).count)
         g_clear_pointer(&task, g_free);
@@ -92,7 +104,8 @@ static void add_winners(const Task *task, Lineup *lineup) {
         const Slot *best = NULL, *newest = NULL;
         size_t rivals = 0;
         const Kernel *kernel = task->slots[first].build->variant->kernel;
-        for (end = first; end < task->count && task->slots[end].build->variant->kernel == kernel; end++) {
+        for (end = first; end < task->count && task->slots[end].build->variant->kernel == kernel;
+             end++) {
             const Slot *slot = &task->slots[end];
             rivals += slot->ok;
             best = slot->ok && (!best || slot->score > best->score) ? slot : best;
@@ -114,7 +127,8 @@ Lineup task_next(const Task *task) {
 
     const Slot *fastest = NULL;
     for (size_t i = 0; i < task->count; i++)
-        if (task->slots[i].ok && is_baseline(task, i) && (!fastest || task->slots[i].time < fastest->time))
+        if (task->slots[i].ok && is_baseline(task, i) &&
+            (!fastest || task->slots[i].time < fastest->time))
             fastest = &task->slots[i];
     if (runs.count && fastest && !has_member(&runs, fastest - task->slots)) {
         memmove(runs.members + 1, runs.members, runs.count++ * sizeof(Member));
@@ -131,5 +145,6 @@ void task_settle(Task *task, const Member *member, bool ok, double time, double 
     for (size_t i = 0; i < task->count; i++)
         order = MAX(order, task->slots[i].order + 1);
     task->pending -= slot->pending;
-    *slot = (Slot){slot->build, slot->environment, false, ok, time, score_of(time, baseline_time), order, member->winner};
+    *slot = (Slot){slot->build, slot->environment, false, ok, time, score_of(time, baseline_time),
+                   order,       member->winner};
 }

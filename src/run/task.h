@@ -36,7 +36,8 @@ typedef struct {
 } Lineup;
 
 /* Returns NULL where the journal has all that the case needs. */
-Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal, bool retry);
+Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal,
+               bool retry);
 
 /* What to measure next: the baselines first; then the rest, each group with the fastest baseline;
  * then each tuned kernel's best again, since the least of many noisy times is biased. It is empty

@@ -13,26 +13,35 @@ double bench_bytes(const Bench *bench, Role role) {
 
 static bool allocate_operands(Bench *bench, GError **error) {
     const Backend *backend = bench->backend;
-    double bytes = bench_bytes(bench, OPERAND_FIXED) + bench_bytes(bench, OPERAND_INPUT) + bench_bytes(bench, OPERAND_OUTPUT);
+    double bytes = bench_bytes(bench, OPERAND_FIXED) + bench_bytes(bench, OPERAND_INPUT) +
+                   bench_bytes(bench, OPERAND_OUTPUT);
     if (!memory_suffices((size_t)bytes, error))
         return false;
     for (Operand *operand = bench->problem.operands; operand->name; operand++) {
-        Buffer *buffer = buffer_new(backend, operand->name, operand->bytes, bench->guards, error);
+        /* Always the same, since it can move a time by several percent. A CPU's caches suffer where
+         * arrays start alike within a page. */
+        size_t offset = backend->host_memory ? 768 * bench->buffers->len : 0;
+        Buffer *buffer =
+            buffer_new(backend, operand->name, operand->bytes, offset, bench->guards, error);
         if (!buffer)
-            return fail_within(error, "the operands take %s; %s ", text_bytes(bytes).text, operand->name);
+            return fail_within(error, "the operands take %s; %s ", text_bytes(bytes).text,
+                               operand->name);
         g_ptr_array_add(bench->buffers, buffer);
         operand->device = buffer->data;
-        if (!(operand->host = backend->host_memory ? buffer->data : pages_allocate(operand->bytes, error)))
+        if (!(operand->host =
+                  backend->host_memory ? buffer->data : pages_allocate(operand->bytes, error)))
             return false;
     }
     return true;
 }
 
-Bench *bench_new(const Backend *backend, const Workload *workload, void *input, const Request *request,
-                 bool guards, GError **error) {
+Bench *bench_new(const Backend *backend, const Workload *workload, void *input,
+                 const Request *request, bool guards, GError **error) {
     Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){backend, workload, .buffers = g_ptr_array_new(), .guards = guards, .loaded = DATASETS};
-    if (!workload->pose(input, request, &bench->problem, error) || !allocate_operands(bench, error)) {
+    *bench = (Bench){backend, workload, .buffers = g_ptr_array_new(), .guards = guards,
+                     .loaded = DATASETS};
+    if (!workload->pose(input, request, &bench->problem, error) ||
+        !allocate_operands(bench, error)) {
         bench_free(bench);
         return NULL;
     }
@@ -90,7 +99,8 @@ bool bench_check(Bench *bench, double *fraction, GError **error) {
     __typeof__(*bench->passed) *passed = &bench->passed[bench->loaded];
     if (!passed->known || passed->sum != sum) {
         bench_fetch(bench);
-        if (!bench->backend->finish(error) || !bench->workload->check(&bench->problem, bench->loaded, fraction, error))
+        if (!bench->backend->finish(error) ||
+            !bench->workload->check(&bench->problem, bench->loaded, fraction, error))
             return false;
         *passed = (__typeof__(*passed)){true, sum, *fraction};
     }

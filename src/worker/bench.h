@@ -21,8 +21,8 @@ typedef struct {
     } passed[DATASETS];
 } Bench;
 
-Bench *bench_new(const Backend *backend, const Workload *workload, void *input, const Request *request,
-                 bool guards, GError **error);
+Bench *bench_new(const Backend *backend, const Workload *workload, void *input,
+                 const Request *request, bool guards, GError **error);
 void bench_free(Bench *bench);
 
 void bench_load(Bench *bench, Dataset dataset);
@@ -35,7 +35,8 @@ void bench_fetch(Bench *bench);
 
 bool bench_check(Bench *bench, double *fraction, GError **error);
 
-/* Checks the inputs and all guards, a kernel's own included, and repairs what that kernel spoilt. */
+/* Checks the inputs and all guards, a kernel's own included, and repairs what that kernel spoilt.
+ */
 bool bench_intact(Bench *bench, const GPtrArray *own_buffers, GError **error);
 
 /* The bytes of the operands with this role. */

@@ -1,20 +1,22 @@
 #include "worker/buffer.h"
 
-#include "base/random.h"
 #include "device/checksum.h"
 
 /* As a float or a double the pattern is an ordinary number, so adding to it changes it. */
-enum { GUARD_BYTES = 4096, GUARD_BYTE = 0xa5, ALIGNMENT = 256, PLACEMENTS = 128 };
+enum { GUARD_BYTES = 4096, GUARD_BYTE = 0xa5, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
-Buffer *buffer_new(const Backend *backend, const char *name, size_t bytes, bool guards, GError **error) {
-    static Random placement;
-    size_t guard = guards ? GUARD_BYTES : 0, lead = guards ? ALIGNMENT * random_below(&placement, PLACEMENTS) : 0;
+Buffer *buffer_new(const Backend *backend, const char *name, size_t bytes, size_t offset,
+                   bool guards, GError **error) {
     bytes = MIN(bytes, SIZE_MAX / 2);
     bytes += -bytes % 4;
-    char *base = backend->allocate(MAX(lead + bytes + 2 * guard, 4), error);
+    /* Without guards, a memory checker sees the buffer's true ends. */
+    size_t guard = guards ? GUARD_BYTES : 0, alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE;
+    char *base =
+        backend->allocate(guards ? alignment + offset + bytes + 2 * guard : MAX(bytes, 4), error);
     if (!base)
         return NULL;
-    Buffer *buffer = g_memdup2(&(Buffer){name, base, base + lead + guard, bytes, guard, false, 0}, sizeof *buffer);
+    char *data = guards ? base + guard + -(uintptr_t)(base + guard) % alignment + offset : base;
+    Buffer *buffer = g_memdup2(&(Buffer){name, base, data, bytes, guard, false, 0}, sizeof *buffer);
     buffer_mend_guards(backend, buffer);
     return buffer;
 }
@@ -49,7 +51,8 @@ static uint64_t guard_sum(const Buffer *buffer) {
 
 bool buffers_intact(const Backend *backend, const GPtrArray *buffers, GError **error) {
     enum { BEFORE, AFTER, DATA, PARTS };
-    static const char *const sins[] = {"it wrote before the start of", "it wrote past the end of", "it changed its input"};
+    static const char *const sins[] = {"it wrote before the start of", "it wrote past the end of",
+                                       "it changed its input"};
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
     FOR_EACH(const Buffer, buffer, buffers) {
         Span parts[PARTS] = {{buffer->data - buffer->guard_bytes, buffer->guard_bytes},
@@ -57,13 +60,15 @@ bool buffers_intact(const Backend *backend, const GPtrArray *buffers, GError **e
                              {buffer->data, buffer->sealed ? buffer->bytes : 0}};
         g_array_append_vals(spans, parts, PARTS);
     }
-    g_autoptr(GArray) sums = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), spans->len);
+    g_autoptr(GArray) sums =
+        g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), spans->len);
     backend->checksum((Span *)spans->data, spans->len, (uint64_t *)sums->data);
     if (!backend->finish(error))
         return false;
     for (guint i = 0; i < sums->len; i++) {
         const Buffer *buffer = buffers->pdata[i / PARTS];
-        if (g_array_index(sums, uint64_t, i) != (i % PARTS == DATA ? buffer->sum : guard_sum(buffer)))
+        if (g_array_index(sums, uint64_t, i) !=
+            (i % PARTS == DATA ? buffer->sum : guard_sum(buffer)))
             return fail_as(error, ERROR_WRONG, "%s %s", sins[i % PARTS], buffer->name);
     }
     return true;

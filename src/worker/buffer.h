@@ -7,12 +7,14 @@ typedef struct {
     const char *name;
     char *base, *data;
     size_t bytes, guard_bytes;
-    bool sealed;   /* its data must not change either */
-    uint64_t sum;  /* of the data, if so */
+    bool sealed;  /* its data must not change either */
+    uint64_t sum; /* of the data, if so */
 } Buffer;
 
-/* Each lands at a different offset, so that no kernel keeps a lucky or unlucky placement. */
-Buffer *buffer_new(const Backend *backend, const char *name, size_t bytes, bool guards, GError **error);
+/* The data starts `offset` bytes, a multiple of 256, after where a device's allocator would put it:
+ * on a huge page if it fills one. */
+Buffer *buffer_new(const Backend *backend, const char *name, size_t bytes, size_t offset,
+                   bool guards, GError **error);
 void buffer_free(const Backend *backend, Buffer *buffer);
 
 uint64_t buffer_checksum(const Backend *backend, const Buffer *buffer);

@@ -1,5 +1,6 @@
 #include "worker/instance.h"
 
+#include "base/random.h"
 #include "base/resources.h"
 #include "base/text.h"
 
@@ -33,19 +34,23 @@ Instance *instance_new(const json_t *run, Bench *bench, int threads, GError **er
     fesetenv(FE_DFL_ENV);
     if (!object || !dlsym(object, "ksweep_run")) {
         const char *cause = dlerror(), *symbol = strstr(cause, "undefined symbol");
-        error_set(error, ERROR_FAILED, "cannot load it: %s", object ? "it defines no ksweep_run" : symbol ? symbol : cause);
+        error_set(error, ERROR_FAILED, "cannot load it: %s",
+                  object   ? "it defines no ksweep_run"
+                  : symbol ? symbol
+                           : cause);
         return NULL;
     }
     Instance *instance = g_new(Instance, 1);
-    *instance = (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
-                                       .threads = threads,
-                                       .kernel = member_text(run, "kernel")},
-                           .bench = bench,
-                           .values = json_object_get(run, "values"),
-                           .buffers = g_ptr_array_new(),
-                           .states = g_ptr_array_new_with_free_func(g_aligned_free),
-                           .scratch = g_ptr_array_new_with_free_func(g_free),
-                           .scratch_pages = g_ptr_array_new_with_free_func(pages_free)};
+    *instance =
+        (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
+                               .threads = threads,
+                               .kernel = member_text(run, "kernel")},
+                   .bench = bench,
+                   .values = json_object_get(run, "values"),
+                   .buffers = g_ptr_array_new(),
+                   .states = g_ptr_array_new_with_free_func(g_aligned_free),
+                   .scratch = g_ptr_array_new_with_free_func(g_free),
+                   .scratch_pages = g_ptr_array_new_with_free_func(pages_free)};
     *(void **)&instance->prepare = dlsym(object, "ksweep_prepare");
     *(void **)&instance->run = dlsym(object, "ksweep_run");
     *(void **)&instance->release = dlsym(object, "ksweep_release");
@@ -63,7 +68,8 @@ void instance_free(Instance *instance) {
     g_free(instance);
 }
 
-static bool call_kernel(Instance *instance, void (*function)(ksweep_context *, const void *), int count, GError **error) {
+static bool call_kernel(Instance *instance, void (*function)(ksweep_context *, const void *),
+                        int count, GError **error) {
     if (_setjmp(instance->way_out)) {
         g_propagate_error(error, g_steal_pointer(&instance->error));
         return false;
@@ -140,14 +146,18 @@ static Instance *preparing(ksweep_context *context) {
 void *ksweep_state(ksweep_context *context, size_t bytes) {
     Instance *instance = preparing(context);
     or_leave(instance, memory_suffices(bytes, &instance->error) ? instance : NULL);
-    g_ptr_array_add(instance->states, context->state = g_aligned_alloc0(1, bytes + 64 - bytes % 64, 64));
+    g_ptr_array_add(instance->states,
+                    context->state = g_aligned_alloc0(1, bytes + 64 - bytes % 64, 64));
     return context->state;
 }
 
 static void *device_memory(ksweep_context *context, size_t bytes) {
     Instance *instance = preparing(context);
     const Bench *bench = instance->bench;
-    Buffer *buffer = or_leave(instance, buffer_new(bench->backend, "memory from ksweep_alloc or ksweep_upload", bytes, bench->guards, &instance->error));
+    static Random placement; /* new each time, so that no kernel keeps a lucky or unlucky one */
+    Buffer *buffer = or_leave(
+        instance, buffer_new(bench->backend, "memory from ksweep_alloc or ksweep_upload", bytes,
+                             256 * random_below(&placement, 128), bench->guards, &instance->error));
     g_ptr_array_add(instance->buffers, buffer);
     return buffer->data;
 }
@@ -167,7 +177,8 @@ void *ksweep_upload(ksweep_context *context, const void *host, size_t bytes) {
 void *ksweep_scratch(ksweep_context *context, size_t bytes) {
     Instance *instance = preparing(context);
     bool large = bytes >= SCRATCH_PAGES_FROM;
-    void *memory = or_leave(instance, large ? pages_allocate(bytes, &instance->error) : g_malloc0(MAX(bytes, 1)));
+    void *memory = or_leave(instance, large ? pages_allocate(bytes, &instance->error)
+                                            : g_malloc0(MAX(bytes, 1)));
     g_ptr_array_add(large ? instance->scratch_pages : instance->scratch, memory);
     return memory;
 }
@@ -176,13 +187,15 @@ long ksweep_tuning(ksweep_context *context, const char *name, long otherwise) {
     Instance *instance = (Instance *)context;
     const char *text = member_text(instance->values, name);
     int64_t value = otherwise;
-    or_leave(instance, !*text || parse_count(text, -INT64_MAX, INT64_MAX, &value, &instance->error) ? instance : NULL);
+    or_leave(instance, !*text || parse_count(text, -INT64_MAX, INT64_MAX, &value, &instance->error)
+                           ? instance
+                           : NULL);
     return value;
 }
 
-#define FORMATTED(text, format) \
-    va_list arguments; \
-    va_start(arguments, format); \
+#define FORMATTED(text, format)                         \
+    va_list arguments;                                  \
+    va_start(arguments, format);                        \
     char *(text) = g_strdup_vprintf(format, arguments); \
     va_end(arguments)
 

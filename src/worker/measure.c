@@ -1,8 +1,8 @@
 /* Takes the runs of a job through their checks, before and after they are timed.
  *
  * A kernel is prepared, and on a GPU recorded, while its inputs hold other values than those it is
- * then checked and timed with. So an answer that it kept, or work that the recording missed, shows as
- * a wrong result. */
+ * then checked and timed with. So an answer that it kept, or work that the recording missed, shows
+ * as a wrong result. */
 #include "base/files.h"
 #include "worker/trial.h"
 
@@ -32,7 +32,8 @@ bool trial_step(Trial *trial, Entry *entry, const char *name, Step *step) {
     if (step(trial, entry, &error))
         return true;
     /* However it failed, it must not spoil the next kernel; and damage is the better reason. */
-    if (error->code != ERROR_FAULT && !bench_intact(trial->bench, instance_buffers(entry->instance), &damage)) {
+    if (error->code != ERROR_FAULT &&
+        !bench_intact(trial->bench, instance_buffers(entry->instance), &damage)) {
         g_error_free(error);
         error = damage;
     }
@@ -92,7 +93,8 @@ static bool step_check_first(Trial *trial, Entry *entry, GError **error) {
     g_autoptr(GError) refusal = NULL;
     if (timer_bind(&entry->timer, &refusal))
         return trial->bench->backend->finish(error);
-    return fail_as(error, refusal->code, "%s%s", refusal->message, refusal->code == ERROR_FAILED ? WALL_ADVICE : "");
+    return fail_as(error, refusal->code, "%s%s", refusal->message,
+                   refusal->code == ERROR_FAILED ? WALL_ADVICE : "");
 }
 
 /* The recording goes first, before a real call could do the work that it lacks. */
@@ -104,7 +106,8 @@ static bool step_check_again(Trial *trial, Entry *entry, GError **error) {
     if (!call_once(trial, entry, "on a later call, with other input: ", error))
         return false;
     if (lacking)
-        return fail(error, "it does work on the host or on a stream of its own, which the GPU's clock would miss" WALL_ADVICE);
+        return fail(error, "it does work on the host or on a stream of its own, which the GPU's "
+                           "clock would miss" WALL_ADVICE);
     const char *path = member_text(entry->run, "save");
     if (!*path)
         return true;
@@ -134,8 +137,8 @@ static bool step_meter(Trial *trial, Entry *entry, GError **error) {
     return timer_watts(&entry->timer, &entry->watts, error);
 }
 
-/* A kernel that finds no memory waits for a later job if others hold some. If only the baseline that
- * came along does, that goes instead. */
+/* A kernel that finds no memory waits for a later job if others hold some. If only the baseline
+ * that came along does, that goes instead. */
 static bool step_prepare_first(Trial *trial, Entry *entry, GError **error) {
     while (!step_prepare(trial, entry, error)) {
         Entry *reference = NULL;
@@ -197,7 +200,8 @@ json_t *result_of_error(const GError *error) {
 static json_t *result_of(const Trial *trial, const Entry *entry) {
     if (entry->deferred)
         return json_pack("{ss}", "status", "deferred");
-    json_t *result = entry->error ? result_of_error(entry->error) : json_pack("{ss}", "status", "ok");
+    json_t *result =
+        entry->error ? result_of_error(entry->error) : json_pack("{ss}", "status", "ok");
     if (!entry->error || entry->fraction > 1)
         put_number(result, "error", entry->fraction);
     put_text(result, "note", entry->note);
@@ -206,7 +210,8 @@ static json_t *result_of(const Trial *trial, const Entry *entry) {
     put_number(result, "time", entry->time.value);
     put_number(result, "low", entry->time.low);
     put_number(result, "high", entry->time.high);
-    put_text(result, "flags", entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy");
+    put_text(result, "flags",
+             entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy");
     put_number(result, "prepare_s", entry->prepare_s);
     put_number(result, "memory_bytes", entry->memory_bytes);
     put_number(result, "joules", entry->watts * entry->time.value);
@@ -225,7 +230,12 @@ static void add_entry(Trial *trial, const json_t *run) {
     g_ptr_array_add(trial->entries, entry);
     announce(trial, entry, "loading it");
     if ((entry->instance = instance_new(run, trial->bench, trial->threads, &entry->error)))
-        entry->timer = (Timer){trial->bench->backend, instance_call(entry->instance), trial->cold, trial->recorded, 1, NULL};
+        entry->timer = (Timer){trial->bench->backend,
+                               instance_call(entry->instance),
+                               trial->cold,
+                               trial->recorded,
+                               1,
+                               NULL};
 }
 
 static void entry_free(Entry *entry) {
@@ -238,9 +248,13 @@ static void entry_free(Entry *entry) {
 
 unsigned measure_job(Bench *bench, const json_t *job, int threads, Board *board, json_t *reply) {
     const json_t *measure = json_object_get(job, "measure"), *runs = json_object_get(job, "runs");
-    Trial trial = {bench, board, measure, threads,
+    Trial trial = {bench,
+                   board,
+                   measure,
+                   threads,
                    .cold = same(member_text(json_object_get(job, "axes"), "cache"), "cold"),
-                   .recorded = bench->backend->record && same(member_text(measure, "timing"), "graph"),
+                   .recorded =
+                       bench->backend->record && same(member_text(measure, "timing"), "graph"),
                    .entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_free)};
     for (size_t i = 0; i < json_array_size(runs); i++)
         add_entry(&trial, json_array_get(runs, i));

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 2000, TURN_SAMPLES = 3 };
+enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 2000 };
 
 /* The first prepare step may pay for loading a library, so a slower one gets a second chance. */
 static const double QUICK_PREPARE = 0.01, QUICK_FIRST_PREPARE = 0.25;
@@ -26,24 +26,26 @@ static bool step_prepare_again(Trial *trial, Entry *entry, GError **error) {
     return ready;
 }
 
-/* Enough to spread the samples over a round for each batch of the interval, and later twice what
- * there are, so that a noisy kernel does not spend its budget on preparing. */
+/* Few, so that the samples spread over many placements: a round for each batch of the interval at
+ * least. Cold replays are noisy and cheap, and hot ones hardly differ within a turn. */
 static guint turn_length(const Trial *trial, const Entry *entry) {
     guint taken = entry->samples->len, wanted = (guint)member_integer(trial->measure, "samples");
     if (wanted)
         return MIN((wanted + STATISTICS_BATCHES - 1) / STATISTICS_BATCHES, wanted - taken);
-    double affordable = member_number(trial->measure, "budget") / (entry->time.value * entry->timer.calls) / STATISTICS_BATCHES / 4;
-    return (guint)fmax(1, fmin(affordable, fmax(TURN_SAMPLES, 0.5 * taken / STATISTICS_BATCHES)));
+    double affordable = member_number(trial->measure, "budget") /
+                        (entry->time.value * entry->timer.calls) / STATISTICS_BATCHES / 4;
+    return (guint)fmax(1, fmin(affordable, !trial->recorded ? 3 : trial->cold ? MOST_REPLAYS : 1));
 }
 
 static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     double start = seconds_now(), seconds[MOST_REPLAYS];
     Timer *timer = &entry->timer;
     bool quick = entry->time.value < NEEDS_NO_WARMING;
-    if (!timer_bind(timer, error)) /* anew for all, so that none has an older recording than another */
+    if (!timer_bind(timer,
+                    error)) /* anew for all, so that none has an older recording than another */
         return false;
-    /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its first
-     * launch behind it. */
+    /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its
+     * first launch behind it. */
     if (quick && trial->cold == trial->recorded && !timer_sample(timer, 1, seconds, error))
         return false;
     for (guint left = turn_length(trial, entry), count; left; left -= count) {
@@ -53,8 +55,10 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
             return false;
         g_array_append_vals(entry->samples, seconds, count);
     }
-    entry->time = estimate_median((double *)entry->samples->data, entry->samples->len, timer_resolution(timer));
-    entry->settled = (entry->time.high - entry->time.low) / 2 <= member_number(trial->measure, "tolerance") * entry->time.value;
+    entry->time = estimate_median((double *)entry->samples->data, entry->samples->len,
+                                  timer_resolution(timer));
+    entry->settled = (entry->time.high - entry->time.low) / 2 <=
+                     member_number(trial->measure, "tolerance") * entry->time.value;
     bool intact = bench_intact(trial->bench, instance_buffers(entry->instance), error);
     entry->spent += seconds_now() - start;
     return intact;
@@ -64,23 +68,27 @@ static bool is_spent(const Trial *trial, const Entry *entry) {
     guint taken = entry->samples->len, wanted = (guint)member_integer(trial->measure, "samples");
     if (wanted)
         return taken >= wanted;
-    return taken >= MOST_SAMPLES || (taken >= FEWEST_SAMPLES && entry->spent >= member_number(trial->measure, "budget"));
+    return taken >= MOST_SAMPLES ||
+           (taken >= FEWEST_SAMPLES && entry->spent >= member_number(trial->measure, "budget"));
 }
 
 /* A ratio is fair only if both sides saw the same stretch of time. So a baseline goes on while any
  * kernel is unsettled, and every kernel goes on while the fastest baseline is. */
 static GPtrArray *still_sampling(const Trial *trial, int rounds) {
-    bool early = rounds < STATISTICS_BATCHES || member_integer(trial->measure, "samples"), any_unsettled = false;
+    bool early = rounds < STATISTICS_BATCHES || member_integer(trial->measure, "samples"),
+         any_unsettled = false;
     const Entry *baseline = NULL;
     FOR_EACH(Entry, entry, trial->entries) {
         entry->stopped |= !entry->instance || is_spent(trial, entry);
         any_unsettled |= !entry->stopped && !entry->settled;
-        if (entry->instance && entry_is(entry, "baseline") && (!baseline || entry->time.value < baseline->time.value))
+        if (entry->instance && entry_is(entry, "baseline") &&
+            (!baseline || entry->time.value < baseline->time.value))
             baseline = entry;
     }
     GPtrArray *active = g_ptr_array_new();
     FOR_EACH(Entry, entry, trial->entries) {
-        bool needed = entry == baseline ? any_unsettled : baseline && !baseline->stopped && !baseline->settled;
+        bool needed = entry == baseline ? any_unsettled
+                                        : baseline && !baseline->stopped && !baseline->settled;
         entry->stopped |= !early && entry->settled && !needed;
         if (!entry->stopped)
             g_ptr_array_add(active, entry);
@@ -100,7 +108,8 @@ static void shuffle(GPtrArray *entries) {
 static void run_round(Trial *trial, GPtrArray *active) {
     g_autoptr(GPtrArray) moving = g_ptr_array_new();
     FOR_EACH(Entry, entry, active)
-        if (entry->samples->len && entry->prepare_s < (entry->prepares > 1 ? QUICK_PREPARE : QUICK_FIRST_PREPARE) &&
+        if (entry->samples->len &&
+            entry->prepare_s < (entry->prepares > 1 ? QUICK_PREPARE : QUICK_FIRST_PREPARE) &&
             trial_step(trial, entry, "release", step_release))
             g_ptr_array_add(moving, entry);
     shuffle(moving);

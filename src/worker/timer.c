@@ -13,7 +13,8 @@ void timer_unbind(Timer *timer) {
 
 bool timer_bind(Timer *timer, GError **error) {
     timer_unbind(timer);
-    return !timer->recorded || (timer->recording = timer->backend->record(timer->call, timer->calls, error));
+    return !timer->recorded ||
+           (timer->recording = timer->backend->record(timer->call, timer->calls, error));
 }
 
 static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) {
@@ -22,13 +23,15 @@ static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) 
     if (!timer->backend->finish(error))
         return false;
     double start = seconds_now();
-    bool ran = timer->call.run(timer->call.data, timer->calls, error) && timer->backend->finish(error);
+    bool ran =
+        timer->call.run(timer->call.data, timer->calls, error) && timer->backend->finish(error);
     *seconds = seconds_now() - start;
     return ran;
 }
 
 bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
-    if (timer->recorded && !timer->backend->replay(timer->recording, timer->cold, count, seconds, error))
+    if (timer->recorded &&
+        !timer->backend->replay(timer->recording, timer->cold, count, seconds, error))
         return false;
     for (int i = 0; i < count; i++) {
         if (!timer->recorded && !sample_by_wall(timer, &seconds[i], error))
@@ -44,7 +47,8 @@ bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
     for (;;) {
         /* The quicker of two, since one hiccup would leave every sample too short. */
         double again = INFINITY;
-        if (!timer_sample(timer, 1, seconds, error) || (*seconds < 0.1 && !timer_sample(timer, 1, &again, error)))
+        if (!timer_sample(timer, 1, seconds, error) ||
+            (*seconds < 0.1 && !timer_sample(timer, 1, &again, error)))
             return false;
         *seconds = fmin(*seconds, again);
         if (timer->calls == most || *seconds * timer->calls >= 0.7 * target)

@@ -1,5 +1,6 @@
-/* Takes samples of one kernel: by replaying a recording on the device's clock, or by the host's clock
- * around calls and a wait for the whole device. Neither can miss work that a kernel has started. */
+/* Takes samples of one kernel: by replaying a recording on the device's clock, or by the host's
+ * clock around calls and a wait for the whole device. Neither can miss work that a kernel has
+ * started. */
 #pragma once
 
 #include "device/device.h"

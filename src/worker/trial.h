@@ -1,4 +1,5 @@
-/* The state of the one measuring loop, shared by its two halves: measure.c checks, sample.c times. */
+/* The state of the one measuring loop, shared by its two halves: measure.c checks, sample.c times.
+ */
 #pragma once
 
 #include "base/statistics.h"

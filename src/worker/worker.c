@@ -1,5 +1,5 @@
-/* The worker's loop, and what it keeps from one job to the next: the device, the input, the operands
- * and the ceilings. */
+/* The worker's loop, and what it keeps from one job to the next: the device, the input, the
+ * operands and the ceilings. */
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
@@ -50,8 +50,10 @@ static bool open_device(Worker *worker, const json_t *job, GError **error) {
     return worker->backend != NULL;
 }
 
-static bool load_input(Worker *worker, const json_t *job, const Request *request, json_t *reply, GError **error) {
-    Digest key = digest_format("%s %s %ld %lu", member_text(job, "workload"), request->id, request->size, *request->path ? 0 : request->seed);
+static bool load_input(Worker *worker, const json_t *job, const Request *request, json_t *reply,
+                       GError **error) {
+    Digest key = digest_format("%s %s %ld %lu", member_text(job, "workload"), request->id,
+                               request->size, *request->path ? 0 : request->seed);
     if (!same(key.text, worker->input_key.text)) {
         enter(worker, "loading the input");
         drop_input(worker);
@@ -67,19 +69,22 @@ static bool load_input(Worker *worker, const json_t *job, const Request *request
     return worker->input != NULL;
 }
 
-/* Hot and cold cases share their operands. Thread counts do not, since pages go to the memory that is
- * nearest to the thread that touches them first. */
-static bool set_up(Worker *worker, const json_t *job, const Request *request, int threads, GError **error) {
+/* Hot and cold cases share their operands. Thread counts do not, since pages go to the memory that
+ * is nearest to the thread that touches them first. */
+static bool set_up(Worker *worker, const json_t *job, const Request *request, int threads,
+                   GError **error) {
     g_autoptr(json_t) axes = json_copy((json_t *)request->axes);
     json_object_del(axes, "cache");
     bool guards = json_is_true(json_object_get(json_object_get(job, "measure"), "guards"));
-    Digest key = digest_format("%s %s %lu %d", digest_json(axes).text, digest_json(request->options).text, request->seed, guards);
+    Digest key = digest_format("%s %s %lu %d", digest_json(axes).text,
+                               digest_json(request->options).text, request->seed, guards);
     if (!worker->bench || !same(key.text, worker->bench_key.text)) {
         enter(worker, "computing the reference");
         g_clear_pointer(&worker->bench, bench_free);
         worker->bench_key = key;
         worker->backend->settle(0);
-        worker->bench = bench_new(worker->backend, worker->workload, worker->input, request, guards, error);
+        worker->bench =
+            bench_new(worker->backend, worker->workload, worker->input, request, guards, error);
     }
     worker->backend->settle(threads);
     return worker->bench != NULL;
@@ -109,7 +114,8 @@ static void put_flags(const Bench *bench, unsigned disturbances, json_t *reply) 
         {"shared-gpu", disturbances & DEVICE_SHARED},
         {"fits-in-cache", bytes <= cache},
         /* The last writes of a call need not reach memory before its time is taken. */
-        {"cached-writes", bytes > cache && fmin(bench_bytes(bench, OPERAND_OUTPUT), cache) > 0.1 * bytes},
+        {"cached-writes",
+         bytes > cache && fmin(bench_bytes(bench, OPERAND_OUTPUT), cache) > 0.1 * bytes},
         {"denormals", bench->problem.denormals},
     };
     g_autoptr(GString) text = g_string_new(NULL);
@@ -130,8 +136,10 @@ static bool do_job(Worker *worker, const json_t *job, json_t *reply, GError **er
                        .options = json_object_get(job, "options")};
     int threads = (int)member_integer(job, "threads");
     if (threads > usable_processors())
-        return fail_as(error, ERROR_SKIPPED, "it needs %d threads, and this process may use %s", threads, text_count(usable_processors(), "processor").text);
-    if ((!worker->backend && !open_device(worker, job, error)) || !load_input(worker, job, &request, reply, error))
+        return fail_as(error, ERROR_SKIPPED, "it needs %d threads, and this process may use %s",
+                       threads, text_count(usable_processors(), "processor").text);
+    if ((!worker->backend && !open_device(worker, job, error)) ||
+        !load_input(worker, job, &request, reply, error))
         return false;
     json_object_set(reply, "facts", worker->facts);
     put_ceilings(worker, request.precision, threads, reply);
@@ -147,7 +155,8 @@ static json_t *answer(Worker *worker, const json_t *message) {
     g_autoptr(GError) error = NULL;
     json_t *reply = json_object();
     if (json_object_get(message, "describe")) {
-        const Backend *backend = backend_load(find_named(device_kinds, "device", member_text(message, "describe"), NULL), &error);
+        const Backend *backend = backend_load(
+            find_named(device_kinds, "device", member_text(message, "describe"), NULL), &error);
         json_t *devices = backend ? backend->describe(&error) : NULL;
         json_object_set_new(reply, "devices", devices ? devices : json_array());
         put_text(reply, "problem", error ? error->message : NULL);
@@ -179,7 +188,8 @@ int worker_main(void) {
     become_expendable();
     cores_count(); /* before anything narrows the affinity mask */
     Worker worker = {board, .ceilings = json_object(), .facts = json_object()};
-    for (json_t *message; (message = json_loadf(socket, JSON_DISABLE_EOF_CHECK, NULL)); json_decref(message)) {
+    for (json_t *message; (message = json_loadf(socket, JSON_DISABLE_EOF_CHECK, NULL));
+         json_decref(message)) {
         g_autoptr(json_t) reply = answer(&worker, message);
         g_autoptr(GString) line = g_string_new(NULL);
         json_append_line(line, reply);

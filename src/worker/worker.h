@@ -15,7 +15,7 @@ enum { WORKER_SOCKET = 3, WORKER_BOARD = 4 };
 /* Memory that the worker shares with the scheduler, which reads there whom to blame for a crash and
  * when to give up. Writing it costs a timed loop nothing, and wakes nobody. */
 typedef struct {
-    volatile int run; /* in the job, or -1 outside any kernel */
+    volatile int run;      /* in the job, or -1 outside any kernel */
     volatile double since; /* seconds_now() at the start of the step */
     char step[32];
 } Board;

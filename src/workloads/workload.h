@@ -29,11 +29,11 @@ typedef struct {
 
 /* One value of a sweep's `input` axis. */
 typedef struct {
-    char *id;    /* says which it is, on any machine */
-    char *label; /* short, for people; where two are the same, the planner uses their ids */
-    char *path;  /* of its file, if it has one; otherwise it is crossed with `sizes` */
-    char *url;   /* to download the file from, if it is not there */
-    char *digest; /* that the file must have, if any */
+    char *id;       /* says which it is, on any machine */
+    char *label;    /* short, for people; where two are the same, the planner uses their ids */
+    char *path;     /* of its file, if it has one; otherwise it is crossed with `sizes` */
+    char *url;      /* to download the file from, if it is not there */
+    char *digest;   /* that the file must have, if any */
     double hint[3]; /* the workload's own, for `estimate` */
 } Input;
 
@@ -46,7 +46,7 @@ typedef struct {
 } InputPlace;
 
 typedef struct {
-    double bytes;         /* moved by one call */
+    double bytes; /* moved by one call */
     double device_memory, host_memory;
     double load_seconds;
 } Cost;
@@ -54,7 +54,7 @@ typedef struct {
 /* What a worker is asked to set up. */
 typedef struct {
     const char *id, *path; /* of the input; `path` is "" where it has no file */
-    int64_t size;                  /* 0 where it has none */
+    int64_t size;          /* 0 where it has none */
     uint64_t seed;
     const Precision *precision;
     const json_t *axes;    /* by column */
@@ -101,12 +101,14 @@ typedef struct {
     const char *rate;
 
     /* Planning, which touches no device and reads no more than headers. */
-    bool (*find_inputs)(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error);
+    bool (*find_inputs)(const json_t *value, const InputPlace *place, GPtrArray *inputs,
+                        GError **error);
     void (*list_inputs)(GString *text);
     int64_t largest_size;
     Cost (*estimate)(Input *input, int64_t size, const Precision *precision);
 
-    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`. */
+    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`.
+     */
     void *(*load)(const Request *request, json_t *facts, GError **error);
     void (*unload)(void *input);
     bool (*pose)(void *input, const Request *request, Problem *problem, GError **error);

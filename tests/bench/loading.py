@@ -91,7 +91,13 @@ def compare_gzipped(plain: Path) -> None:
 
 
 def time_generators(folder: Path) -> None:
-    for name, row in [("stencil7", 7), ("stencil27", 27), ("fem", 81), ("rmat", 16), ("uniform", 16)]:
+    for name, row in [
+        ("stencil7", 7),
+        ("stencil27", 27),
+        ("fem", 81),
+        ("rmat", 16),
+        ("uniform", 16),
+    ]:
         rows, _ = sweep(
             folder,
             name,

@@ -45,11 +45,16 @@ def fairness(folder: Path, device: str) -> None:
     )
     rows, _ = sweep(folder, "first", config)
     twins = [row for row in rows if row["speedup_low"]]
-    apart = [row for row in twins if not float(row["speedup_low"]) <= 1 <= float(row["speedup_high"])]
+    apart = [
+        row for row in twins if not float(row["speedup_low"]) <= 1 <= float(row["speedup_high"])
+    ]
     print(f"{device}: the interval excludes 1 in {len(apart)} of {len(twins)} cases")
     sweep(folder, "second", config)
     compared = subprocess.run(
-        [KSWEEP, "compare", folder / "first", folder / "second"], capture_output=True, text=True, check=False
+        [KSWEEP, "compare", folder / "first", folder / "second"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     print("\n".join(compared.stdout.splitlines()[:8] + compared.stdout.splitlines()[-1:]))
 

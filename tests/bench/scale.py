@@ -29,7 +29,14 @@ def measure(folder: Path, runs: int, kernels: int) -> None:
         f"sizes = {{ from = 1; to = {runs // kernels}; step = 1; }};"
         f"kernels = {json.dumps(['csr'] * kernels)};"
     )
-    ksweep("run", config, "--out", out, "--shard", "50000/100000" if runs >= 100000 * kernels else f"1/{runs // kernels}")
+    ksweep(
+        "run",
+        config,
+        "--out",
+        out,
+        "--shard",
+        "50000/100000" if runs >= 100000 * kernels else f"1/{runs // kernels}",
+    )
     fill_journal(out / "journal")
     print(
         f"{runs} runs, {kernels} a case: plan {ksweep('plan', config):.2f} s, "

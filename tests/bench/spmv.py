@@ -41,13 +41,18 @@ def print_classes(rows: list[Row]) -> None:
         if row["kernel"] in ("csr", "auto"):
             classes[f"{row['kernel']}, {row['precision']}, all"].append(row)
             if float(row["nnz"]) >= 20000:
-                classes[f"{row['kernel']}, {row['precision']}, {row['sweep']}, {row['cache']}"].append(row)
+                classes[
+                    f"{row['kernel']}, {row['precision']}, {row['sweep']}, {row['cache']}"
+                ].append(row)
     for name, members in sorted(classes.items()):
         worst = min(members, key=lambda row: float(row["speedup"]))
         mean = geometric_mean(float(row["speedup"]) for row in members)
         line = f"{name:42} {len(members):3} cases: {mean:.2f}x the baseline"
         if csr:
-            over_csr = (csr[row["input"], row["precision"], row["cache"]] / float(row["time_s"]) for row in members)
+            over_csr = (
+                csr[row["input"], row["precision"], row["cache"]] / float(row["time_s"])
+                for row in members
+            )
             line += f", {geometric_mean(over_csr):.2f}x cusparse-csr"
         print(f"{line}; least {float(worst['speedup']):.2f}x on {worst['input']}")
 

@@ -1,5 +1,5 @@
-/* Any text gives an error or a tree. Planning is left out, since it would read the files and reach the
- * servers that the text names. */
+/* Any text gives an error or a tree. Planning is left out, since it would read the files and reach
+ * the servers that the text names. */
 #include "plan/config.h"
 #include "input.h"
 

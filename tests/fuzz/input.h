@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static inline void ignore_notice(const char *domain, GLogLevelFlags level, const char *message, void *data) {}
+static inline void ignore_notice(const char *domain, GLogLevelFlags level, const char *message,
+                                 void *data) {}
 
 /* The path of a file in memory that holds the fuzzer's input. */
 static inline const char *as_file(const uint8_t *bytes, size_t length) {
@@ -17,6 +18,7 @@ static inline const char *as_file(const uint8_t *bytes, size_t length) {
         g_snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
         g_log_set_handler("ksweep", G_LOG_LEVEL_MESSAGE, ignore_notice, NULL);
     }
-    g_assert(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, bytes, length, 0) == (ssize_t)length);
+    g_assert(ftruncate(descriptor, 0) == 0 &&
+             pwrite(descriptor, bytes, length, 0) == (ssize_t)length);
     return path;
 }

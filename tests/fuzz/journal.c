@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     const char *text = (const char *)bytes, *log = memchr(text, '\f', length);
     g_autoptr(Journal) journal = journal_new(true);
     if (log && journal_parse_plan(journal, text, log - text, "plan", NULL) &&
-        journal_parse_log(journal, log + 1, text + length - log - 1, "folder", "log", NULL))
+        journal_parse_log(journal, log + 1, text + length - log - 1, &(Bookmark){0}, "folder",
+                          "log", NULL))
         report(journal);
     return 0;
 }

@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
         return 0;
     g_assert(matrix->row_start[0] == 0 && matrix->row_start[matrix->rows] == matrix->nnz);
     for (int32_t row = 0; row < matrix->rows; row++)
-        for (int32_t i = matrix->row_start[row], last = -1; i < matrix->row_start[row + 1]; last = matrix->columns[i++])
+        for (int32_t i = matrix->row_start[row], last = -1; i < matrix->row_start[row + 1];
+             last = matrix->columns[i++])
             g_assert(matrix->columns[i] > last && matrix->columns[i] < matrix->cols);
     matrix_summarise(matrix);
     return 0;

@@ -3,15 +3,15 @@
 
 enum {
     NONE,
-    ONE_WRONG,      /* one element is off by a thousandth of its size */
+    ONE_WRONG, /* one element is off by a thousandth of its size */
     ONE_NAN,
     UNWRITTEN_ROW,
-    ACCUMULATES,    /* y += A x */
-    DROPS_A_TERM,   /* of the longest row */
+    ACCUMULATES,  /* y += A x */
+    DROPS_A_TERM, /* of the longest row */
     LOW_PRECISION,
-    ONLY_ONCE,      /* does nothing after its first call */
-    REMEMBERS,      /* repeats its first answer */
-    TIRES,          /* goes wrong after many calls */
+    ONLY_ONCE, /* does nothing after its first call */
+    REMEMBERS, /* repeats its first answer */
+    TIRES,     /* goes wrong after many calls */
     CHANGES_X,
     CHANGES_A_LATE, /* while it is being timed */
     PAST_OUTPUT,

@@ -21,14 +21,16 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
         raise(SIGSEGV);
     if (fault == SKIPS)
         ksweep_skip(context, "it does not like %d rows", problem->rows);
-    context->state = ksweep_alloc(context, fault == GREEDY ? (size_t)1 << 50 : problem->rows * sizeof(ksweep_value));
+    context->state = ksweep_alloc(context, fault == GREEDY ? (size_t)1 << 50
+                                                           : problem->rows * sizeof(ksweep_value));
 }
 
 static void multiply(const ksweep_spmv *problem, ksweep_value *y) {
     const ksweep_csr a = problem->a;
     for (int32_t row = 0; row < problem->rows - (fault == UNWRITTEN_ROW); row++) {
         ksweep_value sum = fault == ACCUMULATES ? y[row] : 0;
-        for (int32_t i = a.row_start[row] + (fault == DROPS_A_TERM && !row); i < a.row_start[row + 1]; i++)
+        for (int32_t i = a.row_start[row] + (fault == DROPS_A_TERM && !row);
+             i < a.row_start[row + 1]; i++)
             sum += a.values[i] * problem->x[a.columns[i]];
         y[row] = fault == LOW_PRECISION ? (float)sum : sum;
     }

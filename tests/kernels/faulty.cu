@@ -38,7 +38,8 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     }
     if (fault == WRITES_HOST_COPY)
         ((ksweep_value *)problem->host.values)[0] = 7;
-    context->state = ksweep_alloc(context, fault == GREEDY ? (size_t)1 << 40 : problem->rows * sizeof(ksweep_value));
+    context->state = ksweep_alloc(context, fault == GREEDY ? (size_t)1 << 40
+                                                           : problem->rows * sizeof(ksweep_value));
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
@@ -54,7 +55,9 @@ void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
     }
     if (!calls++ || (fault != ONLY_ONCE && fault != REMEMBERS))
         multiply<<<(problem->rows + BLOCK - 1) / BLOCK, fault == BAD_LAUNCH ? 4096 : BLOCK, 0,
-                   elsewhere ? own_stream : fault == DEFAULT_STREAM ? nullptr : stream>>>(*problem, copies ? own : problem->y);
+                   elsewhere                 ? own_stream
+                   : fault == DEFAULT_STREAM ? nullptr
+                                             : stream>>>(*problem, copies ? own : problem->y);
     if (fault == FORKS_AND_JOINS) {
         cudaEventRecord(joined, own_stream);
         cudaStreamWaitEvent(stream, joined, 0);
@@ -62,5 +65,6 @@ void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
     if (fault == HALF_ON_OWN_STREAM || fault == SYNCHRONISES)
         cudaStreamSynchronize(fault == SYNCHRONISES ? stream : own_stream);
     if (copies)
-        cudaMemcpyAsync(problem->y, own, problem->rows * sizeof *own, cudaMemcpyDeviceToDevice, stream);
+        cudaMemcpyAsync(problem->y, own, problem->rows * sizeof *own, cudaMemcpyDeviceToDevice,
+                        stream);
 }

@@ -6,11 +6,13 @@
 static json_t *describe(GError **error) {
     json_t *devices = json_array();
     for (const char *model = g_getenv("STANDIN_GPUS"); *model; model++)
-        json_array_append_new(devices, json_pack("{ss# ss}", "name", model, 1, "target", "standin"));
+        json_array_append_new(devices,
+                              json_pack("{ss# ss}", "name", model, 1, "target", "standin"));
     return devices;
 }
 
-/* No device opens until STANDIN_TOGETHER of them are opening, so none can go first and do it all. */
+/* No device opens until STANDIN_TOGETHER of them are opening, so none can go first and do it all.
+ */
 static bool open_together(int index, GError **error) {
     g_autofree char *mark = g_strdup_printf("opened-%d", index);
     write_file(mark, "", 0, NULL);

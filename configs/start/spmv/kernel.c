@@ -1,5 +1,5 @@
-/* y = A x on the CPU. <ksweep/spmv.h> describes the problem, and <ksweep/kernel.h> the rules. To use
- * a format of your own, add a ksweep_prepare as in kernel.cu. */
+/* y = A x on the CPU. <ksweep/spmv.h> describes the problem, and <ksweep/kernel.h> the rules. To
+ * use a format of your own, add a ksweep_prepare as in kernel.cu. */
 #include <ksweep/spmv.h>
 
 #ifndef CHUNK /* sweep.cfg tunes it */

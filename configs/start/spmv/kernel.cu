@@ -9,7 +9,8 @@
 #define BLOCK 256
 #endif
 
-static __global__ void multiply(int32_t rows, const int2 *ranges, ksweep_csr a, const ksweep_value *x, ksweep_value *y) {
+static __global__ void multiply(int32_t rows, const int2 *ranges, ksweep_csr a,
+                                const ksweep_value *x, ksweep_value *y) {
     int64_t row = ((int64_t)blockIdx.x * BLOCK + threadIdx.x) / LANES;
     int lane = (int)threadIdx.x % LANES;
     int2 range = row < rows ? ranges[row] : int2{0, 0};
@@ -22,8 +23,8 @@ static __global__ void multiply(int32_t rows, const int2 *ranges, ksweep_csr a, 
         y[row] = sum;
 }
 
-/* Optional, and timed apart: convert problem->host to your own format. This one only pairs each row's
- * start with its end. Memory from ksweep is freed for you. */
+/* Optional, and timed apart: convert problem->host to your own format. This one only pairs each
+ * row's start with its end. Memory from ksweep is freed for you. */
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     size_t bytes = problem->rows * sizeof(int2);
     int2 *ranges = (int2 *)ksweep_scratch(context, bytes);
@@ -36,5 +37,6 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
 /* The call that is checked and timed. Launch on context->stream, and do not wait for it. */
 void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
     unsigned blocks = ((int64_t)problem->rows * LANES + BLOCK - 1) / BLOCK;
-    multiply<<<blocks, BLOCK, 0, context->stream>>>(problem->rows, (const int2 *)context->state, problem->a, problem->x, problem->y);
+    multiply<<<blocks, BLOCK, 0, context->stream>>>(problem->rows, (const int2 *)context->state,
+                                                    problem->a, problem->x, problem->y);
 }

@@ -18,12 +18,14 @@ static size_t receive(char *bytes, size_t size, size_t count, void *data) {
     return 0;
 }
 
-static int report(void *data, curl_off_t total, curl_off_t done, curl_off_t to_send, curl_off_t sent) {
+static int report(void *data, curl_off_t total, curl_off_t done, curl_off_t to_send,
+                  curl_off_t sent) {
     const Receiver *receiver = data;
     return receiver->progress && !receiver->progress((double)done, (double)total, receiver->data);
 }
 
-bool curl_transfer(const char *url, int descriptor, DownloadProgress progress, void *data, GError **error) {
+bool curl_transfer(const char *url, int descriptor, DownloadProgress progress, void *data,
+                   GError **error) {
     Receiver receiver = {descriptor, 0, progress, data};
     char message[CURL_ERROR_SIZE] = "";
     CURL *curl = curl_easy_init();
@@ -47,8 +49,9 @@ bool curl_transfer(const char *url, int descriptor, DownloadProgress progress, v
     curl_easy_cleanup(curl);
     if (receiver.write_error)
         return fail_as(error, ERROR_SKIPPED, "%s", g_strerror(receiver.write_error));
-    bool final = (status / 100 == 4 && status != 408 && status != 429) || code == CURLE_COULDNT_RESOLVE_HOST ||
-                 code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
-    return code == CURLE_OK ||
-           fail_as(error, final ? ERROR_SKIPPED : ERROR_FAILED, "%s", *message ? message : curl_easy_strerror(code));
+    bool final = (status / 100 == 4 && status != 408 && status != 429) ||
+                 code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_URL_MALFORMAT ||
+                 code == CURLE_UNSUPPORTED_PROTOCOL;
+    return code == CURLE_OK || fail_as(error, final ? ERROR_SKIPPED : ERROR_FAILED, "%s",
+                                       *message ? message : curl_easy_strerror(code));
 }

@@ -29,7 +29,8 @@ static bool finish(GError **error) {
 static char *uuid_of(const struct cudaDeviceProp *properties) {
     GString *uuid = g_string_new("GPU");
     for (int i = 0; i < 16; i++)
-        g_string_append_printf(uuid, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+        g_string_append_printf(uuid, "%s%02x",
+                               i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
                                (uint8_t)properties->uuid.bytes[i]);
     return g_string_free(uuid, false);
 }
@@ -42,12 +43,14 @@ static json_t *describe_one(int index) {
     g_autofree char *uuid = uuid_of(&properties);
     json_t *description = json_object();
     put_text(description, "name", properties.name);
-    json_object_set_new(description, "target", json_sprintf("sm_%d%d", properties.major, properties.minor));
+    json_object_set_new(description, "target",
+                        json_sprintf("sm_%d%d", properties.major, properties.minor));
     put_text(description, "uuid", uuid);
     put_number(description, "multiprocessors", properties.multiProcessorCount);
     put_number(description, "cache_bytes", properties.l2CacheSize);
     put_number(description, "memory_bytes", (double)properties.totalGlobalMem);
-    json_object_set_new(description, "toolkit", json_sprintf("CUDA %d.%d", runtime / 1000, runtime % 1000 / 10));
+    json_object_set_new(description, "toolkit",
+                        json_sprintf("CUDA %d.%d", runtime / 1000, runtime % 1000 / 10));
     monitor_describe(description);
     return description;
 }
@@ -57,7 +60,8 @@ static json_t *describe(GError **error) {
     cudaError_t status = cudaGetDeviceCount(&count);
     cudaDriverGetVersion(&driver);
     if (status != cudaSuccess) {
-        error_set(error, ERROR_FAILED, "%s", driver ? cudaGetErrorString(status) : "there is no NVIDIA driver");
+        error_set(error, ERROR_FAILED, "%s",
+                  driver ? cudaGetErrorString(status) : "there is no NVIDIA driver");
         return NULL;
     }
     json_t *devices = json_array();
@@ -69,7 +73,8 @@ static json_t *describe(GError **error) {
 static bool open_gpu(int index, GError **error) {
     struct cudaDeviceProp properties;
     cudaError_t status = cudaSetDevice(index);
-    if (status != cudaSuccess || (status = cudaGetDeviceProperties(&properties, index)) != cudaSuccess)
+    if (status != cudaSuccess ||
+        (status = cudaGetDeviceProperties(&properties, index)) != cudaSuccess)
         return fail(error, "cannot use the GPU: %s", cudaGetErrorString(status));
     processors = properties.multiProcessorCount;
     l2_bytes = properties.l2CacheSize;
@@ -213,9 +218,11 @@ static void *record(Call call, int count, GError **error) {
     if (status == cudaSuccess && refusal)
         g_propagate_error(error, g_steal_pointer(&refusal));
     else if (status != cudaSuccess && finish(error))
-        error_set(error, ERROR_FAILED,
-                  "it synchronises, allocates or uses the default stream, so the GPU cannot time it "
-                  "(%s)", cudaGetErrorName(during != cudaSuccess ? during : status));
+        error_set(
+            error, ERROR_FAILED,
+            "it synchronises, allocates or uses the default stream, so the GPU cannot time it "
+            "(%s)",
+            cudaGetErrorName(during != cudaSuccess ? during : status));
     return recording;
 }
 

@@ -26,8 +26,10 @@ static bool load(void) {
     return library && (*(void **)&nvml.init = dlsym(library, "nvmlInit_v2")) &&
            (*(void **)&nvml.driver_version = dlsym(library, "nvmlSystemGetDriverVersion")) &&
            (*(void **)&nvml.find = dlsym(library, "nvmlDeviceGetHandleByUUID")) &&
-           (*(void **)&nvml.clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons")) &&
-           (*(void **)&nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3")) &&
+           (*(void **)&nvml.clock_reasons =
+                dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons")) &&
+           (*(void **)&nvml.processes =
+                dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3")) &&
            (*(void **)&nvml.energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption")) &&
            nvml.init() == 0;
 }

@@ -3,7 +3,8 @@
 
 enum { BLOCK = 256, READS = 4, CHAINS = 16, STEPS = 4096 };
 
-static __global__ void checksum(const __grid_constant__ ProbeSpans spans, unsigned long long *sums) {
+static __global__ void checksum(const __grid_constant__ ProbeSpans spans,
+                                unsigned long long *sums) {
     const uint32_t *words = spans.words[blockIdx.y];
     size_t count = spans.counts[blockIdx.y], stride = (size_t)gridDim.x * BLOCK;
     if ((size_t)blockIdx.x * BLOCK >= count)
@@ -18,7 +19,8 @@ static __global__ void checksum(const __grid_constant__ ProbeSpans spans, unsign
         atomicAdd(&sums[blockIdx.y], sum);
 }
 
-void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors, cudaStream_t stream) {
+void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors,
+                    cudaStream_t stream) {
     checksum<<<dim3(4 * processors, count), BLOCK, 0, stream>>>(*spans, (unsigned long long *)sums);
 }
 
@@ -35,7 +37,8 @@ static __global__ void read_zeros(uint4 *zeros) {
 }
 
 void probe_read(void *zeros, size_t bytes, cudaStream_t stream) {
-    read_zeros<<<(unsigned)(bytes / (sizeof(uint4) * BLOCK * READS)), BLOCK, 0, stream>>>((uint4 *)zeros);
+    read_zeros<<<(unsigned)(bytes / (sizeof(uint4) * BLOCK * READS)), BLOCK, 0, stream>>>(
+        (uint4 *)zeros);
 }
 
 template <typename Real> static __global__ void multiply_add(Real a, Real *unused) {

@@ -16,7 +16,8 @@ typedef struct {
 } ProbeSpans;
 
 /* Adds each span's checksum to its element of `sums`. */
-void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors, cudaStream_t stream);
+void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors,
+                    cudaStream_t stream);
 
 /* Reads zeros, so that it writes nothing. */
 void probe_read(void *zeros, size_t bytes, cudaStream_t stream);

@@ -7,7 +7,8 @@
 enum { FORMATS_PARALLEL_FROM = 1 << 16 };
 
 /* Skips a format whose padding would make it pointless, before anything is allocated for it. */
-static inline void format_check_fill(ksweep_context *context, const ksweep_spmv *problem, int64_t slots) {
+static inline void format_check_fill(ksweep_context *context, const ksweep_spmv *problem,
+                                     int64_t slots) {
     double fill = (double)slots / (problem->nnz ? problem->nnz : 1);
     if ((fill > 3 && slots > 1 << 16) || slots > INT32_MAX)
         ksweep_skip(context, "too padded: the format would hold %.1f times the entries", fill);
@@ -32,7 +33,8 @@ typedef struct {
     ksweep_value *values;
 } Sell;
 
-static inline Sell format_sell(ksweep_context *context, const ksweep_spmv *problem, int32_t height) {
+static inline Sell format_sell(ksweep_context *context, const ksweep_spmv *problem,
+                               int32_t height) {
     const ksweep_csr *a = &problem->host;
     Sell sell = {height, (problem->rows + height - 1) / height, 0, NULL, NULL, NULL};
     sell.slice_start = (int32_t *)ksweep_scratch(context, (sell.slices + 1) * sizeof(int32_t));

@@ -35,7 +35,8 @@ static bool add_collected(GPtrArray *chosen, const InputPlace *place, GPtrArray 
     if (!chosen)
         return false;
     FOR_EACH(const CollectedMatrix, matrix, chosen) {
-        Input *input = add_input(inputs, g_strconcat(COLLECTED, matrix->name, NULL), g_strdup(matrix->name));
+        Input *input =
+            add_input(inputs, g_strconcat(COLLECTED, matrix->name, NULL), g_strdup(matrix->name));
         input->path = collection_path(matrix->name);
         input->url = collection_url(place->collection_url, matrix->name);
         input->digest = g_strdup(matrix->digest);
@@ -63,11 +64,12 @@ static bool add_file(const char *path, const InputPlace *place, GPtrArray *input
     return true;
 }
 
-static bool find_files(const char *text, const InputPlace *place, GPtrArray *inputs, GError **error) {
+static bool find_files(const char *text, const InputPlace *place, GPtrArray *inputs,
+                       GError **error) {
     g_autofree char *path = resolve_path(place->folder, text);
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return fail(error, "%s is a folder; for the matrices in it, write \"%s%s*.mtx\"", path, text,
-                    g_str_has_suffix(text, "/") ? "" : "/");
+        return fail(error, "%s is a folder; for the matrices in it, write \"%s%s*.mtx\"", path,
+                    text, g_str_has_suffix(text, "/") ? "" : "/");
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return add_file(path, place, inputs, error);
 
@@ -88,25 +90,30 @@ static bool find_files(const char *text, const InputPlace *place, GPtrArray *inp
     g_autofree char *searched = g_path_get_dirname(path);
     return fail(error, "no file matches \"%s\" in %s%s", text, searched,
                 find_named(generators, "", text, NULL) ? "; for the generator, put gen: before it"
-                : strchr(text, '\\') ? "; separate folders with /"
-                : g_file_test(searched, G_FILE_TEST_IS_DIR) || strpbrk(searched, "*?[{") ? ""
+                : strchr(text, '\\')                   ? "; separate folders with /"
+                : g_file_test(searched, G_FILE_TEST_IS_DIR) || strpbrk(searched, "*?[{")
+                    ? ""
                     : ", which does not exist; paths are relative to the config file");
 }
 
-bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error) {
+bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs,
+                      GError **error) {
     const char *text = json_string_value(value);
     if (!text)
-        return add_collected(collection_select(value, place->collection_url, place->folder, error), place, inputs);
+        return add_collected(collection_select(value, place->collection_url, place->folder, error),
+                             place, inputs);
     if (g_ascii_strncasecmp(text, GENERATED, strlen(GENERATED)) == 0)
         return find_generated(text + strlen(GENERATED), inputs, error);
     if (g_ascii_strncasecmp(text, COLLECTED, strlen(COLLECTED)) == 0)
-        return add_collected(collection_find(text + strlen(COLLECTED), place->collection_url, error), place, inputs);
+        return add_collected(
+            collection_find(text + strlen(COLLECTED), place->collection_url, error), place, inputs);
     return find_files(text, place, inputs, error);
 }
 
 void spmv_list_inputs(GString *text) {
     for (const Generator *generator = generators; generator->name; generator++)
-        g_string_append_printf(text, "    " GENERATED "%-17s %s\n", generator->name, generator->summary);
+        g_string_append_printf(text, "    " GENERATED "%-17s %s\n", generator->name,
+                               generator->summary);
 }
 
 static const Generator *generator_of(const char *id) {
@@ -117,7 +124,8 @@ Cost spmv_estimate(Input *input, int64_t size, const Precision *precision) {
     double *hint = input->hint;
     MatrixShape shape = {hint[HINT_ROWS], hint[HINT_COLS], hint[HINT_NNZ]};
     if (!input->path)
-        shape = (MatrixShape){(double)size, (double)size, (double)size * generator_of(input->id)->row_length};
+        shape = (MatrixShape){(double)size, (double)size,
+                              (double)size * generator_of(input->id)->row_length};
     else if (!input->url && shape.rows == 0) {
         matrix_read_shape(input->path, &shape);
         hint[HINT_ROWS] = MAX(shape.rows, 1);
@@ -163,11 +171,13 @@ static GArray *read_market_vector(const char *path, const char *name, GError **e
     if (!matrix)
         return NULL;
     if (MIN(matrix->rows, matrix->cols) != 1 || matrix->parts == 2) {
-        error_set(error, ERROR_FAILED, "%s: x must be one real row or column, and this is %s, %d by %d",
-                  name, field_names[matrix->field], matrix->rows, matrix->cols);
+        error_set(error, ERROR_FAILED,
+                  "%s: x must be one real row or column, and this is %s, %d by %d", name,
+                  field_names[matrix->field], matrix->rows, matrix->cols);
         return NULL;
     }
-    GArray *values = g_array_set_size(g_array_new(false, true, sizeof(double)), MAX(matrix->rows, matrix->cols));
+    GArray *values =
+        g_array_set_size(g_array_new(false, true, sizeof(double)), MAX(matrix->rows, matrix->cols));
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
             g_array_index(values, double, row + matrix->columns[i]) = matrix_value(matrix, i);
@@ -181,7 +191,8 @@ double *spmv_read_vector(const char *path, int32_t length, GError **error) {
         return NULL;
     const char *text = without_bom(contents);
     bool plain = strchr("0123456789+-.#", text[strspn(text, " \t\r\n")]) != NULL;
-    g_autoptr(GArray) values = plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, error);
+    g_autoptr(GArray) values =
+        plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, error);
     if (!values)
         return NULL;
     if (values->len != (guint)length) {

@@ -52,21 +52,25 @@ static inline double value_of(const Product *product, Dataset dataset, size_t en
         return value;
     uint64_t bits;
     memcpy(&bits, &magnitude, sizeof bits);
-    return copysign(1 + (double)random_below(&(Random){bits, 0}, (uint64_t)product->exact_limit), value);
+    return copysign(1 + (double)random_below(&(Random){bits, 0}, (uint64_t)product->exact_limit),
+                    value);
 }
 
 static bool make_x(Product *product, Dataset dataset, const char *choice, GError **error) {
     int32_t length = product->matrix->cols;
     bool from_file = g_path_is_absolute(choice), ones = same(choice, "ones");
-    double *x = product->x[dataset] =
-        from_file ? spmv_read_vector(choice, length, error) : pages_allocate(length * sizeof *x, error);
+    double *x = product->x[dataset] = from_file ? spmv_read_vector(choice, length, error)
+                                                : pages_allocate(length * sizeof *x, error);
     if (!x)
         return false;
     uint64_t seed = random_at(product->seed, dataset);
 #pragma omp parallel for if (length > PARALLEL_FROM)
     for (int32_t i = 0; i < length; i++) {
         double random = random_value(random_at(seed, i));
-        double value = from_file ? x[i] : ones ? 1 : dataset == DATA_EXACT ? trunc(2 * random) : random;
+        double value = from_file               ? x[i]
+                       : ones                  ? 1
+                       : dataset == DATA_EXACT ? trunc(2 * random)
+                                               : random;
         x[i] = precision_round(product->precision, value);
     }
     return true;
@@ -79,7 +83,9 @@ static double compute_reference(const Product *product, Dataset dataset) {
     const Matrix *matrix = product->matrix;
     const double *x = product->x[dataset];
     double largest = 0;
-#pragma omp parallel for schedule(dynamic, 1024) reduction(max : largest) if (matrix->nnz > PARALLEL_FROM)
+#pragma omp parallel for schedule(dynamic, 1024) \
+    reduction(max                                \
+              : largest) if (matrix->nnz > PARALLEL_FROM)
     for (int32_t row = 0; row < matrix->rows; row++) {
         long double sum = 0;
         double magnitude = 0, factors = 0;
@@ -102,9 +108,11 @@ static bool check_suitable(const Loaded *loaded, const Precision *precision, GEr
     if (!loaded->matrix->rows || !loaded->matrix->cols)
         return fail_as(error, ERROR_SKIPPED, "the matrix has no rows or no columns");
     if (loaded->matrix->parts == 2)
-        return fail_as(error, ERROR_SKIPPED, "the matrix is complex, and %s is real", precision->name);
+        return fail_as(error, ERROR_SKIPPED, "the matrix is complex, and %s is real",
+                       precision->name);
     if (!loaded->summary.finite)
-        return fail_as(error, ERROR_SKIPPED, "the matrix holds infinity or NaN, so no result can be checked");
+        return fail_as(error, ERROR_SKIPPED,
+                       "the matrix holds infinity or NaN, so no result can be checked");
     if (loaded->summary.largest > precision->largest)
         return fail_as(error, ERROR_SKIPPED, "the matrix holds %g, which is beyond the range of %s",
                        loaded->summary.largest, precision->name);
@@ -118,8 +126,9 @@ bool spmv_pose(void *input, const Request *request, Problem *problem, GError **e
     size_t rows = matrix->rows, cols = matrix->cols, nnz = matrix->nnz;
     double longest = loaded->summary.longest_row;
     Product *product = g_new0(Product, 1);
-    *product = (Product){matrix, precision, request->seed,
-                         .exact_limit = floor(CLAMP(0.5 / precision->epsilon / MAX(longest, 1), 1, 1000))};
+    *product =
+        (Product){matrix, precision, request->seed,
+                  .exact_limit = floor(CLAMP(0.5 / precision->epsilon / MAX(longest, 1), 1, 1000))};
     *problem = (Problem){
         .operands = {[ROW_START] = {"row_start", OPERAND_FIXED, (rows + 1) * sizeof(int32_t)},
                      [COLUMNS] = {"columns", OPERAND_FIXED, nnz * sizeof(int32_t)},
@@ -140,7 +149,8 @@ bool spmv_pose(void *input, const Request *request, Problem *problem, GError **e
             !(product->y[dataset] = pages_allocate(rows * sizeof(Expected), error)))
             return false;
         if (compute_reference(product, dataset) > precision->largest)
-            return fail_as(error, ERROR_SKIPPED, "a row's sum may be beyond the range of %s", precision->name);
+            return fail_as(error, ERROR_SKIPPED, "a row's sum may be beyond the range of %s",
+                           precision->name);
     }
     return true;
 }
@@ -159,14 +169,16 @@ void spmv_fill(Problem *problem, Dataset dataset, int operand) {
     const Precision *precision = product->precision;
     void *to = problem->operands[operand].host;
     bool indexes = operand == ROW_START || operand == COLUMNS;
-    const int32_t *from = operand == ROW_START ? product->matrix->row_start : product->matrix->columns;
+    const int32_t *from =
+        operand == ROW_START ? product->matrix->row_start : product->matrix->columns;
     size_t count = problem->operands[operand].bytes / (indexes ? sizeof *from : precision->bytes);
 #pragma omp parallel for if (count > PARALLEL_FROM)
     for (size_t i = 0; i < count; i++) {
         if (indexes)
             ((int32_t *)to)[i] = from[i];
         else
-            precision_set(precision, to, i, operand == X ? product->x[dataset][i] : value_of(product, dataset, i));
+            precision_set(precision, to, i,
+                          operand == X ? product->x[dataset][i] : value_of(product, dataset, i));
     }
 }
 
@@ -205,14 +217,16 @@ bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **er
         return true;
     double got = precision_get(product->precision, y, first);
     int digits = (int)-log10(product->precision->epsilon) + 2;
-    return fail_as(error, ERROR_WRONG, "y[%d] is %.*g%s, not %.*g; %d of %d rows are wrong", first, digits,
-                   isnan(got) ? NAN : got, isnan(got) ? " (never written?)" : "", digits,
+    return fail_as(error, ERROR_WRONG, "y[%d] is %.*g%s, not %.*g; %d of %d rows are wrong", first,
+                   digits, isnan(got) ? NAN : got, isnan(got) ? " (never written?)" : "", digits,
                    expected[first].value, wrong, rows);
 }
 
 void spmv_save(const Problem *problem, GString *text) {
     const Product *product = problem->state;
-    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%d 1\n", product->matrix->rows);
+    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%d 1\n",
+                           product->matrix->rows);
     for (int32_t row = 0; row < product->matrix->rows; row++)
-        g_string_append_printf(text, "%.17g\n", precision_get(product->precision, problem->operands[Y].host, row));
+        g_string_append_printf(text, "%.17g\n",
+                               precision_get(product->precision, problem->operands[Y].host, row));
 }

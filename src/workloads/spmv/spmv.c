@@ -1,7 +1,8 @@
 #include "workloads/spmv/spmv.h"
 
 static const BuiltIn kernels[] = {
-    {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads", NULL},
+    {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads",
+     NULL},
     {"csr", "gpu", "csr", false, "CSR, with the entries shared evenly among blocks, in one launch",
      (const char *const[]){"ITEMS", NULL}},
     {"cusparse-csr", "gpu", "cusparse", true, "cuSPARSE CSR_ALG1, preprocessed", NULL},
@@ -13,17 +14,20 @@ static const BuiltIn kernels[] = {
 };
 
 static const Option options[] = {
-    {"x", "the vector: \"random\", \"ones\", or a file", (const char *const[]){"random", "ones", NULL}, true},
+    {"x", "the vector: \"random\", \"ones\", or a file",
+     (const char *const[]){"random", "ones", NULL}, true},
     {0},
 };
 
-static const char *const facts[][2] = {{"nnz", "Entries"}, {"rows", "Rows"}, {"cols", "Columns"}, {0}};
+static const char *const facts[][2] = {
+    {"nnz", "Entries"}, {"rows", "Rows"}, {"cols", "Columns"}, {0}};
 
 const Workload spmv_workload = {
     .name = "spmv",
     .summary = "sparse matrix times vector, y = A x",
     .input_key = "matrices",
-    .input_help = "files or patterns, \"suitesparse:Group/Name\", a selection from it, or \"gen:NAME\"",
+    .input_help =
+        "files or patterns, \"suitesparse:Group/Name\", a selection from it, or \"gen:NAME\"",
     .options = options,
     .kernels = kernels,
     .facts = facts,

@@ -7,7 +7,8 @@
 extern const Workload spmv_workload;
 
 /* inputs.c */
-bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error);
+bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs,
+                      GError **error);
 void spmv_list_inputs(GString *text);
 Cost spmv_estimate(Input *input, int64_t size, const Precision *precision);
 Matrix *spmv_load_matrix(const Request *request, GError **error);

@@ -20,10 +20,13 @@ typedef struct {
     Share shares[]; /* count + 1 */
 } Plan;
 
-typedef ksweep_value Vector __attribute__((vector_size(LANES * sizeof(ksweep_value)), aligned(sizeof(ksweep_value))));
+typedef ksweep_value Vector
+    __attribute__((vector_size(LANES * sizeof(ksweep_value)), aligned(sizeof(ksweep_value))));
 
-static inline __attribute__((always_inline)) ksweep_value
-dot(const int32_t *columns, const ksweep_value *values, const ksweep_value *x, size_t i, size_t end) {
+static inline __attribute__((always_inline)) ksweep_value dot(const int32_t *columns,
+                                                              const ksweep_value *values,
+                                                              const ksweep_value *x, size_t i,
+                                                              size_t end) {
     ksweep_value sum = 0;
     __builtin_prefetch(&values[i + AHEAD]);
     __builtin_prefetch(&columns[i + AHEAD]);
@@ -31,7 +34,8 @@ dot(const int32_t *columns, const ksweep_value *values, const ksweep_value *x, s
         Vector sums = {0};
         for (; i + LANES <= end; i += LANES) {
             __builtin_prefetch(&values[i + AHEAD]);
-            Vector gathered = {x[columns[i]], x[columns[i + 1]], x[columns[i + 2]], x[columns[i + 3]]};
+            Vector gathered = {x[columns[i]], x[columns[i + 1]], x[columns[i + 2]],
+                               x[columns[i + 3]]};
             sums += *(const Vector *)&values[i] * gathered;
         }
         sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
@@ -49,7 +53,8 @@ dot(const int32_t *columns, const ksweep_value *values, const ksweep_value *x, s
 #ifdef __x86_64__
 __attribute__((target_clones("fma", "default")))
 #endif
-static void multiply_share(const ksweep_spmv *problem, Share *share) {
+static void
+multiply_share(const ksweep_spmv *problem, Share *share) {
     const int32_t *row_start = problem->a.row_start, *columns = problem->a.columns;
     const ksweep_value *values = problem->a.values, *x = problem->x;
     ksweep_value *y = problem->y;

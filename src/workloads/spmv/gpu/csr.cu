@@ -33,7 +33,8 @@ static __device__ ksweep_value sum_lanes(ksweep_value sum, int lanes) {
     return sum;
 }
 
-static __device__ ksweep_value sum_range(const ksweep_value *products, int first, int end, int step) {
+static __device__ ksweep_value sum_range(const ksweep_value *products, int first, int end,
+                                         int step) {
     ksweep_value sum = 0;
     for (int i = first; i < end; i += step)
         sum += products[skewed(i)];
@@ -69,7 +70,8 @@ static __device__ void finish_long_row(const Plan &plan, Tile tile, int parts, k
 
 template <int ITEMS>
 static __global__ void __launch_bounds__(BLOCK)
-    multiply(Plan plan, ksweep_csr a, const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y) {
+    multiply(Plan plan, ksweep_csr a, const ksweep_value *__restrict__ x,
+             ksweep_value *__restrict__ y) {
     __shared__ ksweep_value products[skewed(BLOCK * ITEMS)];
     __shared__ int32_t starts[BLOCK * ITEMS / 2 + 1];
     const Tile tile = plan.tiles[blockIdx.x];
@@ -80,10 +82,12 @@ static __global__ void __launch_bounds__(BLOCK)
     ksweep_value values[ITEMS], total = 0;
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        columns[k] = k * BLOCK + thread < count ? __ldcs(&a.columns[tile.first + k * BLOCK + thread]) : -1;
+        columns[k] =
+            k * BLOCK + thread < count ? __ldcs(&a.columns[tile.first + k * BLOCK + thread]) : -1;
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        values[k] = k * BLOCK + thread < count ? __ldcs(&a.values[tile.first + k * BLOCK + thread]) : 0;
+        values[k] =
+            k * BLOCK + thread < count ? __ldcs(&a.values[tile.first + k * BLOCK + thread]) : 0;
     int32_t start = thread <= rows ? __ldcs(&a.row_start[tile.row + thread]) : 0;
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
@@ -108,14 +112,19 @@ static __global__ void __launch_bounds__(BLOCK)
     const int shift = min(max(__clz(rows - 1) - __clz(BLOCK - 1), 0), 5), lanes = 1 << shift;
     const int lane = thread & (lanes - 1);
     for (int base = 0; base < rows; base += BLOCK >> shift) {
-        int row = base + (thread >> shift), first = starts[min(row, rows)], end = starts[min(row + 1, rows)];
+        int row = base + (thread >> shift), first = starts[min(row, rows)],
+            end = starts[min(row + 1, rows)];
         bool outlier = end - first > LANE_LIMIT << shift && lanes < WARP;
-        ksweep_value sum = sum_lanes(outlier ? 0 : sum_range(products, first + lane, end, lanes), lanes);
+        ksweep_value sum =
+            sum_lanes(outlier ? 0 : sum_range(products, first + lane, end, lanes), lanes);
         /* A row far longer than its neighbours gets the whole warp. */
-        for (unsigned waiting = __ballot_sync(~0U, outlier && !lane); waiting; waiting &= waiting - 1) {
+        for (unsigned waiting = __ballot_sync(~0U, outlier && !lane); waiting;
+             waiting &= waiting - 1) {
             int owner = __ffs((int)waiting) - 1;
-            ksweep_value whole = sum_lanes(sum_range(products, __shfl_sync(~0U, first, owner) + thread % WARP,
-                                                     __shfl_sync(~0U, end, owner), WARP), WARP);
+            ksweep_value whole =
+                sum_lanes(sum_range(products, __shfl_sync(~0U, first, owner) + thread % WARP,
+                                    __shfl_sync(~0U, end, owner), WARP),
+                          WARP);
             sum = thread % WARP == owner ? whole : sum;
         }
         if (!lane && row < rows)
@@ -129,7 +138,9 @@ static int32_t cut_tiles(const ksweep_spmv *problem, int32_t size, Tile *tiles) 
     int32_t count = 0;
     for (int32_t row = 0, end; row < problem->rows; row = end) {
         int32_t first = row_start[row], most = min(problem->rows, row + size / 2);
-        end = (int32_t)(std::upper_bound(row_start + row, row_start + most + 1, first + size) - row_start) - 1;
+        end = (int32_t)(std::upper_bound(row_start + row, row_start + most + 1, first + size) -
+                        row_start) -
+              1;
         if (end > row) {
             tiles[count++] = {row, end - row, first, row_start[end]};
             continue;
@@ -155,7 +166,8 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     plan->tiles = (Tile *)ksweep_upload(context, tiles, count * sizeof *tiles);
     plan->part_sums = (ksweep_value *)ksweep_alloc(context, count * sizeof *plan->part_sums);
     plan->parts_done = (unsigned *)ksweep_alloc(context, count * sizeof *plan->parts_done);
-    context->memory_bytes = format_csr_bytes(problem) + count * (sizeof *tiles + sizeof(ksweep_value) + sizeof(unsigned));
+    context->memory_bytes = format_csr_bytes(problem) +
+                            count * (sizeof *tiles + sizeof(ksweep_value) + sizeof(unsigned));
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {

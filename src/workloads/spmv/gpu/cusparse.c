@@ -25,7 +25,7 @@ static cusparseHandle_t handle;
 static const ksweep_value one = 1, zero = 0;
 
 /* The arguments that the three calls of a product share. */
-#define PRODUCT(state) \
+#define PRODUCT(state)                                                                         \
     handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, (state)->a, (state)->x, &zero, (state)->y, \
         VALUE_TYPE, (state)->algorithm
 
@@ -35,13 +35,15 @@ static void require(ksweep_context *context, cusparseStatus_t status) {
 }
 
 static void describe_csr(ksweep_context *context, const ksweep_spmv *p, State *state) {
-    require(context, cusparseCreateConstCsr(&state->a, p->rows, p->cols, p->nnz, p->a.row_start, p->a.columns,
-                                            p->a.values, INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
+    require(context, cusparseCreateConstCsr(&state->a, p->rows, p->cols, p->nnz, p->a.row_start,
+                                            p->a.columns, p->a.values, INDEX_TYPE, INDEX_TYPE, BASE,
+                                            VALUE_TYPE));
     context->memory_bytes = format_csr_bytes(p);
 }
 
 static void describe_coo(ksweep_context *context, const ksweep_spmv *p, State *state) {
-    const int32_t *rows = ksweep_upload(context, format_coo_rows(context, p), p->nnz * sizeof *rows);
+    const int32_t *rows =
+        ksweep_upload(context, format_coo_rows(context, p), p->nnz * sizeof *rows);
     require(context, cusparseCreateConstCoo(&state->a, p->rows, p->cols, p->nnz, rows, p->a.columns,
                                             p->a.values, INDEX_TYPE, BASE, VALUE_TYPE));
     context->memory_bytes = p->nnz * (2 * sizeof(int32_t) + sizeof(ksweep_value));
@@ -54,11 +56,12 @@ static void describe_sell(ksweep_context *context, const ksweep_spmv *p, State *
     Sell sell = format_sell(context, p, (int32_t)height);
     size_t starts = (sell.slices + 1) * sizeof(int32_t), columns = sell.slots * sizeof(int32_t),
            values = sell.slots * sizeof(ksweep_value);
-    require(context, cusparseCreateConstSlicedEll(
-                         &state->a, p->rows, p->cols, p->nnz, sell.slots, sell.height,
-                         ksweep_upload(context, sell.slice_start, starts),
-                         ksweep_upload(context, sell.columns, columns),
-                         ksweep_upload(context, sell.values, values), INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
+    require(context, cusparseCreateConstSlicedEll(&state->a, p->rows, p->cols, p->nnz, sell.slots,
+                                                  sell.height,
+                                                  ksweep_upload(context, sell.slice_start, starts),
+                                                  ksweep_upload(context, sell.columns, columns),
+                                                  ksweep_upload(context, sell.values, values),
+                                                  INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
     context->memory_bytes = starts + columns + values;
 }
 

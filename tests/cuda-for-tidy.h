@@ -1,0 +1,38 @@
+/* clang's own CUDA prelude lags behind the toolkit. This much is enough for clang-tidy to read the
+ * kernels, with -nocudainc. */
+#pragma once
+
+#define __CUDACC__
+#define __CUDA_RUNTIME_H__
+#include <__clang_cuda_builtin_vars.h>
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cmath>
+
+#undef __grid_constant__
+#define __grid_constant__
+
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
+extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, void * = nullptr);
+
+#define ANYWHERE template <typename T> __host__ __device__
+ANYWHERE T min(T, T);
+ANYWHERE T max(T, T);
+ANYWHERE T __ldg(const T *);
+ANYWHERE T __ldcs(const T *);
+ANYWHERE T __ldcg(const T *);
+ANYWHERE void __stcs(T *, T);
+ANYWHERE T __shfl_sync(unsigned, T, int, int = 32);
+ANYWHERE T __shfl_up_sync(unsigned, T, int, int = 32);
+ANYWHERE T __shfl_down_sync(unsigned, T, int, int = 32);
+ANYWHERE T __shfl_xor_sync(unsigned, T, int, int = 32);
+ANYWHERE T atomicAdd(T *, T);
+__device__ unsigned atomicInc(unsigned *, unsigned);
+__device__ unsigned __ballot_sync(unsigned, int);
+__device__ int __clz(int);
+__device__ int __ffs(int);
+__device__ int __popc(unsigned);
+__device__ double fabs(double);
+__device__ void __threadfence();
+__device__ void __syncwarp(unsigned = ~0U);
