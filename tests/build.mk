@@ -61,7 +61,8 @@ SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) $(CUDA_INCLUDE) -w
+    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) $(CUDA_INCLUDE) -w \
+    -idirafter $(shell clang -print-resource-dir)/include
 
 .PHONY: lint format lint-format lint-scripts
 lint: lint-format lint-scripts $(addprefix tidy/,$(TIDIED))

@@ -2,6 +2,7 @@
  * kernels, with -nocudainc. */
 #pragma once
 
+// NOLINTBEGIN(bugprone-reserved-identifier)
 #define __CUDACC__
 #define __CUDA_RUNTIME_H__
 #include <__clang_cuda_builtin_vars.h>
@@ -36,3 +37,4 @@ __device__ int __popc(unsigned);
 __device__ double fabs(double);
 __device__ void __threadfence();
 __device__ void __syncwarp(unsigned = ~0U);
+// NOLINTEND(bugprone-reserved-identifier)

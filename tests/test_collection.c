@@ -15,6 +15,7 @@ static void answer(int client) {
         return;
     path[strcspn(path, " ")] = '\0';
     FILE *log = fopen("requests", "ae");
+    g_assert(log);
     fprintf(log, "%s\n", path);
     fclose(log);
     const char *file = format("site%s", path), *once = format("%s.once", file),
@@ -44,6 +45,7 @@ static void start_site(void) {
     struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    g_assert(listener >= 0);
     cr_assert(bind(listener, (void *)&address, size) == 0 && listen(listener, 16) == 0 &&
               getsockname(listener, (void *)&address, &size) == 0);
     url = format("http://127.0.0.1:%d", ntohs(address.sin_port));

@@ -78,7 +78,7 @@ static bool read_header(Reader *reader, const char *path) {
     reader->rest = new_chunk();
     g_autofree char *chunk = new_chunk();
     g_autofree char *start = NULL;
-    Cursor cursor = {0};
+    Cursor cursor = {chunk, chunk, 0};
     bool parsed = true;
     while (parsed && !reader->header.complete && !reader->ended) {
         if (!fetch(reader, chunk, HEADER_BYTES, &cursor, &reader->error))
@@ -228,8 +228,7 @@ static void add_zero_diagonal(Assembly *assembly, uint32_t rows) {
 
 static bool read_entries(Reader *reader) {
     const Header *header = &reader->header;
-    int threads = CLAMP((int)(header->entries / 32768), 1, usable_processors());
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(CLAMP((int)(header->entries / 32768), 1, usable_processors()))
     {
         g_autofree char *chunk = new_chunk();
         g_auto(Entries) entries = entries_new(CHUNK_ENTRIES);

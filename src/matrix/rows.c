@@ -18,7 +18,7 @@ static void sort_short(const Key *from, Key *to, size_t count) {
 }
 
 /* Sorts into `to`. Both arrays hold the keys on entry. */
-static void sort_keys(Key *from, Key *to, size_t count) { // NOLINT(misc-no-recursion)
+static void sort_keys(Key *from, Key *to, size_t count) {
     if (count <= SHORT_ROW) {
         sort_short(from, to, count);
         return;

@@ -188,7 +188,7 @@ bool setting_values(const Setting *setting, char *(*parse)(const char *, GError 
     return true;
 }
 
-json_t *setting_json(const Setting *setting) { // NOLINT(misc-no-recursion)
+json_t *setting_json(const Setting *setting) {
     if (!config_setting_is_aggregate(setting))
         return json_string(config_setting_get_string(setting));
     bool group = config_setting_is_group(setting);

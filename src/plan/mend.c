@@ -170,8 +170,7 @@ static bool mend_closer(Pass *pass, Scanner *scanner, GError **error) {
     return true;
 }
 
-static bool mend_include(Pass *pass, Scanner *scanner,
-                         GError **error) { // NOLINT(misc-no-recursion)
+static bool mend_include(Pass *pass, Scanner *scanner, GError **error) {
     scanner->at += strlen("@include");
     scanner->at += strspn(scanner->at, " \t");
     if (*scanner->at != '"')
@@ -229,7 +228,7 @@ static bool refuse_character(const Scanner *scanner, GError **error) {
                   (uint8_t)*scanner->at);
 }
 
-static bool mend_token(Pass *pass, Scanner *scanner, GError **error) { // NOLINT(misc-no-recursion)
+static bool mend_token(Pass *pass, Scanner *scanner, GError **error) {
     char first = *scanner->at;
     size_t length = strspn(scanner->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.+-*^");
     if (length)
@@ -259,8 +258,8 @@ static char *read_config(const char *path, size_t room, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
     FILE *file = fopen(path, "rbe");
     char buffer[1 << 16];
-    for (size_t got; file && text->len <= room && (got = fread(buffer, 1, sizeof buffer, file));)
-        g_string_append_len(text, buffer, (gssize)got);
+    while (file && text->len <= room && !feof(file) && !ferror(file))
+        g_string_append_len(text, buffer, (gssize)fread(buffer, 1, sizeof buffer, file));
     const char *cause = !file || ferror(file)           ? g_strerror(errno)
                         : strlen(text->str) < text->len ? "it is not UTF-8 text; save it as UTF-8"
                         : text->len > room              ? "a config may have at most 64 MiB"
@@ -273,8 +272,7 @@ static char *read_config(const char *path, size_t room, GError **error) {
     return NULL;
 }
 
-static bool mend_file(Pass *pass, const char *path, const Place *from,
-                      GError **error) { // NOLINT(misc-no-recursion)
+static bool mend_file(Pass *pass, const char *path, const Place *from, GError **error) {
     g_autofree char *text =
         read_config(path, LARGEST_CONFIG - MIN(pass->mended->text->len, LARGEST_CONFIG), error);
     if (!text)

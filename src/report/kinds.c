@@ -237,7 +237,7 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
     g_autoptr(GHashTable) cases = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) baselines = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) rivals = g_ptr_array_new();
-    const char *baseline = NULL;
+    const char *baseline = "";
     FOR_EACH(Line, line, panel->lines) {
         bool is_baseline = false, is_rival = false;
         FOR_EACH(const Row, row, line->rows) {

@@ -101,6 +101,8 @@ static json_t *linked_libraries(const char *object) {
         g_autofree char *real = realpath(path, NULL);
         char start[4096] = "";
         int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        if (descriptor < 0)
+            continue;
         if (real && read(descriptor, start, sizeof start) > 0)
             put_text(libraries, strrchr(real, '/') + 1,
                      digest_format("%s %ld", digest_bytes(start, sizeof start).text,

@@ -274,7 +274,8 @@ static json_t *read_headers(const Job *job) {
     json_t *headers = json_array();
     g_autoptr(GString) word = g_string_new(NULL);
     const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ':') : NULL;
-    while (at && *at++) {
+    while (at && *at) {
+        at++;
         bool escaped =
             (at[0] == '\\' && at[1] && strchr(" #", at[1])) || (at[0] == '$' && at[1] == '$');
         if (escaped || (*at && !g_ascii_isspace(*at) && !starts_with(at, "\\\n"))) {

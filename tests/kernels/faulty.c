@@ -13,7 +13,7 @@
 
 enum { LATE = 20 };
 
-static const int fault = FAULT;
+static volatile int fault = FAULT;
 static int calls;
 
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
@@ -43,7 +43,7 @@ static void die(void) {
         raise(SIGKILL);
     if (fault == EXITS)
         exit(0);
-    assert(fault != ASSERTS);
+    assert(fault != ASSERTS || !calls);
     while (fault == HANGS)
         pause();
 }
