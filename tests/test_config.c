@@ -148,3 +148,13 @@ Test(config, calls) {
     expect_has(expect_sh(2, "ksweep run c.cfg").err, "gpu:99");
     cr_expect(!exists("results"));
 }
+
+Test(config, a_baseline_is_never_replaced) {
+    write_text("k.c", "");
+    write_config("c", TUNED "baseline = \"k A=4 B=x\";");
+    expect_has(expect_sh(2, "ksweep plan c.cfg").err, "none of the runs");
+    write_config("c", "kernels = [\"csr\", \"csr\"]; sizes = [10, 20]; exclude = { kernels = "
+                      "\"csr\"; sizes = 20; };");
+    expect_sh(0, "ksweep run c.cfg");
+    cr_expect_str_eq(joined(read_csv("results/c/results.csv"), "baseline"), "csr csr ");
+}

@@ -68,6 +68,7 @@ Test(faults, vandals) {
                                 {CHANGES_A_LATE, "wrong", "changed its input values"},
                                 {PAST_OUTPUT, "wrong", "past the end of y"},
                                 {PAST_OWN, "wrong", "ksweep_alloc"},
+                                {CHANGES_PROBLEM, "crashed", "first call"},
                                 {NONE, "ok", ""},
                                 {0}});
 }

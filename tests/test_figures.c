@@ -142,7 +142,10 @@ Test(figures, edited_scripts_and_other_files_are_kept) {
     cr_expect(g_str_has_suffix(read_text("edits/plots/speedup.gp"), "# mine\n"));
     cr_expect(exists("edits/plots/speedup-new.gp") && exists("edits/plots/copy.gp") &&
               exists("edits/plots/notes.txt"));
+    expect_sh(0, "ksweep report edits"); /* with the figures last chosen */
     cr_expect(!exists("edits/plots/throughput.gp") && !exists("edits/plots/throughput.png"));
+    write_text("paper/plots/speedup.pdf", "mine");
+    expect_sh(0, "ksweep report edits --out paper && grep -x mine paper/plots/speedup.pdf");
 }
 
 Test(figures, without_gnuplot) {

@@ -121,3 +121,47 @@ Test(kernels, threads_keep_to_the_affinity_mask) {
     cr_expect_str_eq(cell(json_array_get(read_csv("bound/results.csv"), 0), "note"),
                      cell(json_array_get(read_csv("all/results.csv"), 0), "note"));
 }
+
+Test(kernels, a_winner_stands_only_against_the_same_rivals) {
+    write_kernel("void ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) {}\n");
+    const char *const tunings[] = {"[1, 2, 3]", "[2, 3]", "[1, 2, 3]"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tunings); i++) {
+        write_config("c",
+                     format("kernels = { " MINE " tune = { CHUNK = %s; }; }; baseline = \"mine\";",
+                            tunings[i]));
+        expect_sh(0, "ksweep run c.cfg");
+        cr_expect_eq(json_array_size(journal_records("results/c", "group")), 2 + i);
+        cr_expect_eq(
+            cell_number(find_record(read_csv("results/c/results.csv"), "best", "yes"), "speedup"),
+            1);
+    }
+}
+
+Test(kernels, every_file_of_a_build_counts) {
+    write_kernel("#include <third.h>\nint first(void), second(void);\n"
+                 "void ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { ksweep_note(c, "
+                 "\"%d%d%d\", first(), second(), THIRD); }\n");
+    write_config("c", "kernels = { " MINE
+                      " flags = \"second.c -isystem inc\"; libraries = [\"-Llib\", \"first\"]; };");
+    for (const char *const *digits = (const char *const[]){"000", "100", "110", "111", NULL};
+         *digits; digits++) {
+        write_text("second.c", format("int second(void) { return %c; }\n", (*digits)[1]));
+        write_text("inc/third.h", format("#define THIRD %c\n", (*digits)[2]));
+        expect_sh(0,
+                  "mkdir -p lib; echo 'int first(void) { return %c; }' | cc -c -fPIC -xc - -o f.o "
+                  "&& ar rcD lib/libfirst.a f.o && ksweep run c.cfg",
+                  **digits);
+        cr_expect_str_eq(cell(json_array_get(read_csv("results/c/results.csv"), 0), "note"),
+                         *digits);
+    }
+}
+
+Test(kernels, two_libraries_of_one_name_are_refused) {
+    write_kernel(
+        "int f(void);\nvoid ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) { f(); }\n");
+    write_config("c", "kernels = ({ " MINE " libraries = \"old/libf.so\"; }, { " MINE
+                      " libraries = \"new/libf.so\"; });");
+    expect_sh(0, "for v in old new; do mkdir $v; echo 'int f(void) { return 0; }' | cc -shared "
+                 "-fPIC -Wl,-soname,libf.so -xc - -o $v/libf.so; done");
+    expect_has(expect_sh(2, "ksweep run c.cfg").err, "only one libf.so");
+}

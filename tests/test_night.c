@@ -1,6 +1,7 @@
 /* Resuming, stopping, being killed, and sharing the work. */
 #include "base/files.h"
 #include "base/random.h"
+#include "base/resources.h"
 #include "kernels/faults.h"
 #include "support.h"
 
@@ -250,6 +251,7 @@ Test(night, kernels_that_do_not_fit_together_take_turns) {
                      groups_in("out"), cases[i].buffers);
         cr_expect_eq(count_records(read_csv("out/results.csv"), "baseline", "csr"), cases[i].ok);
     }
+    expect_sh(0, "%s --retry", command);
 }
 
 Test(night, a_terminal_gets_a_bar) {
@@ -258,4 +260,34 @@ Test(night, a_terminal_gets_a_bar) {
     expect_has(expect_sh(0, "TERM=xterm script -qec 'ksweep run c.cfg' /dev/null").out,
                "] measuring: 0 of 2 runs, about");
     cr_expect(!strchr(expect_sh(0, "ksweep run c.cfg --out log").err, '\r'));
+}
+
+Test(night, a_speedup_is_never_against_an_outdated_baseline) {
+    expect_sh(0, "ksweep init spmv . && cp kernel.c base.c");
+    write_config("c", "kernels = ({ source = \"base.c\"; }, { source = \"kernel.c\"; });");
+    expect_sh(0, "ksweep run c.cfg --out out && cp out/results.csv first.csv && echo '/* slower "
+                 "*/' >> base.c");
+    cr_expect_eq(rerun(0, ""), 1);
+    expect_sh(0,
+              "cp kernel.c base.c && ksweep run c.cfg --out out && cmp first.csv out/results.csv");
+}
+
+Test(night, files_of_one_name_in_two_folders_both_count) {
+    for (int i = 0; i < 2; i++) {
+        write_config(format("%d/c", i), format("name = \"s%d\"; matrices = \"m.mtx\";", i));
+        expect_sh(0, "cp '%s' %d/m.mtx && ksweep run %d/c.cfg --out %d/out",
+                  checkout(i ? "data/wide.mtx" : "data/arrow.mtx"), i, i, i);
+    }
+    expect_sh(0, "ksweep report 0/out 1/out --out both");
+    cr_expect_eq(json_array_size(read_csv("both/results.csv")), 2);
+}
+
+Test(night, all_threads_count_once_and_skips_follow_the_machine) {
+    write_config("c", "threads = [1, 2, \"all\"];");
+    expect_sh(0, "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') ksweep run c.cfg --out out");
+    const json_t *rows = read_csv("out/results.csv");
+    cr_expect(json_array_size(rows) == 2 && count_records(rows, "status", "skipped") == 1);
+    rerun(0, "");
+    cr_expect_eq(count_records(read_csv("out/results.csv"), "status", "skipped"),
+                 usable_processors() == 1);
 }

@@ -115,7 +115,7 @@ Test(report, the_page_works_in_a_browser) {
 }
 
 /* Beside three_by_three: one run slower, one faster, one broken, one fixed, one a little slower,
- * and one gone. */
+ * and one not done. */
 static double changed(size_t c, size_t run) {
     const double seconds[3][3] = {{8, 6, 4}, {NAN, 1.05, 3}, {8, 16, 0}};
     return 1e-6 * seconds[c][run];
@@ -127,7 +127,7 @@ Test(report, compare) {
     invent_results("c.cfg", "new", "Other", changed);
     expect_has(expect_sh(0, "ksweep compare old old").out, "0 broken, 0 slower, 0 faster");
     const char *out = expect_sh(1, "ksweep compare old new").out;
-    expect_has(out, "1 broken, 1 slower, 1 faster, 1 fixed, 1 only in old, 4 unchanged");
+    expect_has(out, "1 broken, 1 slower, 1 faster, 1 unfinished in new, 1 fixed, 4 unchanged");
     expect_has(out, "0.667 (0.657 to 0.676)");
     expect_has(out, "model: One -> Other");
     cr_expect_str_eq(

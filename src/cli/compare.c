@@ -14,8 +14,8 @@ static int compare(char **operands, GError **error) {
         old ? journal_open((const char *[]){operands[1], NULL}, false, error) : NULL;
     if (!new)
         return EXIT_USAGE;
-    g_autoptr(Table) before = table_new(old);
-    g_autoptr(Table) after = table_new(new);
+    g_autoptr(Table) before = table_new(old, 0);
+    g_autoptr(Table) after = table_new(new, 0);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *folder = out ? g_strdup(out) : g_build_filename(operands[1], "compare", NULL);
     bool regressed = false,

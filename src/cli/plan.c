@@ -96,8 +96,7 @@ static int plan_sweeps(char **operands, GError **error) {
     if (!plan)
         return EXIT_USAGE;
     if (csv) {
-        g_autoptr(Table) table = table_new(planned);
-        table->all_threads = devices_threads("all");
+        g_autoptr(Table) table = table_new(planned, devices_threads("all"));
         csv_runs(table, true, text);
     } else {
         FOR_EACH(const Sweep, sweep, plan->sweeps)

@@ -13,7 +13,7 @@ static int report(char **folders, GError **error) {
         !config || figures ? journal_open((const char *const *)folders, samples, error) : NULL;
     if (!journal)
         return EXIT_USAGE;
-    g_autoptr(Table) table = table_new(journal);
+    g_autoptr(Table) table = table_new(journal, 0);
     const char *folder = out ? out : folders[0];
     Counts counts = count_runs(table, NULL);
     int status = report_and_judge(table, folder, figures, counts, error);

@@ -34,7 +34,7 @@ static int run(char **operands, GError **error) {
         report_check_folder(folder, error) ? run_plan(plan, &options, journal, error) : NULL;
     if (!own)
         return EXIT_PROBLEM;
-    g_autoptr(Table) table = table_new(journal);
+    g_autoptr(Table) table = table_new(journal, 0);
     Counts counts = count_runs(table, own);
     int status = report_and_judge(table, folder, NULL, counts, error);
     if (stop_signal())

@@ -33,7 +33,7 @@ static int status(char **operands, GError **error) {
     g_autoptr(Journal) journal = journal_open((const char *const *)operands, false, error);
     if (!journal)
         return EXIT_USAGE;
-    g_autoptr(Table) table = table_new(journal);
+    g_autoptr(Table) table = table_new(journal, 0);
     g_autoptr(GPtrArray) running = writer_running_shards(operands[0]);
     g_autofree char *shards = text_join(running, ", ");
     g_autoptr(GString) text = g_string_new(NULL);

@@ -47,6 +47,10 @@ typedef struct {
     /* The rest is optional. */
     void *(*stream)(void);
 
+    /* Frees the caches for whatever comes next, so that a kernel's steady state owes nothing to
+     * what ran before it. */
+    void (*vacate)(void);
+
     /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each
      * of up to MOST_REPLAYS follows an eviction if `cold`; hot ones follow each other, after an
      * untimed one. */

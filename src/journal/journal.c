@@ -32,7 +32,8 @@ Journal *journal_new(bool keep_samples) {
         .cases = g_ptr_array_new(),
         .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                         (GDestroyNotify)g_ptr_array_unref),
-        .revisions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .revisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                           (GDestroyNotify)g_ptr_array_unref),
         .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
         .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
         .all_cases = g_ptr_array_new_with_free_func(g_free),
@@ -135,9 +136,44 @@ GPtrArray *journal_models(const Journal *journal, const char *case_id) {
     return models;
 }
 
-static bool is_newest(const Journal *journal, Dependency dependency) {
-    const Revision *revision = g_hash_table_lookup(journal->revisions, dependency.name);
+const Revision *journal_revision(const Journal *journal, const char *name, const char *folder) {
+    const GPtrArray *revisions = g_hash_table_lookup(journal->revisions, name);
+    const Revision *newest = NULL;
+    for (guint i = 0; revisions && i < revisions->len; i++) {
+        const Revision *revision = revisions->pdata[i];
+        if ((!folder || revision->folder == folder) && (!newest || revision->time > newest->time))
+            newest = revision;
+    }
+    return newest;
+}
+
+void journal_revise(Journal *journal, const char *name, Revision revision) {
+    Revision *known = (Revision *)journal_revision(journal, name, revision.folder);
+    if (!g_hash_table_contains(journal->revisions, name))
+        g_hash_table_insert(journal->revisions, g_strdup(name),
+                            g_ptr_array_new_with_free_func(g_free));
+    if (!known)
+        g_ptr_array_add(g_hash_table_lookup(journal->revisions, name),
+                        g_memdup2(&revision, sizeof revision));
+    else if (known->time <= revision.time)
+        *known = revision;
+}
+
+static bool is_newest(const Journal *journal, Dependency dependency, const char *folder) {
+    const Revision *revision = journal_revision(journal, dependency.name, folder);
     return !revision || revision->digest == dependency.digest;
+}
+
+/* A file's name means something only in its own folder, while a kernel's includes its sweep. A run
+ * that was timed beside an outdated baseline is outdated with it. */
+static bool is_current(const Journal *journal, const Group *group) {
+    for (size_t i = 0; i < group->file_count; i++)
+        if (!is_newest(journal, group->files[i], group->session->folder))
+            return false;
+    for (const Result *result = group->results; result < group->results + group->count; result++)
+        if (result->baseline && !is_newest(journal, result->source, NULL))
+            return false;
+    return true;
 }
 
 GHashTable *journal_current(const Journal *journal, const char *case_id, const char *settings,
@@ -146,12 +182,11 @@ GHashTable *journal_current(const Journal *journal, const char *case_id, const c
     const GPtrArray *groups = g_hash_table_lookup(journal->groups, case_id);
     for (guint g = 0; groups && g < groups->len; g++) {
         Group *group = groups->pdata[g];
-        bool valid = same(group->settings, settings) && same(group->device_name, model);
-        for (size_t i = 0; valid && i < group->file_count; i++)
-            valid = is_newest(journal, group->files[i]);
+        bool valid = same(group->settings, settings) && same(group->device_name, model) &&
+                     is_current(journal, group);
         for (Result *result = group->results; valid && result < group->results + group->count;
              result++)
-            if (!result->reference && is_newest(journal, result->source))
+            if (!result->reference && is_newest(journal, result->source, NULL))
                 g_hash_table_insert(current, (char *)result->label, result);
     }
     return current;

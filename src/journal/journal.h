@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "base/random.h"
 #include "base/statistics.h"
 
 enum { JOURNAL_FORMAT = 1 };
@@ -47,12 +48,20 @@ typedef struct {
     const char *environment; /* a digest of the software that it ran on */
     Dependency source;       /* of a user's kernel */
     bool reference;          /* a baseline, measured again only to compare others with */
-    bool winner;             /* the best tuning, measured again */
+    bool baseline;
+    bool lacked_memory; /* and so was skipped, which need not happen again */
+    int64_t winner;     /* for the best tuning, measured again: the rival_mark of all that it beat,
+                           summed */
     Estimate time;
     double time_min, prepare_s, memory_bytes, error, joules;
     int calls, sample_count;
     float *samples; /* NULL unless the journal was asked to keep them */
 } Result;
+
+/* Never 0, and small enough that a sum stays exact in JSON. */
+static inline int64_t rival_mark(const char *label) {
+    return (int64_t)(random_at(g_str_hash(label), 0) >> 36) + 1;
+}
 
 /* Runs of one case that were measured together. */
 struct Group {
@@ -92,19 +101,20 @@ typedef struct {
     const char *values[]; /* by axis */
 } PlannedCase;
 
-/* The newest content that a file or a user's kernel was seen to have. */
+/* The newest content that a file or a user's kernel was seen to have, in one result folder. */
 typedef struct {
     int64_t time;
-    const char *digest, *stamp;
+    const char *digest, *stamp, *folder;
 } Revision;
 
 typedef struct {
     bool keep_samples;
-    GPtrArray *sessions;   /* oldest first */
-    GPtrArray *cases;      /* of the newest plan of each folder */
-    GHashTable *groups;    /* case id -> its groups, oldest first */
-    GHashTable *revisions; /* a file's id or a build's name -> Revision */
-    int64_t newest;        /* time of any record */
+    GPtrArray *sessions; /* oldest first */
+    GPtrArray *cases;    /* of the newest plan of each folder */
+    GHashTable *groups;  /* case id -> its groups, oldest first */
+    GHashTable
+        *revisions; /* a file's id or a build's name -> an array of Revision, one for each folder */
+    int64_t newest; /* time of any record */
 
     GPtrArray *sweeps, *rosters, *all_cases; /* what `cases` point to */
     GHashTable *planned, *shared_facts, *bookmarks;
@@ -134,6 +144,10 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
                        const char *folder, const char *name, GError **error);
 bool journal_parse_plan(Journal *journal, const char *text, size_t length, const char *name,
                         GError **error);
+
+/* The newest revision in a folder or, for NULL, in any. NULL if there is none. */
+const Revision *journal_revision(const Journal *journal, const char *name, const char *folder);
+void journal_revise(Journal *journal, const char *name, Revision revision);
 
 /* The device models on which a case has been measured. */
 GPtrArray *journal_models(const Journal *journal, const char *case_id);

@@ -26,7 +26,9 @@ static bool parse_result(const json_t *record, bool keep_samples, Result *result
                        .environment = name_of(record, "environment"),
                        .source = {name_at(source, 0), name_at(source, 1)},
                        .reference = json_is_true(json_object_get(record, "reference")),
-                       .winner = json_is_true(json_object_get(record, "winner")),
+                       .baseline = json_is_true(json_object_get(record, "baseline")),
+                       .lacked_memory = json_is_true(json_object_get(record, "lacked_memory")),
+                       .winner = member_integer(record, "winner"),
                        .time = {member_number(record, "time"), member_number(record, "low"),
                                 member_number(record, "high")},
                        .time_min = NAN,
@@ -111,16 +113,6 @@ static bool parse_group(Journal *journal, const Session *session, const json_t *
     return true;
 }
 
-static void parse_revision(Journal *journal, const json_t *record) {
-    Revision revision = {member_integer(record, "time"), name_of(record, "digest"),
-                         name_of(record, "stamp")};
-    const char *name = name_of(record, "name");
-    const Revision *known = g_hash_table_lookup(journal->revisions, name);
-    if (!known || known->time <= revision.time)
-        g_hash_table_insert(journal->revisions, (char *)name,
-                            g_memdup2(&revision, sizeof revision));
-}
-
 /* Moves *text past one line and returns its record, or NULL if it has none. */
 static json_t *next_record(const char **text, const char *end) {
     const char *start = *text, *newline = memchr(start, '\n', end - start);
@@ -160,7 +152,9 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
         } else if (session && same(type, "group"))
             understood = parse_group(journal, session, record);
         else if (session && same(type, "revision"))
-            parse_revision(journal, record);
+            journal_revise(journal, member_text(record, "name"),
+                           (Revision){member_integer(record, "time"), name_of(record, "digest"),
+                                      name_of(record, "stamp"), session->folder});
         else if (session && same(type, "build"))
             json_object_set(session->builds, member_text(record, "name"), record);
         else

@@ -55,6 +55,12 @@ static const char *setting_name(const Setting *setting) {
     return setting ? config_setting_name(setting) : "the config";
 }
 
+void setting_idle(const Setting *setting, const char *because) {
+    Place place = setting_place(setting);
+    notice("%s:%d: %s has no effect, because %s", place.file, place.line, setting_name(setting),
+           because);
+}
+
 size_t setting_count(const Setting *setting) {
     return !setting ? 0 : config_setting_is_list(setting) ? config_setting_length(setting) : 1;
 }

@@ -27,6 +27,9 @@ Place setting_place(const Setting *setting);
 #define setting_blame(setting, error) (setting_prefix(setting, error), false)
 void setting_prefix(const Setting *setting, GError **error);
 
+/* Tells the user that a setting has no effect, and why. */
+void setting_idle(const Setting *setting, const char *because);
+
 /* One value stands for a list of one, and an absent setting for an empty list. */
 size_t setting_count(const Setting *setting);
 const Setting *setting_item(const Setting *setting, size_t index);

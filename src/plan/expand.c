@@ -101,24 +101,41 @@ static void expand_kernel(Kernel *kernel, const Rules *rules) {
     }
 }
 
-/* The kernels that `baseline` names; else the vendor's; else the first run. */
+static bool matches_variant(const char *pattern, const Variant *variant) {
+    return name_matches(pattern, variant->kernel->name) ||
+           (strchr(pattern, '=') && name_matches(pattern, variant->label));
+}
+
+static bool is_named(const Sweep *sweep, const Variant *variant) {
+    FOR_EACH(const char, pattern, sweep->baselines)
+        if (matches_variant(pattern, variant))
+            return true;
+    return false;
+}
+
+static bool is_vendor(const Kernel *kernel) {
+    return kernel->built_in && kernel->built_in->vendor;
+}
+
+/* The runs that `baseline` names; else the vendor's; else the first. That is decided for the device
+ * as a whole: a case from which its baseline is excluded has none, not another. */
 static void mark_baselines(Roster *roster) {
-    guint count = roster->variants->len;
-    bool any = false;
-    roster->baseline = g_new0(bool, count);
-    for (guint i = 0; i < count; i++) {
+    const DeviceKind *device = ((Variant *)roster->variants->pdata[0])->kernel->device;
+    const Kernel *first = NULL;
+    bool named = false, vendor = false;
+    FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
+        for (guint i = 0; kernel->device == device && i < kernel->variants->len && !named; i++) {
+            named |= is_named(roster->sweep, kernel->variants->pdata[i]);
+            vendor |= is_vendor(kernel);
+            first = first ? first : kernel;
+        }
+    roster->baseline = g_new0(bool, roster->variants->len);
+    for (guint i = 0; i < roster->variants->len; i++) {
         const Variant *variant = roster->variants->pdata[i];
-        FOR_EACH(const char, pattern, roster->sweep->baselines)
-            any |= roster->baseline[i] |=
-                name_matches(pattern, variant->kernel->name) ||
-                (strchr(pattern, '=') && name_matches(pattern, variant->label));
+        roster->baseline[i] = named    ? is_named(roster->sweep, variant)
+                              : vendor ? is_vendor(variant->kernel)
+                                       : !i && variant->kernel == first;
     }
-    bool named = any;
-    for (guint i = 0; !named && i < count; i++) {
-        const BuiltIn *built_in = ((Variant *)roster->variants->pdata[i])->kernel->built_in;
-        any |= roster->baseline[i] = built_in && built_in->vendor;
-    }
-    roster->baseline[0] |= !any;
 }
 
 static Digest digest_settings(const Roster *roster) {
@@ -222,18 +239,27 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
     }
 }
 
-static bool sweep_uses(const Sweep *sweep, const DeviceKind *kind) {
-    int index;
-    FOR_EACH(const char, device, sweep->axes[AXIS_DEVICE].values)
-        if (device_parse(device, &index, NULL) == kind)
-            return true;
-    return false;
+static bool check_baseline(const Sweep *sweep, const char *pattern, GError **error) {
+    bool expected = false;
+    FOR_EACH(const Kernel, kernel, sweep->kernels) {
+        expected |= sweep_uses(sweep, kernel->device) && baseline_means(pattern, kernel);
+        FOR_EACH(const Variant, variant, kernel->variants)
+            if (matches_variant(pattern, variant))
+                return true;
+    }
+    return !expected || fail(error,
+                             "the baseline \"%s\" is none of the runs; check its tuning, and that "
+                             "exclude and sample keep it",
+                             pattern);
 }
 
-void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan) {
+bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) {
     FOR_EACH(Kernel, kernel, sweep->kernels)
         if (sweep_uses(sweep, kernel->device))
             expand_kernel(kernel, rules);
+    FOR_EACH(const char, pattern, sweep->baselines)
+        if (!check_baseline(sweep, pattern, error))
+            return false;
     g_autoptr(GHashTable) rosters =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) cases = g_hash_table_new(g_str_hash, g_str_equal);
@@ -245,4 +271,5 @@ void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan) {
             slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
             expand_slice(&expansion, &slice);
         }
+    return true;
 }

@@ -174,7 +174,7 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
         return setting_fail(group, error,
                             "a kernel needs a source file, or the name of a built-in one");
     Kernel *last = NULL;
-    bool tuned = false;
+    bool tuned = false, used = false;
     for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++) {
         if (g_ascii_strcasecmp(wanted, built_in->name) != 0)
             continue;
@@ -182,11 +182,14 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
             add_kernel(sweep, name && name != wanted ? name : built_in->name, device_of(built_in));
         last->built_in = built_in;
         tuned |= built_in->tunable != NULL;
+        used |= built_in->tunable && sweep_uses(sweep, last->device);
         if (built_in->tunable && !read_tune(tune, last, error))
             return false;
     }
     if (!last)
         return fail_no_kernel(sweep, wanted, error) || setting_blame(group, error);
+    if (tune && tuned && !used)
+        setting_idle(tune, "the kernel has these parameters only on another device");
     return tuned || !tune || setting_fail(tune, error, "%s has nothing to tune", wanted);
 }
 
@@ -208,18 +211,21 @@ static bool read_entry(const Section *section, const Setting *entry, GHashTable 
            read_own_kernel(section, entry, name, sweep, error);
 }
 
+bool baseline_means(const char *pattern, const Kernel *kernel) {
+    const char *equals = strchr(pattern, '='),
+               *space = equals ? g_strrstr_len(pattern, equals - pattern, " ") : NULL;
+    g_autofree char *name = g_strndup(pattern, space ? (size_t)(space - pattern) : strlen(pattern));
+    return name_matches(name, kernel->name) || name_matches(pattern, kernel->name);
+}
+
 /* A built-in kernel that is named only as the baseline runs too. */
 static bool read_baselines(const Setting *baseline, Sweep *sweep, GError **error) {
     if (!setting_values(baseline, NULL, sweep->baselines, error))
         return false;
     FOR_EACH(const char, pattern, sweep->baselines) {
-        g_autofree char *name = g_strdup(pattern);
-        char *tuning = strchr(name, '=');
-        if (tuning && (tuning = g_strrstr_len(name, tuning - name, " ")))
-            *tuning = '\0';
         bool listed = false;
         FOR_EACH(const Kernel, kernel, sweep->kernels)
-            listed |= name_matches(name, kernel->name) || name_matches(pattern, kernel->name);
+            listed |= baseline_means(pattern, kernel);
         if (!listed && !add_built_ins(sweep, pattern, false, error))
             return setting_blame(baseline, error);
     }

@@ -85,7 +85,8 @@ static bool add_sweep(Plan *plan, const Section *section, bool (*has_gpu)(void),
             "this makes %.0f runs, and the limit is %d; use fewer values, zip or sample", runs,
             MOST_RUNS);
     size_t before = plan->runs;
-    sweep_expand(sweep, &rules, plan);
+    if (!sweep_expand(sweep, &rules, plan, error))
+        return setting_blame(section_get(section, "baseline"), error);
     if (plan->runs == before) {
         Place place = setting_place(section->group);
         notice("%s:%d: the sweep \"%s\" has no runs: its kernels are for other devices, or all is "

@@ -20,10 +20,14 @@ static inline const Setting *section_get(const Section *section, const char *key
 /* sweep.c */
 void sweep_add_keys(const Workload *workload, GPtrArray *keys);
 bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error);
+bool sweep_uses(const Sweep *sweep, const DeviceKind *kind);
 void sweep_free(Sweep *sweep);
 
 /* kernels.c: `kernels` and `baseline`. */
 bool kernels_read(const Section *section, Sweep *sweep, GError **error);
+
+/* Whether a baseline's pattern, without any tuning after the name, fits the kernel. */
+bool baseline_means(const char *pattern, const Kernel *kernel);
 void kernel_free(Kernel *kernel);
 
 /* rules.c: `zip`, `exclude` and `sample`. */
@@ -31,5 +35,5 @@ bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError
 
 /* expand.c */
 double sweep_count_runs(const Sweep *sweep, const Rules *rules);
-void sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan);
+bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error);
 void roster_free(Roster *roster);

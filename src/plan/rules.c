@@ -141,6 +141,8 @@ static bool read_sample(const Setting *sample, const Sweep *sweep, Rules *rules,
         setting_whole(setting_member(sample, "inputs"), 1, MOST_RUNS, &rules->inputs, error) &&
         setting_whole(setting_member(sample, "seed"), 0, INT64_MAX, &seed, error);
     rules->seed = seed;
+    if (rules->tunings && !tuned)
+        setting_idle(setting_member(sample, "tunings"), "no kernel is tuned");
     return read && (rules->tunings || rules->inputs ||
                     setting_fail(sample, error, "sample needs a number of tunings or of inputs"));
 }

@@ -67,6 +67,14 @@ void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
         g_ptr_array_add(keys, (char *)option->key);
 }
 
+bool sweep_uses(const Sweep *sweep, const DeviceKind *kind) {
+    int index;
+    FOR_EACH(const char, device, sweep->axes[AXIS_DEVICE].values)
+        if (device_parse(device, &index, NULL) == kind)
+            return true;
+    return false;
+}
+
 void sweep_free(Sweep *sweep) {
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         g_ptr_array_unref(sweep->axes[axis].values);
@@ -113,11 +121,8 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
     if (generated && !sizes)
         return setting_fail(section_get(section, sweep->workload->input_key), error,
                             "%s needs sizes, as in sizes = [\"64Ki\", \"1Mi\"];", generated->label);
-    if (!generated && setting_member(section->group, "sizes")) {
-        Place place = setting_place(sizes);
-        notice("%s:%d: sizes has no effect, because files have their own size", place.file,
-               place.line);
-    }
+    if (!generated && setting_member(section->group, "sizes"))
+        setting_idle(sizes, "files have their own size");
     int64_t size;
     FOR_EACH(const char, text, sweep->axes[AXIS_SIZE].values)
         if (!parse_count(text, 1, sweep->workload->largest_size, &size, error))
@@ -191,6 +196,10 @@ static bool read_measure_group(const Setting *group, Sweep *sweep, GError **erro
         !setting_text(setting_member(group, "timing"), &timing, error) ||
         !setting_truth(setting_member(group, "guards"), &guards, error))
         return false;
+    for (const char *const *key = (const char *const[]){"tolerance", "budget", NULL};
+         samples && *key; key++)
+        if (setting_member(group, *key))
+            setting_idle(setting_member(group, *key), "samples fixes the count");
     if (tolerance >= 1)
         return setting_fail(setting_member(group, "tolerance"), error,
                             "tolerance is a fraction: write 0.01 for 1%%");

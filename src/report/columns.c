@@ -182,7 +182,7 @@ double row_least_time(const Row *row) {
 }
 
 /* Memory's bandwidth is no ceiling for what comes from cache. */
-static double ceiling_fraction(const Row *row) {
+double row_ceiling_fraction(const Row *row) {
     const Group *group = row->result->group;
     bool compute_bound = group->flops / group->peak >= group->bytes / group->bandwidth;
     if (!compute_bound && (strstr(group->flags, "fits-in-cache") || isnan(group->bandwidth)))
@@ -227,7 +227,7 @@ static Cell timed_cell(const Row *row, int field) {
     case GBYTES:
         return number(1e-9 * result->group->bytes / result->time.value);
     case CEILING:
-        return number(ceiling_fraction(row));
+        return number(row_ceiling_fraction(row));
     case PREPARE:
         return number(result->prepare_s);
     case MEMORY:

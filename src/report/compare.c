@@ -13,6 +13,7 @@ typedef enum {
     BROKEN,
     SLOWER,
     FASTER,
+    UNFINISHED,
     FIXED,
     ONLY_OLD,
     ONLY_NEW,
@@ -20,9 +21,9 @@ typedef enum {
     UNCHANGED,
     CHANGES
 } Change;
-static const char *const change_names[] = {"broken",        "slower",      "faster",
-                                           "fixed",         "only in old", "only in new",
-                                           "still failing", "unchanged"};
+static const char *const change_names[] = {
+    "broken",      "slower",      "faster",        "unfinished in new", "fixed",
+    "only in old", "only in new", "still failing", "unchanged"};
 
 typedef struct {
     const Row *old, *new;
@@ -54,7 +55,9 @@ static Pair judge(const Row *old, const Row *new, double threshold) {
     bool had = old && old->result->status != STATUS_SKIPPED,
          has = new &&new->result->status != STATUS_SKIPPED;
     if (had != has)
-        pair.change = had ? ONLY_OLD : row_ok(new) ? ONLY_NEW : BROKEN;
+        pair.change = had           ? (new &&row_ok(old) ? BROKEN : ONLY_OLD)
+                      : row_ok(new) ? ONLY_NEW
+                                    : BROKEN;
     else if (had && !(row_ok(old) && row_ok(new)))
         pair.change = row_ok(old) ? BROKEN : row_ok(new) ? FIXED : STILL_FAILING;
     else if (had) {
@@ -75,13 +78,15 @@ static GArray *match(const Table *old, const Table *new, double threshold) {
             g_hash_table_insert(by_key, key_of(row, with_model), row);
     FOR_ROWS(row, new) {
         Row *partner = NULL;
-        for (int with_model = 1; row->result && !partner && with_model >= 0; with_model--) {
+        for (int with_model = 1; !partner && with_model >= 0; with_model--) {
             g_autofree char *key = key_of(row, with_model);
             partner = g_hash_table_lookup(by_key, key);
         }
         g_hash_table_add(matched, partner);
         if (row->result)
             g_array_append_vals(pairs, (Pair[]){judge(partner, row, threshold)}, 1);
+        else if (partner)
+            g_array_append_vals(pairs, &(Pair){partner, NULL, UNFINISHED, {NAN, NAN, NAN}}, 1);
     }
     FOR_ROWS(row, old)
         if (row->result && !g_hash_table_contains(matched, row))
@@ -251,6 +256,6 @@ bool compare_tables(const Table *old, const Table *new, double threshold, const 
             g_string_append_printf(text, "%s%zu %s", change ? ", " : "", counts[change],
                                    change_names[change]);
     g_string_append_printf(text, " (threshold %g%%)\n", 100 * threshold);
-    *regressed = counts[BROKEN] || counts[SLOWER];
+    *regressed = counts[BROKEN] || counts[SLOWER] || counts[UNFINISHED];
     return write_file(path, csv->str, csv->len, error) && draw(new, pairs, folder, error);
 }

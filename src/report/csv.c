@@ -53,7 +53,7 @@ Sheet *sheet_of_inputs(const Table *table) {
     FOR_ROWS(row, table) {
         if (!*row->c->file || !g_hash_table_add(seen, (char *)row->c->file))
             continue;
-        const Revision *revision = g_hash_table_lookup(table->journal->revisions, row->c->file);
+        const Revision *revision = journal_revision(table->journal, row->c->file, NULL);
         sheet_put(sheet, "input", table_text(table, row, table_column(table, "input", NULL)));
         sheet_put(sheet, "file", row->c->file);
         sheet_put(sheet, "xxh128", revision && *revision->stamp ? revision->digest : NULL);

@@ -1,5 +1,7 @@
 #include "report/figure.h"
 
+#include "base/precision.h"
+
 #include <math.h>
 
 enum { MOST_CHARTS = 100 }; /* of one figure */
@@ -26,7 +28,10 @@ static const char *text_at(const json_t *value, size_t i) {
 
 static bool matches(const char *pattern, const char *value) {
     int64_t count;
-    return same(pattern, value) || name_matches(pattern, value) ||
+    const Precision *precision =
+        same(value, pattern) || *value != 'f' ? NULL : precision_find(pattern, NULL);
+    return same(pattern, value) || (precision && same(precision->name, value)) ||
+           name_matches(pattern, value) ||
            (parse_count(pattern, 0, INT64_MAX, &count, NULL) &&
             same(number_text((double)count).text, value));
 }
@@ -101,6 +106,11 @@ static bool figure_read(const Table *table, const json_t *settings, Figure *figu
                      NULL)};
     if (!figure->kind)
         return false;
+    if (figure->y && figure->kind->y && !same(figure->kind->name, "heatmap") &&
+        !same(figure->kind->name, "time"))
+        return fail(
+            error, "a %s figure has its own y; for another column, use the kind throughput or bars",
+            figure->kind->name);
     if (!column_is_identity(figure->series))
         return fail(error, "series must be an axis, kernel, tuning or a tuning parameter");
     if (same(figure->kind->name, "heatmap") &&
@@ -280,7 +290,8 @@ static void apply_settings(const json_t *settings, Chart *chart) {
         chart->height = NAN;
     FOR_EACH(Series, series, chart->series)
         for (size_t i = 0; i < json_array_size(labels); i++)
-            if (same(text_at(json_array_get(labels, i), 0), series->title)) {
+            if (series->title &&
+                g_ascii_strcasecmp(text_at(json_array_get(labels, i), 0), series->title) == 0) {
                 g_free(series->title);
                 series->title = g_strdup(text_at(json_array_get(labels, i), 1));
                 break;

@@ -8,7 +8,7 @@
 
 /* In inches. A character is as wide as the style's font makes an average one. */
 static const double SINGLE = 3.35, DOUBLE = 7, PLOT_HEIGHT = 2.05, LINE = 0.125, CHARACTER = 0.062;
-enum { STYLES = 12, LONGEST_CATEGORY = 22, MOST_INTERVALS = 80, MOST_TICS = 7 };
+enum { STYLES = 36, LONGEST_CATEGORY = 22, MOST_INTERVALS = 80, MOST_TICS = 7 };
 
 /* Backticks would run commands, and @ expand macros. */
 static void append_string(GString *script, const char *text) {
@@ -372,19 +372,33 @@ static void append_outputs(const Chart *chart, const GString *plot, GString *scr
     g_string_append_printf(script,
                            "\nname = \"%s\"; data = name.\".dat\"\n"
                            "set terminal pdfcairo noenhanced size width in, height in font "
-                           "typeface fontscale 0.75 linewidth 0.8 pointscale 0.42\n"
+                           "typeface.\",7\" fontscale 0.75 linewidth 0.8 pointscale 0.75\n"
                            "set output name.\".pdf\"\n"
                            "plot %s\n\n"
-                           "set terminal svg noenhanced size 144*width, 144*height dynamic font "
-                           "typeface fontscale 2 linewidth 1.4 background \"white\"\n"
-                           "set pointsize 0.95\n"
-                           "set output name.\".svg\"\n"
-                           "replot\n"
                            "set terminal pngcairo noenhanced size 300*width, 300*height font "
-                           "typeface fontscale 3.125 linewidth 3.3 pointscale 3.5\n"
+                           "typeface.\",7\" fontscale 3.125 linewidth 3.3 pointscale 3.3\n"
                            "set output name.\".png\"\n"
+                           "replot\n"
+                           "set terminal svg noenhanced size 144*width, 144*height dynamic font "
+                           "typeface.\",13\" linewidth 1.4 background \"white\"\n"
+                           "set key spacing 0.87; set pointsize 0.8\n"
+                           "set output name.\".svg\"\n"
                            "replot\n",
                            chart->name, plot->str);
+}
+
+/* The style, without the line styles that the plot does not use. */
+static void append_style(const char *style, const GString *plot, GString *script) {
+    g_auto(GStrv) lines = g_strsplit(style, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *use =
+            starts_with(*line, "set style line ")
+                ? g_strdup_printf("linestyle %ld\\b",
+                                  strtol(*line + strlen("set style line "), NULL, 10))
+                : NULL;
+        if (!use || g_regex_match_simple(use, plot->str, G_REGEX_RAW, 0))
+            g_string_append_printf(script, "%s\n", *line);
+    }
 }
 
 void chart_script(const Chart *chart, const char *style, GString *script, GString *data) {
@@ -420,11 +434,12 @@ void chart_script(const Chart *chart, const char *style, GString *script, GStrin
         g_string_append(settings,
                         "unset grid\nset autoscale cbfix\nset rmargin at screen 1-0.85/width\n");
 
-    g_string_append_printf(script,
-                           "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once "
-                           "it is edited.\n\n%s\n"
-                           "width = %g; height = %.3g  # inches\n%s",
-                           chart->name, style, width,
+    g_string_append_printf(
+        script,
+        "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once it is edited.\n\n",
+        chart->name);
+    append_style(style, plot, script);
+    g_string_append_printf(script, "width = %g; height = %.3g  # inches\n%s", width,
                            isnan(chart->height) ? above + PLOT_HEIGHT + below : chart->height,
                            settings->str);
     append_outputs(chart, plot, script);

@@ -28,6 +28,11 @@ static void add_detail(Series *series, char *more) {
     g_free(more);
 }
 
+static void add_to_title(Chart *chart, const char *more) {
+    g_autofree char *old = chart->title;
+    chart->title = g_strconcat(old, "; ", more, NULL);
+}
+
 static bool is_rate(const Column *column) {
     return same(column->name, "gflops") || same(column->name, "gbytes_s") ||
            same(column->name, "ceiling_fraction");
@@ -132,8 +137,8 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
                 categories ? category_of(&chart->x, places, category_name(panel, row, panel->x))
                            : x_of(panel, row));
             series_mark(series, mark);
-            if (!row_ok(row) || !one_ceiling || !(is_time || is_rate(panel->y)) ||
-                isnan(mark.y + mark.x + row_least_time(row)) ||
+            if (!row_ok(row) || !one_ceiling || isnan(row_ceiling_fraction(row)) ||
+                !(is_time || is_rate(panel->y)) || isnan(mark.y + mark.x + row_least_time(row)) ||
                 (!column_is_identity(panel->x) || panel->x->role == COLUMN_CASE
                      ? !g_hash_table_add(seen, (void *)row->c)
                      : false))
@@ -217,8 +222,7 @@ static void thin_crowd(Chart *chart) {
                            NAN});
         }
     }
-    g_autofree char *where = chart->title;
-    chart->title = g_strdup_printf("%s; medians in %d bins", where, BINS);
+    add_to_title(chart, "medians in bins");
 }
 
 static void mark_line(const Panel *panel, Chart *chart) {
@@ -266,7 +270,8 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
             count += !isnan(mark->y);
         }
         double mean = exp(sum / count);
-        add_detail(series, count ? g_strdup_printf(": %.*f×", mean < 0.1 ? 3 : 2, mean)
+        add_detail(series, count ? g_strdup_printf(": %s%.*f×", count > 1 ? "geomean " : "",
+                                                   mean < 0.1 ? 3 : 2, mean)
                                  : g_strdup(": no result"));
         if (count && count < all)
             add_detail(series, g_strdup_printf(" on %u of %u", count, all));
@@ -282,8 +287,6 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
                          : g_strdup(g_hash_table_size(baselines) == 1
                                         ? "Speed-up over the baseline (×)"
                                         : "Speed-up over the fastest baseline (×)");
-    g_autofree char *where = chart->title;
-    chart->title = g_strconcat(where, *where ? "; " : "", "geometric means above", NULL);
 }
 
 /* Dolan and Moré: the share of cases that each kernel does within a factor of the fastest. A case
@@ -343,6 +346,7 @@ static void draw_profile(const Panel *panel, Chart *chart) {
 
 static void draw_roofline(const Panel *panel, Chart *chart) {
     const Group *roof = NULL;
+    bool cached = false;
     double least = NAN, most = NAN;
     FOR_EACH(const Line, line, panel->lines) {
         Series *series = add_line(chart, line, DRAW_POINTS);
@@ -351,6 +355,7 @@ static void draw_roofline(const Panel *panel, Chart *chart) {
             if (!group || !(group->flops > 0))
                 continue;
             series_mark(series, mark_of(panel, row, group->flops / group->bytes));
+            cached |= isnan(row_ceiling_fraction(row));
             least = fmin(least, group->flops / group->bytes);
             most = fmax(most, group->flops / group->bytes);
             roof = !roof || group->bandwidth > roof->bandwidth ? group : roof;
@@ -368,6 +373,8 @@ static void draw_roofline(const Panel *panel, Chart *chart) {
                         (Mark){corners[i], 1e-9 * fmin(roof->peak, corners[i] * roof->bandwidth),
                                NAN, NAN});
     }
+    if (cached)
+        add_to_title(chart, "data in cache can pass the roof");
     chart->x.label = g_strdup("Nominal intensity (FLOP/byte)");
     chart->y.label = g_strdup(panel->y->label);
     chart->x.log = chart->y.log = true;
@@ -467,8 +474,8 @@ static void draw_heatmap(const Panel *panel, Chart *chart) {
     chart->y.label = g_strdup(y ? y->label : "");
     chart->cell_label =
         inputs > 1 ? g_strdup_printf("Speed-up (×), mean of %u", inputs) : g_strdup("Speed-up (×)");
-    g_autofree char *where = chart->title;
-    chart->title = g_strconcat(where, tuned ? "; other parameters at their best" : "", NULL);
+    if (tuned)
+        add_to_title(chart, "other parameters at their best");
 }
 
 const Kind figure_kinds[] = {

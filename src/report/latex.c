@@ -24,7 +24,7 @@ static void append_escaped(GString *text, const char *raw) {
         else if (commands[character])
             g_string_append(text, commands[character]);
         else if (strchr("#$%&_{}", *raw))
-            g_string_append_printf(text, "\\%c", *raw);
+            g_string_append_printf(text, "\\%c\\allowbreak{}", *raw);
         else
             g_string_append_printf(text, "%c%s", g_ascii_iscntrl(*raw) ? ' ' : *raw,
                                    starts_with(raw, "--") ? "{}" : "");
@@ -36,7 +36,8 @@ enum { COLUMNS = 6 };
 /* A paragraph as wide as the table, which takes no part in deciding that width. */
 static void append_spanning(GString *text, const char *latex) {
     g_string_append_printf(text,
-                           "\\multicolumn{%d}{@{}p{0.95\\linewidth}@{}}{\\raggedright %s} \\\\\n",
+                           "\\multicolumn{%d}{@{}l@{}}{\\rlap{\\parbox[t]{\\linewidth}{"
+                           "\\raggedright %s\\strut}}} \\\\\n",
                            COLUMNS, latex);
 }
 

@@ -45,25 +45,28 @@ static void remove_files(const char *folder, const char *name, size_t count) {
     }
 }
 
-static bool has_pictures(const char *folder, const char *name) {
-    bool all = true;
-    for (size_t i = 0; i < PICTURES; i++) {
+static size_t count_files(const char *folder, const char *name, size_t first_endings) {
+    size_t count = 0;
+    for (size_t i = 0; i < first_endings; i++) {
         g_autofree char *path = path_of(folder, name, endings[i]);
-        all &= g_file_test(path, G_FILE_TEST_EXISTS);
+        count += g_file_test(path, G_FILE_TEST_EXISTS);
     }
-    return all;
+    return count;
 }
 
+/* Without a script, the data says whether the files of this name are ksweep's. */
 static void avoid_edits(const char *folder, Chart *chart) {
     for (;;) {
         g_autofree char *script = contents_of(folder, chart->name, "gp");
-        if (!script || is_ours(chart->name, script))
+        g_autofree char *data = script ? NULL : contents_of(folder, chart->name, "dat");
+        if (script ? is_ours(chart->name, script)
+            : data ? starts_with(data, "# x y ")
+                   : !count_files(folder, chart->name, PICTURES))
             return;
         g_autofree char *name = chart->name;
         chart->name = g_strconcat(name, "-new", NULL);
-        notice(
-            "%s/%s.gp has been edited, so that figure is kept as it is; the current one is %s.gp",
-            folder, name, chart->name);
+        notice("%s/%s%s, so that figure is kept as it is; the current one is %s.gp", folder, name,
+               script ? ".gp has been edited" : ".* is not ksweep's", chart->name);
     }
 }
 
@@ -88,7 +91,7 @@ static bool write_chart(const char *folder, const char *scratch, Chart *chart, c
     g_autofree char *old_script = contents_of(folder, chart->name, "gp");
     g_autofree char *old_data = contents_of(folder, chart->name, "dat");
     if (same(old_script, script->str) && same(old_data, data->str) &&
-        has_pictures(folder, chart->name))
+        count_files(folder, chart->name, PICTURES) == PICTURES)
         return true;
     remove_files(folder, chart->name, PICTURES);
     g_autofree char *file = g_strconcat(chart->name, ".gp", NULL);

@@ -73,14 +73,31 @@ static bool write_runs(const Table *table, const char *folder, GError **error) {
            write_sheet(folder, "best.csv", best, error);
 }
 
-bool report_write(const Table *table, const char *folder, const json_t *figures, GString *summary,
+/* Figures that were chosen with a config hold until the next run, which brings its own. */
+static json_t *choose_figures(const Journal *journal, const char *path, const json_t *given) {
+    const Session *newest = journal->sessions->pdata[journal->sessions->len - 1];
+    g_autoptr(json_t) kept = json_load_file(path, 0, NULL);
+    const json_t *holder = member_integer(kept, "after") == newest->time ? kept : newest->record;
+    return json_incref(given ? (json_t *)given : json_object_get(holder, "figures"));
+}
+
+static bool keep_figures(const Journal *journal, const char *path, const json_t *figures,
+                         GError **error) {
+    const Session *newest = journal->sessions->pdata[journal->sessions->len - 1];
+    g_autoptr(json_t) record =
+        json_pack("{sI sO}", "after", (json_int_t)newest->time, "figures", figures);
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_append_line(text, record);
+    return write_file(path, text->str, text->len, error);
+}
+
+bool report_write(const Table *table, const char *folder, const json_t *given, GString *summary,
                   GError **error) {
-    const GPtrArray *sessions = table->journal->sessions;
-    figures = figures ? figures
-                      : json_object_get(((Session *)sessions->pdata[sessions->len - 1])->record,
-                                        "figures");
+    g_autofree char *kept = g_build_filename(folder, ".ksweep-figures.json", NULL);
+    g_autoptr(json_t) figures = choose_figures(table->journal, kept, given);
     if (!report_check_folder(folder, error) || !figures_check(table, figures, error) ||
-        !write_runs(table, folder, error))
+        !write_runs(table, folder, error) ||
+        (given && !keep_figures(table->journal, kept, given, error)))
         return false;
 
     g_autoptr(GPtrArray) facets = summarise(table);

@@ -2,12 +2,20 @@
 
 #include <math.h>
 
+/* A tuned kernel stands for its best tuning, whose time is free of the luck that made it the best.
+ */
 static const Row *fastest_baseline(const Row *rows, size_t count) {
     const Row *fastest = NULL;
-    for (const Row *row = rows; row < rows + count; row++)
-        if (row->run->baseline && row_ok(row) &&
+    const char *tuned = NULL;
+    for (const Row *row = rows; row < rows + count; row++) {
+        for (const Row *other = row; (row == rows || row[-1].run->kernel != row->run->kernel) &&
+                                     other < rows + count && other->run->kernel == row->run->kernel;
+             other++)
+            tuned = other->best && other->run->baseline ? other->run->kernel : tuned;
+        if (row->run->baseline && row_ok(row) && (row->best || row->run->kernel != tuned) &&
             (!fastest || row->result->time.value < fastest->result->time.value))
             fastest = row;
+    }
     return fastest;
 }
 
@@ -38,15 +46,17 @@ static void mark_best(Row *rows, size_t count) {
     for (size_t first = 0, end; first < count; first = end) {
         Row *newest = NULL;
         size_t rivals = 0, missing = 0;
+        int64_t marks = 0;
         for (end = first; end < count && rows[end].run->kernel == rows[first].run->kernel; end++) {
             missing += !rows[end].result;
             rivals += row_ok(&rows[end]);
+            marks += row_ok(&rows[end]) ? rival_mark(rows[end].run->label) : 0;
             if (row_ok(&rows[end]) &&
                 (!newest || rows[end].result->group->time > newest->result->group->time))
                 newest = &rows[end];
         }
         if (newest && end - first > 1 && !missing)
-            newest->best = newest->result->winner || rivals == 1;
+            newest->best = newest->result->winner == marks || rivals == 1;
     }
 }
 
@@ -60,8 +70,8 @@ static void add_rows(Table *table, const PlannedCase *c, const char *model, GHas
         g_array_append_val(table->rows, row);
     }
     if (count && current) {
-        compare_rows(&g_array_index(table->rows, Row, first), count);
         mark_best(&g_array_index(table->rows, Row, first), count);
+        compare_rows(&g_array_index(table->rows, Row, first), count);
     }
 }
 
@@ -92,9 +102,37 @@ static void guess_models(Table *table) {
         }
 }
 
-Table *table_new(const Journal *journal) {
+static char *shown_case(const Table *table, const Row *row) {
+    GString *key = g_string_new(row->model);
+    FOR_EACH(const Column, column, table->columns)
+        if (column->role == COLUMN_CASE)
+            g_string_append_printf(key, "\n%s", table_text(table, row, column));
+    return g_string_free(key, false);
+}
+
+/* Where "all" threads turn out to be a number that the sweep lists too, the case counts once. */
+static void drop_repeats(Table *table) {
+    g_autoptr(GHashTable) numbered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Column *threads = table_column(table, "threads", NULL);
+    FOR_ROWS(row, table)
+        if (table->all_threads && row->run == row->c->roster->runs &&
+            table_cell(table, row, threads).text)
+            g_hash_table_add(numbered, shown_case(table, row));
+    guint kept = 0;
+    FOR_ROWS(row, table) {
+        g_autofree char *key = g_hash_table_size(numbered) && row_wants_all_threads(row)
+                                   ? shown_case(table, row)
+                                   : NULL;
+        if (!key || !g_hash_table_contains(numbered, key))
+            g_array_index(table->rows, Row, kept++) = *row;
+    }
+    g_array_set_size(table->rows, kept);
+}
+
+Table *table_new(const Journal *journal, int all_threads) {
     Table *table = g_new(Table, 1);
-    *table = (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal), 0};
+    *table =
+        (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal), all_threads};
     FOR_EACH(const PlannedCase, c, journal->cases) {
         g_autoptr(GPtrArray) models = journal_models(journal, c->id);
         guint before = table->rows->len;
@@ -108,6 +146,7 @@ Table *table_new(const Journal *journal) {
             add_rows(table, c, g_intern_string(""), NULL);
     }
     guess_models(table);
+    drop_repeats(table);
     return table;
 }
 

@@ -50,7 +50,7 @@ struct Table {
     int all_threads;    /* what threads = "all" is shown as before it has run; 0 for the word */
 };
 
-Table *table_new(const Journal *journal);
+Table *table_new(const Journal *journal, int all_threads);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
@@ -69,6 +69,7 @@ Short number_text(double number);
 
 /* The time of a call at the device's measured limits. */
 double row_least_time(const Row *row);
+double row_ceiling_fraction(const Row *row); /* NaN where no ceiling applies */
 
 /* "bcsstk16", "gen:rmat 64Ki" */
 char *row_input_name(const Row *row);

@@ -87,18 +87,21 @@ static bool find_built_in(Build *build, GError **error) {
 }
 
 /* The shared libraries that an object would load here, but for the system's own: for each, its name
- * and a digest of its size and its start, which holds its build ID. */
-static json_t *linked_libraries(const char *object) {
+ * and a digest of its size and its start, which holds its build ID. `paths` gets their files by the
+ * names that they are asked for by. */
+static json_t *linked_libraries(const char *object, json_t *paths) {
     g_autofree char *listing = command_output((const char *[]){"ldd", object, NULL});
     g_autoptr(GRegex) line =
-        g_regex_new("^\\s*(?!lib(?:c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.)\\S+ => (/.*) \\(",
+        g_regex_new("^\\s*(?!lib(?:c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.)(\\S+) => (/.*) \\(",
                     G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     json_t *libraries = json_object();
     for (g_regex_match(line, listing ? listing : "", 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
-        g_autofree char *path = g_match_info_fetch(match, 1);
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *path = g_match_info_fetch(match, 2);
         g_autofree char *real = realpath(path, NULL);
+        put_text(paths, name, real);
         char start[4096] = "";
         int descriptor = open(path, O_RDONLY | O_CLOEXEC);
         if (descriptor < 0)
@@ -113,8 +116,24 @@ static json_t *linked_libraries(const char *object) {
     return libraries;
 }
 
-static void add_libraries(const Builds *builds) {
+/* A process holds one library of each name, so the second kernel would silently run the first's. */
+static bool check_one_of_each(const Kernel *kernel, json_t *paths, json_t *all_paths,
+                              GError **error) {
+    const char *name;
+    json_t *path;
+    json_object_foreach(paths, name, path)
+        if (json_object_get(all_paths, name) && !json_equal(json_object_get(all_paths, name), path))
+            return fail_as(error, ERROR_USAGE,
+                           "%s needs %s and another kernel needs %s, but a process can load only "
+                           "one %s; link them statically, or rename one",
+                           kernel->name, json_string_value(path), member_text(all_paths, name),
+                           name);
+    return json_object_update(all_paths, paths) == 0;
+}
+
+static bool add_libraries(const Builds *builds, GError **error) {
     g_autoptr(json_t) known = json_object();
+    g_autoptr(json_t) all_paths = json_object();
     FOR_EACH(Build, build, builds->all) {
         const Kernel *kernel = build->variant->kernel;
         if (!build->object || !(kernel->built_in ? kernel->built_in->vendor
@@ -123,12 +142,16 @@ static void add_libraries(const Builds *builds) {
         g_autofree char *key =
             g_strdup_printf("%s %p", kernel->built_in ? kernel->built_in->file : "",
                             kernel->built_in ? NULL : (const void *)kernel);
+        g_autoptr(json_t) paths = json_object();
         if (!json_object_get(known, key))
-            json_object_set_new(known, key, linked_libraries(build->object));
+            json_object_set_new(known, key, linked_libraries(build->object, paths));
+        if (!check_one_of_each(kernel, paths, all_paths, error))
+            return false;
         json_object_set(build->provenance, "libraries", json_object_get(known, key));
         build->software = digest_format("%s %s", build->software.text,
                                         digest_json(json_object_get(known, key)).text);
     }
+    return true;
 }
 
 static void on_compiled(Command *command, void *data) {
@@ -153,8 +176,7 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
     builds->to_compile = commands->len;
     if (commands->len)
         progress("compiling", 0, commands->len, NAN);
-    if (commands_run(commands, on_compiled, builds))
-        add_libraries(builds);
+    bool stopped = !commands_run(commands, on_compiled, builds);
     progress(NULL, 0, 0, NAN);
-    return true;
+    return stopped || add_libraries(builds, error);
 }

@@ -98,7 +98,8 @@ static void add_words(GPtrArray *arguments, const char *words) {
         g_ptr_array_add(arguments, g_strdup(*word));
 }
 
-/* The user's come last, so that they win. nvcc refuses an option given twice. */
+/* The user's come last, so that they win. nvcc refuses an option given twice, and headers found by
+ * -isystem would not be listed as read. */
 static GPtrArray *flags_for(const Build *build, const char *target) {
     GPtrArray *flags = g_ptr_array_new_with_free_func(g_free);
     bool any = same(target, ANY_TARGET), own_target = false, own_level = false;
@@ -114,7 +115,9 @@ static GPtrArray *flags_for(const Build *build, const char *target) {
     else if (!own_target)
         g_ptr_array_add(flags, g_strconcat("-arch=", any ? "all-major" : target, NULL));
     FOR_EACH(const char, flag, build->variant->kernel->flags)
-        g_ptr_array_add(flags, g_strdup(flag));
+        g_ptr_array_add(flags, starts_with(flag, "-isystem")
+                                   ? g_strconcat("-I", flag + strlen("-isystem"), NULL)
+                                   : g_strdup(flag));
     return flags;
 }
 
@@ -123,18 +126,37 @@ static bool is_library_file(const char *library) {
            (strchr(library, '/') || g_regex_match_simple("\\.(a|o|so[.\\d]*)$", library, 0, 0));
 }
 
+/* The content of any file that an argument names, by itself or as a library in a folder of the
+ * user's. */
+static void append_named_files(Compilers *compilers, const GPtrArray *arguments,
+                               const char *argument, GString *text) {
+    g_string_append_printf(text, "\n%s %s", argument,
+                           *argument == '-' ? "" : content_of(compilers, argument));
+    for (guint i = 0; i < arguments->len; i++) {
+        const char *option = arguments->pdata[i];
+        const char *folder = !starts_with(option, "-L") ? NULL
+                             : option[2]                ? option + 2
+                             : i + 1 < arguments->len   ? arguments->pdata[i + 1]
+                                                        : NULL;
+        g_autofree char *archive =
+            folder ? g_strdup_printf("%s/lib%s.a", folder,
+                                     argument + (starts_with(argument, "-l") ? 2 : 0))
+                   : NULL;
+        g_string_append(text, archive ? content_of(compilers, archive) : "");
+    }
+}
+
 /* All that the user wrote, but for headers. */
 static Digest digest_own(Compilers *compilers, const Build *build) {
     const Kernel *kernel = build->variant->kernel;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *wrapper = wrapper_text(build);
-    g_autofree char *flags = text_join(kernel->flags, "\n");
-    g_string_printf(text, "%s\n%s\n%s\n%s", wrapper, flags,
-                    kernel->compiler ? kernel->compiler : "",
+    g_autoptr(GPtrArray) arguments = g_ptr_array_copy(kernel->flags, NULL, NULL);
+    g_ptr_array_extend(arguments, kernel->libraries, NULL, NULL);
+    g_string_printf(text, "%s\n%s\n%s", wrapper, kernel->compiler ? kernel->compiler : "",
                     content_of(compilers, kernel->source));
-    FOR_EACH(const char, library, kernel->libraries)
-        g_string_append_printf(text, "\n%s %s", library,
-                               is_library_file(library) ? content_of(compilers, library) : "");
+    FOR_EACH(const char, argument, arguments)
+        append_named_files(compilers, arguments, argument, text);
     return digest_bytes(text->str, text->len);
 }
 

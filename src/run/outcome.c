@@ -7,7 +7,7 @@
 #include <math.h>
 
 static const char *digest_now(const Schedule *schedule, const char *id) {
-    const Revision *revision = g_hash_table_lookup(schedule->journal->revisions, id);
+    const Revision *revision = journal_revision(schedule->journal, id, NULL);
     return revision ? revision->digest : "";
 }
 
@@ -52,7 +52,8 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
         put_text(run, "object", build->object);
         if (sweep->save_output && !member->reference) {
             g_autofree char *name = saved_name(c, build->variant);
-            g_autofree char *path = g_build_filename(schedule->folder, name, NULL);
+            g_autofree char *relative = g_build_filename(schedule->folder, name, NULL);
+            g_autofree char *path = g_canonicalize_filename(relative, NULL);
             put_text(run, "save", path);
         }
         json_array_append_new(runs, run);
@@ -106,8 +107,12 @@ static void describe_result(const Task *task, const Member *member, bool ok, jso
     if (slot->build->variant->kernel->source)
         json_object_set_new(result, "source",
                             json_pack("[ss]", slot->build->name, slot->build->source.text));
-    if (ok && (member->reference || member->winner))
-        json_object_set_new(result, member->reference ? "reference" : "winner", json_true());
+    if (task->c->roster->baseline[member->slot])
+        json_object_set_new(result, "baseline", json_true());
+    if (ok && member->reference)
+        json_object_set_new(result, "reference", json_true());
+    if (ok && member->winner)
+        put_number(result, "winner", (double)member->winner);
     if (ok && !member->reference && task->c->roster->sweep->save_output) {
         g_autofree char *name = saved_name(task->c, slot->build->variant);
         put_text(result, "saved", name);

@@ -124,7 +124,7 @@ static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
             if (!schedule_revise_file(schedule, id, json_string_value(path), error))
                 return false;
         FOR_EACH(const Input, input, sweep->inputs)
-            if (input->path && g_hash_table_contains(schedule->journal->revisions, input->id) &&
+            if (input->path && journal_revision(schedule->journal, input->id, NULL) &&
                 g_file_test(input->path, G_FILE_TEST_EXISTS) && !stop_signal() &&
                 !schedule_revise_file(schedule, input->id, input->path, error))
                 return false;
@@ -137,7 +137,7 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane
                      GError **error) {
     Schedule *schedule = &sweeping->schedule;
     const Revision *file =
-        c->input->url ? g_hash_table_lookup(schedule->journal->revisions, c->input->id) : NULL;
+        c->input->url ? journal_revision(schedule->journal, c->input->id, NULL) : NULL;
     Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal,
                           sweeping->options->retry || (file && !*file->stamp));
     if (task) {
@@ -175,15 +175,14 @@ static bool measure(Sweeping *sweeping, GError **error) {
 
 GHashTable *run_plan(const Plan *plan, const RunOptions *options, Journal *journal,
                      GError **error) {
-    g_autofree char *folder = g_canonicalize_filename(options->folder, NULL);
     g_autofree char *shard = g_strdup_printf("%d/%d", options->shard, options->shards);
-    g_auto(Sweeping) sweeping = {options,
-                                 plan_batches(plan, options->shard, options->shards),
-                                 g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
-                                 builds_new(plan),
-                                 {journal, NULL, folder, options->progress,
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                  .done = 0}};
+    g_auto(Sweeping) sweeping = {
+        options,
+        plan_batches(plan, options->shard, options->shards),
+        g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+        builds_new(plan),
+        {journal, NULL, g_intern_string(options->folder), options->progress,
+         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0}};
     if (!find_devices(&sweeping, plan, error) ||
         !(sweeping.schedule.writer = writer_open(options->folder, shard, error)) ||
         !open_journal(&sweeping, plan, shard, error) ||

@@ -22,19 +22,19 @@ typedef struct {
 
 bool schedule_revise(Schedule *schedule, const char *name, const char *digest, const char *stamp,
                      GError **error) {
-    const Revision *known = g_hash_table_lookup(schedule->journal->revisions, name);
+    const Revision *known = journal_revision(schedule->journal, name, NULL);
     if (known && same(known->digest, digest) && same(known->stamp, stamp))
         return true;
-    Revision revision = {0, g_intern_string(digest), g_intern_string(stamp)};
-    g_hash_table_insert(schedule->journal->revisions, (char *)g_intern_string(name),
-                        g_memdup2(&revision, sizeof revision));
+    journal_revise(schedule->journal, name,
+                   (Revision){known ? known->time : 0, g_intern_string(digest),
+                              g_intern_string(stamp), schedule->folder});
     g_autoptr(json_t) record =
         json_pack("{ss ss ss}", "name", name, "digest", digest, "stamp", stamp);
     return writer_append(schedule->writer, "revision", record, error);
 }
 
 bool schedule_revise_file(Schedule *schedule, const char *id, const char *path, GError **error) {
-    const Revision *known = g_hash_table_lookup(schedule->journal->revisions, id);
+    const Revision *known = journal_revision(schedule->journal, id, NULL);
     g_autofree char *stamp = file_stamp(path);
     if (known && same(known->stamp, stamp))
         return true;

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Journal *journal;
     Writer *writer;
-    const char *folder; /* of the results, absolute */
+    const char *folder; /* of the results; interned */
     Progress *progress;
     GHashTable *announced; /* failures that the user has been told of */
 

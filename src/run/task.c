@@ -1,5 +1,6 @@
 #include "run/task.h"
 
+#include "base/resources.h"
 #include "run/devices.h"
 
 #include <math.h>
@@ -23,16 +24,17 @@ static double score_of(double time, double baseline_time) {
 
 static bool must_repeat(const Task *task, const Slot *slot, const Result *result, bool retry) {
     return !result || !same(result->environment, slot->environment.text) ||
-           (retry && status_is_failure(result->status)) ||
+           (retry && (status_is_failure(result->status) || result->lacked_memory)) ||
            (result->status == STATUS_TIMEOUT &&
             result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
 }
 
 static void describe_runs(Task *task, const json_t *device, Builds *builds) {
     const Case *c = task->c;
+    int threads = devices_threads(c->values[AXIS_THREADS]);
     Digest platform =
-        digest_format("%s %s %d", member_text(device, "driver"), member_text(device, "toolkit"),
-                      devices_threads(c->values[AXIS_THREADS]));
+        digest_format("%s %s %d %d", member_text(device, "driver"), member_text(device, "toolkit"),
+                      threads, threads > usable_processors());
     g_autoptr(GString) all = g_string_new(NULL);
     for (size_t i = 0; i < task->count; i++) {
         const Build *build =
@@ -98,21 +100,24 @@ static bool has_member(const Lineup *lineup, size_t slot) {
     return false;
 }
 
-/* A kernel's variants are neighbours. Its winner stands while none of them has a newer time. */
+/* A kernel's variants are neighbours. Its winner stands while it has the same rivals, none with a
+ * newer time. */
 static void add_winners(const Task *task, Lineup *lineup) {
     for (size_t first = 0, end; first < task->count && lineup->count < GROUP_RUNS; first = end) {
         const Slot *best = NULL, *newest = NULL;
         size_t rivals = 0;
+        int64_t marks = 0;
         const Kernel *kernel = task->slots[first].build->variant->kernel;
         for (end = first; end < task->count && task->slots[end].build->variant->kernel == kernel;
              end++) {
             const Slot *slot = &task->slots[end];
             rivals += slot->ok;
+            marks += slot->ok ? rival_mark(slot->build->variant->label) : 0;
             best = slot->ok && (!best || slot->score > best->score) ? slot : best;
             newest = slot->ok && (!newest || slot->order > newest->order) ? slot : newest;
         }
-        if (rivals > 1 && !newest->winner)
-            lineup->members[lineup->count++] = (Member){best - task->slots, false, true};
+        if (rivals > 1 && newest->winner != marks)
+            lineup->members[lineup->count++] = (Member){best - task->slots, false, marks};
     }
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     bool pending, ok;
     double time, score; /* the higher score is the better tuning */
     int64_t order;      /* of its measurement among the case's */
-    bool winner;        /* it was measured again as the best tuning */
+    int64_t winner;     /* as in a Result */
 } Slot;
 
 typedef struct {
@@ -27,7 +27,8 @@ typedef struct {
 /* A run in a group. */
 typedef struct {
     size_t slot;
-    bool reference, winner;
+    bool reference;
+    int64_t winner;
 } Member;
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "base/resources.h"
 #include "base/text.h"
 
+#include <unistd.h>
+
 double bench_bytes(const Bench *bench, Role role) {
     double bytes = 0;
     for (const Operand *operand = bench->problem.operands; operand->name; operand++)
@@ -41,11 +43,13 @@ Bench *bench_new(const Backend *backend, const Workload *workload, void *input,
     *bench = (Bench){backend, workload, .buffers = g_ptr_array_new(), .guards = guards,
                      .loaded = DATASETS};
     if (!workload->pose(input, request, &bench->problem, error) ||
-        !allocate_operands(bench, error)) {
+        !allocate_operands(bench, error) ||
+        !(bench->arguments = pages_allocate(getpagesize(), error))) {
         bench_free(bench);
         return NULL;
     }
-    bench->arguments = workload->arguments(&bench->problem);
+    workload->arguments(&bench->problem, bench->arguments);
+    pages_protect(bench->arguments, true);
     return bench;
 }
 
@@ -56,6 +60,7 @@ void bench_free(Bench *bench) {
             pages_free(bench->problem.operands[i].host);
     }
     g_ptr_array_unref(bench->buffers);
+    pages_free(bench->arguments);
     bench->workload->discard(&bench->problem);
     g_free(bench);
 }

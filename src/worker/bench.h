@@ -8,7 +8,7 @@ typedef struct {
     const Backend *backend;
     const Workload *workload;
     Problem problem;
-    const void *arguments;
+    void *arguments;    /* read-only, so that a kernel that changes them crashes, and alone */
     GPtrArray *buffers; /* by operand */
     bool guards;
     Dataset loaded; /* DATASETS where none is */

@@ -194,6 +194,8 @@ json_t *result_of_error(const GError *error) {
     const char *status = error_is(error, ERROR_WRONG) ? "wrong" : skipped ? "skipped" : "failed";
     json_t *result = json_pack("{ss}", "status", status);
     put_text(result, "reason", error->message);
+    if (error_is(error, ERROR_MEMORY))
+        json_object_set_new(result, "lacked_memory", json_true());
     return result;
 }
 

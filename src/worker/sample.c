@@ -34,7 +34,7 @@ static guint turn_length(const Trial *trial, const Entry *entry) {
         return MIN((wanted + STATISTICS_BATCHES - 1) / STATISTICS_BATCHES, wanted - taken);
     double affordable = member_number(trial->measure, "budget") /
                         (entry->time.value * entry->timer.calls) / STATISTICS_BATCHES / 4;
-    return (guint)fmax(1, fmin(affordable, !trial->recorded ? 3 : trial->cold ? MOST_REPLAYS : 1));
+    return (guint)fmax(1, fmin(affordable, !trial->recorded ? 3 : trial->cold ? MOST_REPLAYS : 2));
 }
 
 static bool step_turn(Trial *trial, Entry *entry, GError **error) {
@@ -44,6 +44,8 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     if (!timer_bind(timer,
                     error)) /* anew for all, so that none has an older recording than another */
         return false;
+    if (!trial->cold && timer->backend->vacate)
+        timer->backend->vacate();
     /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its
      * first launch behind it. */
     if (quick && trial->cold == trial->recorded && !timer_sample(timer, 1, seconds, error))
@@ -73,7 +75,8 @@ static bool is_spent(const Trial *trial, const Entry *entry) {
 }
 
 /* A ratio is fair only if both sides saw the same stretch of time. So a baseline goes on while any
- * kernel is unsettled, and every kernel goes on while the fastest baseline is. */
+ * kernel is unsettled, and by the host's clock, which sees the most drift, every kernel goes on
+ * while the fastest baseline is. */
 static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     bool early = rounds < STATISTICS_BATCHES || member_integer(trial->measure, "samples"),
          any_unsettled = false;
@@ -88,7 +91,8 @@ static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     GPtrArray *active = g_ptr_array_new();
     FOR_EACH(Entry, entry, trial->entries) {
         bool needed = entry == baseline ? any_unsettled
-                                        : baseline && !baseline->stopped && !baseline->settled;
+                                        : !trial->recorded && baseline && !baseline->stopped &&
+                                              !baseline->settled;
         entry->stopped |= !early && entry->settled && !needed;
         if (!entry->stopped)
             g_ptr_array_add(active, entry);

@@ -116,8 +116,8 @@ typedef struct {
 
     /* Writes an operand's host copy. */
     void (*fill)(Problem *problem, Dataset dataset, int operand);
-    /* What a kernel is handed. */
-    const void *(*arguments)(Problem *problem);
+    /* Writes the struct that a kernel is handed, in a page of room. */
+    void (*arguments)(const Problem *problem, void *arguments);
     /* Judges the outputs' host copies. Sets the largest error as a fraction of its bound, and fails
      * with ERROR_WRONG. It trusts no operand, since a kernel may have changed any. */
     bool (*check)(Problem *problem, Dataset dataset, double *fraction, GError **error);

@@ -5,7 +5,7 @@
 #include "report/summary.h"
 
 static void report(const Journal *journal) {
-    g_autoptr(Table) table = table_new(journal);
+    g_autoptr(Table) table = table_new(journal, 0);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) facets = summarise(table);
     csv_runs(table, false, text);

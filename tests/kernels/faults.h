@@ -14,6 +14,7 @@ enum {
     TIRES,     /* goes wrong after many calls */
     CHANGES_X,
     CHANGES_A_LATE, /* while it is being timed */
+    CHANGES_PROBLEM,
     PAST_OUTPUT,
     PAST_OWN,
     CRASHES,

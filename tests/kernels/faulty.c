@@ -61,6 +61,8 @@ void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
         multiply(problem, y);
     if (fault == ONE_WRONG || fault == ONE_NAN)
         y[middle] += fault == ONE_NAN ? NAN : (ksweep_value)(0.001 * (1 + fabs(y[middle])));
+    if (fault == CHANGES_PROBLEM)
+        ((ksweep_spmv *)problem)->rows--;
     if (fault == CHANGES_X)
         ((ksweep_value *)problem->x)[0] = 7;
     if (fault == CHANGES_A_LATE && calls > LATE)

@@ -157,6 +157,14 @@ static void evict(void) {
     probe_read(ballast, ballast_bytes, stream);
 }
 
+/* Streaming loads never displace ordinary lines of L2. Among another kernel's leftovers, a kernel
+ * that uses them, as cuSPARSE's SELL seems to, stays up to 70% slower however often it is called.
+ */
+static void vacate(void) {
+    evict();
+    probe_demote(ballast, ballast_bytes, stream);
+}
+
 static double elapsed(int index) {
     float milliseconds = NAN;
     cudaEventSynchronize(stopped[index]);
@@ -264,6 +272,7 @@ const Backend *backend(void) {
         .measure_bandwidth = measure_bandwidth,
         .measure_peak = measure_peak,
         .stream = get_stream,
+        .vacate = vacate,
         .record = record,
         .replay = replay,
         .forget = forget,

@@ -41,6 +41,19 @@ void probe_read(void *zeros, size_t bytes, cudaStream_t stream) {
         (uint4 *)zeros);
 }
 
+static __global__ void demote_lines(uint4 *zeros) {
+    uint4 *mine = zeros + (size_t)(gridDim.x - 1 - blockIdx.x) * BLOCK + threadIdx.x;
+    if (__ldcs(mine).x)
+        mine->x = 0;
+}
+
+/* Twice, since one pass need not reach the copy of a line in each half of a divided L2. */
+void probe_demote(void *zeros, size_t bytes, cudaStream_t stream) {
+    for (unsigned skipped = 0; skipped < 2; skipped++)
+        demote_lines<<<(unsigned)(bytes / sizeof(uint4) / BLOCK) - skipped, BLOCK, 0, stream>>>(
+            (uint4 *)zeros + skipped * BLOCK);
+}
+
 template <typename Real> static __global__ void multiply_add(Real a, Real *unused) {
     Real sums[CHAINS], total = 0;
     for (int chain = 0; chain < CHAINS; chain++)

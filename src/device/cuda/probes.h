@@ -22,6 +22,10 @@ void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int proc
 /* Reads zeros, so that it writes nothing. */
 void probe_read(void *zeros, size_t bytes, cudaStream_t stream);
 
+/* Reads them again from the end, with streaming loads, which marks their lines in L2 as first to
+ * go. */
+void probe_demote(void *zeros, size_t bytes, cudaStream_t stream);
+
 /* Returns the number of operations. */
 double probe_arithmetic(size_t element_bytes, void *unused, int processors, cudaStream_t stream);
 

@@ -25,7 +25,6 @@ typedef struct {
     double exact_limit; /* of the values of DATA_EXACT */
     double *x[DATASETS];
     Expected *y[DATASETS];
-    ksweep_spmv arguments;
 } Product;
 
 void *spmv_load(const Request *request, json_t *facts, GError **error) {
@@ -182,10 +181,10 @@ void spmv_fill(Problem *problem, Dataset dataset, int operand) {
     }
 }
 
-const void *spmv_arguments(Problem *problem) {
-    Product *product = problem->state;
+void spmv_arguments(const Problem *problem, void *arguments) {
+    const Product *product = problem->state;
     const Operand *operands = problem->operands;
-    product->arguments = (ksweep_spmv){
+    *(ksweep_spmv *)arguments = (ksweep_spmv){
         .rows = product->matrix->rows,
         .cols = product->matrix->cols,
         .nnz = product->matrix->nnz,
@@ -193,7 +192,6 @@ const void *spmv_arguments(Problem *problem) {
         .host = {operands[ROW_START].host, operands[COLUMNS].host, operands[VALUES].host},
         .x = operands[X].device,
         .y = operands[Y].device};
-    return &product->arguments;
 }
 
 bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **error) {

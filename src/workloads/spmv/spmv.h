@@ -29,6 +29,6 @@ void spmv_unload(void *input);
 bool spmv_pose(void *input, const Request *request, Problem *problem, GError **error);
 void spmv_discard(Problem *problem);
 void spmv_fill(Problem *problem, Dataset dataset, int operand);
-const void *spmv_arguments(Problem *problem);
+void spmv_arguments(const Problem *problem, void *arguments);
 bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **error);
 void spmv_save(const Problem *problem, GString *text);
