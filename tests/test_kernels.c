@@ -126,15 +126,16 @@ Test(kernels, a_winner_stands_only_against_the_same_rivals) {
     write_kernel("void ksweep_prepare(ksweep_context *c, const ksweep_spmv *p) {}\n");
     const char *const tunings[] = {"[1, 2, 3]", "[2, 3]", "[1, 2, 3]"};
     for (size_t i = 0; i < G_N_ELEMENTS(tunings); i++) {
-        write_config("c",
-                     format("kernels = { " MINE " tune = { CHUNK = %s; }; }; baseline = \"mine\";",
-                            tunings[i]));
+        write_config(
+            "c", format("kernels = (\"csr\", { " MINE " tune = { CHUNK = %s; }; });", tunings[i]));
         expect_sh(0, "ksweep run c.cfg");
         cr_expect_eq(json_array_size(journal_records("results/c", "group")), 2 + i);
-        cr_expect_eq(
-            cell_number(find_record(read_csv("results/c/results.csv"), "best", "yes"), "speedup"),
-            1);
     }
+    write_config("c",
+                 "kernels = { " MINE " tune = { CHUNK = [1, 2, 3]; }; }; baseline = \"mine\";");
+    expect_sh(0, "ksweep run c.cfg");
+    cr_expect_eq(
+        cell_number(find_record(read_csv("results/c/results.csv"), "best", "yes"), "speedup"), 1);
 }
 
 Test(kernels, every_file_of_a_build_counts) {

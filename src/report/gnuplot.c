@@ -372,7 +372,7 @@ static void append_outputs(const Chart *chart, const GString *plot, GString *scr
     g_string_append_printf(script,
                            "\nname = \"%s\"; data = name.\".dat\"\n"
                            "set terminal pdfcairo noenhanced size width in, height in font "
-                           "typeface.\",7\" fontscale 0.75 linewidth 0.8 pointscale 0.75\n"
+                           "typeface.\",7\" fontscale 0.75 linewidth 1.5 pointscale 0.75\n"
                            "set output name.\".pdf\"\n"
                            "plot %s\n\n"
                            "set terminal pngcairo noenhanced size 300*width, 300*height font "
