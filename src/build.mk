@@ -3,7 +3,7 @@ B ?= build
 CFLAGS ?= -O3 -g
 WERROR ?= -Werror
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
-PRECISIONS := f32 f64
+PRECISIONS := f32 f64 c32 c64
 ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif

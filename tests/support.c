@@ -15,11 +15,11 @@ const char *format(const char *pattern, ...) {
     va_start(arguments, pattern);
     g_autofree char *text = g_strdup_vprintf(pattern, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return intern(text);
 }
 
 static const char *own(char *text) {
-    const char *interned = g_intern_string(text);
+    const char *interned = intern(text);
     g_free(text);
     return interned;
 }

@@ -18,13 +18,14 @@ static void answer(int client) {
     g_assert(log);
     fprintf(log, "%s\n", path);
     fclose(log);
-    const char *file = format("site%s", path), *once = format("%s.once", file),
-               *always = format("%s.always", file);
+    g_autofree char *file = g_strconcat("site", path, NULL);
+    g_autofree char *once = g_strconcat(file, ".once", NULL);
+    g_autofree char *always = g_strconcat(file, ".always", NULL);
     g_autofree char *body = NULL;
     size_t length = 0;
     g_usleep(50000); /* so that jobs which start together meet */
-    if (exists(once) || exists(always)) {
-        dprintf(client, "HTTP/1.0 %s", read_text(exists(once) ? once : always));
+    if (g_file_get_contents(exists(once) ? once : always, &body, NULL, NULL)) {
+        dprintf(client, "HTTP/1.0 %s", body);
         unlink(once);
     } else {
         bool found = g_file_get_contents(file, &body, &length, NULL);

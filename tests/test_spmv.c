@@ -26,12 +26,14 @@ static void write_rows(const char *name, int rows, int cols, const int *lengths,
 
 static void write_awkward_matrices(void) {
     Random random = {3, 0};
+    expect_sh(0, "cp '%s' .", checkout("tests/fixtures/matrices/hermitian.mtx"));
     write_rows("no-entries", 5, 2, (int[]){0}, 1, &random);
     write_rows("one-entry", 1, 1, (int[]){1}, 1, &random);
     write_rows("one-row", 1, 70001, (int[]){70001}, 1, &random);
     write_rows("one-column", 9001, 1, (int[]){1, 1, 0}, 3, &random);
     write_rows("huge-row", 7, 40000, (int[]){0, 3, 40000, 0, 0, 2049, 1}, 7, &random);
     write_rows("mostly-empty", 30000, 50, (int[1000]){[500] = 50}, 1000, &random);
+    write_rows("far-apart", 200, 300000, (int[]){5, 6}, 2, &random);
     write_rows("ragged", 1500, 3000, NULL, 0, &random);
     for (int tile = 32; tile <= 1024; tile *= 2) {
         write_rows(format("length-%d", tile), 12, 5000,
@@ -43,18 +45,20 @@ static void write_awkward_matrices(void) {
 
 static void expect_all_right(const char *settings) {
     write_awkward_matrices();
-    write_config(
-        "c",
-        format(
-            "matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097]; precisions = [\"f32\", \"f64\"];"
-            "measure = { samples = 1; guards = %s; }; %s",
-            g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
+    write_config("c", format("matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097, 8192]; "
+                             "precisions = [\"f32\", \"f64\", \"c32\", \"c64\"];"
+                             "measure = { samples = 1; guards = %s; }; %s",
+                             g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     cr_expect(count_records(rows, "status", "ok") > 90);
     FOR_RECORDS(row, rows)
         if (!same(cell(row, "status"), "ok"))
-            expect_has(cell(row, "reason"), "too padded");
+            cr_expect(strstr(cell(row, "reason"), "too padded") ||
+                          strstr(cell(row, "reason"), "block") ||
+                          strstr(cell(row, "reason"), "BSR") ||
+                          (*cell(row, "precision") == 'f' && same(cell(row, "input"), "hermitian")),
+                      "%s", cell(row, "reason"));
 }
 
 Test(spmv, cpu_kernels_on_awkward_matrices) {
@@ -64,7 +68,8 @@ Test(spmv, cpu_kernels_on_awkward_matrices) {
 Test(spmv, gpu_kernels_on_awkward_matrices) {
     need_gpu();
     expect_all_right("devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; "
-                     "tune = { ITEMS = [4, 8]; }; });");
+                     "tune = { ITEMS = [4, 8]; }; }, { name = \"layouts\"; kernel = \"auto\"; tune "
+                     "= { SLICES = [0, 1]; ITEMS = [2, 4]; }; });");
 }
 
 Test(spmv, x_is_chosen_and_y_is_saved) {
@@ -85,6 +90,28 @@ Test(spmv, x_is_chosen_and_y_is_saved) {
     write_text("x.txt", "1 2\n");
     expect_has(expect_sh(1, "ksweep run c.cfg --out 2").err,
                "x.txt has 2 values, and the matrix has 3 columns");
+}
+
+Test(spmv, a_complex_product) {
+    write_text("x.mtx", "%%MatrixMarket matrix array complex general\n2 1\n1 2\n0 -1\n");
+    write_config(
+        "c", format("matrices = \"%s\"; precisions = \"c32\"; x = \"x.mtx\"; save_output = true;",
+                    checkout("tests/fixtures/matrices/hermitian.mtx")));
+    /* (2, 3-4i; 3+4i, 0) times (1+2i, -i) */
+    expect_has(expect_sh(0, "ksweep run c.cfg && cat results/c/outputs/*").out,
+               "complex general\n2 1\n-2 1\n-5 10\n");
+}
+
+Test(spmv, padding_is_refused_with_its_ratio) {
+    write_config("c", format("matrices = \"%s\"; kernels = [\"ell\", \"dia\", \"hyb\"];",
+                             checkout("data/arrow.mtx")));
+    expect_sh(0, "ksweep run c.cfg");
+    const json_t *rows = read_csv("results/c/results.csv"),
+                 *hybrid = find_record(rows, "kernel", "hyb");
+    expect_has(cell(find_record(rows, "kernel", "ell"), "reason"), "501.6 times");
+    expect_has(cell(find_record(rows, "kernel", "dia"), "reason"), "1000.1 times");
+    cr_expect(cell_number(hybrid, "prepare_s") > 0 &&
+              cell_number(hybrid, "memory_bytes") > 4498 * 12);
 }
 
 Test(spmv, skips_have_true_reasons) {

@@ -14,17 +14,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
+/* The element type, and the type of its parts. The macro that names the precision is yours to test
+ * as well, and so is KSWEEP_COMPLEX. */
+#if defined(KSWEEP_F32) || defined(KSWEEP_C32)
+typedef float ksweep_real;
+#elif defined(KSWEEP_F64) || defined(KSWEEP_C64)
+typedef double ksweep_real;
+#else
+typedef void ksweep_real;
 #endif
 
-/* The element type. The macro that names the precision is yours to test as well. */
-#if defined(KSWEEP_F32)
-typedef float ksweep_value;
-#elif defined(KSWEEP_F64)
-typedef double ksweep_value;
+#if defined(KSWEEP_C32) || defined(KSWEEP_C64)
+#define KSWEEP_COMPLEX
+#endif
+
+#ifndef KSWEEP_COMPLEX
+typedef ksweep_real ksweep_value;
+#elif defined(__cplusplus)
+#include <cuda/std/complex>
+typedef cuda::std::complex<ksweep_real> ksweep_value;
+#elif defined(KSWEEP_C32)
+typedef float _Complex ksweep_value;
 #else
-typedef void ksweep_value;
+typedef double _Complex ksweep_value;
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 typedef struct ksweep_context {

@@ -15,6 +15,12 @@ bool error_is(const GError *error, ErrorCode code) {
     return g_error_matches(error, g_quark_from_static_string("ksweep"), (int)code);
 }
 
+const char *intern(const char *text) {
+    static GStringChunk *texts;
+    texts = texts ? texts : g_string_chunk_new(1 << 16);
+    return text ? g_string_chunk_insert_const(texts, text) : NULL;
+}
+
 const char *member_text(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";

@@ -45,6 +45,10 @@ static inline bool same(const char *a, const char *b) {
     return g_strcmp0(a, b) == 0;
 }
 
+/* The one lasting copy of a text, so that equal texts are the same pointer. For one thread. GLib's
+ * own takes memory that grows with the square of their number. */
+const char *intern(const char *text);
+
 /* Members of a JSON object. An absent one gives "", NaN or 0. */
 const char *member_text(const json_t *object, const char *key);
 double member_number(const json_t *object, const char *key);

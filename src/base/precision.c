@@ -5,8 +5,10 @@
 #include <float.h>
 
 const Precision precisions[] = {
-    {"f32", " float single fp32 float32 ", sizeof(float), FLT_EPSILON, FLT_MIN, FLT_MAX},
-    {"f64", " double fp64 float64 ", sizeof(double), DBL_EPSILON, DBL_MIN, DBL_MAX},
+    {"f32", " float single fp32 float32 ", sizeof(float), 1, FLT_EPSILON, FLT_MIN, FLT_MAX},
+    {"f64", " double fp64 float64 ", sizeof(double), 1, DBL_EPSILON, DBL_MIN, DBL_MAX},
+    {"c32", "", 2 * sizeof(float), 2, FLT_EPSILON, FLT_MIN, FLT_MAX},
+    {"c64", "", 2 * sizeof(double), 2, DBL_EPSILON, DBL_MIN, DBL_MAX},
     {0},
 };
 

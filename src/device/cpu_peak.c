@@ -48,5 +48,5 @@ double cpu_measure_peak(const Precision *precision, GError **error) {
         operations += widest_chains();
         best = fmax(best, operations / (seconds_now() - start));
     }
-    return best * sizeof(double) / (double)precision->bytes;
+    return best * sizeof(double) * (double)precision->parts / (double)precision->bytes;
 }

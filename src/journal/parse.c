@@ -6,12 +6,12 @@
 const char *const status_names[] = {"ok", "wrong", "failed", "crashed", "timeout", "skipped", NULL};
 
 static const char *name_of(const json_t *object, const char *key) {
-    return g_intern_string(member_text(object, key));
+    return intern(member_text(object, key));
 }
 
 static const char *name_at(const json_t *array, size_t index) {
     const char *text = json_string_value(json_array_get(array, index));
-    return g_intern_string(text ? text : "");
+    return intern(text ? text : "");
 }
 
 static bool parse_result(const json_t *record, bool keep_samples, Result *result) {
@@ -91,8 +91,7 @@ static bool parse_group(Journal *journal, const Session *session, const json_t *
                      .files = g_new(Dependency, json_object_size(files))};
     const char *name;
     json_object_foreach(files, name, digest)
-        group->files[group->file_count++] =
-            (Dependency){g_intern_string(name), name_of(files, name)};
+        group->files[group->file_count++] = (Dependency){intern(name), name_of(files, name)};
     for (size_t i = 0; i < json_array_size(runs); i++) {
         if (!parse_result(json_array_get(runs, i), journal->keep_samples,
                           &group->results[group->count++])) {
@@ -146,7 +145,7 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
                 return false;
             session = bookmark->session = g_new(Session, 1);
             *session = (Session){member_integer(record, "time"), json_incref(record), json_object(),
-                                 g_intern_string(folder)};
+                                 intern(folder)};
             g_ptr_array_add(journal->sessions, session);
             understood = true;
         } else if (session && same(type, "group"))

@@ -26,6 +26,10 @@ static inline double matrix_value(const Matrix *matrix, size_t entry) {
     return matrix->parts ? matrix->values[entry * matrix->parts] : 1;
 }
 
+static inline double matrix_imaginary(const Matrix *matrix, size_t entry) {
+    return matrix->parts == 2 ? matrix->values[2 * entry + 1] : 0;
+}
+
 void matrix_free(Matrix *matrix);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matrix, matrix_free)
 

@@ -105,7 +105,7 @@ bool setting_text(const Setting *setting, const char **text, GError **error) {
                             setting_name(setting));
     if (!*value)
         return setting_fail(setting, error, "%s has an empty text", setting_name(setting));
-    *text = g_intern_string(value);
+    *text = intern(value);
     return true;
 }
 
@@ -141,7 +141,7 @@ static bool add_value(const Setting *setting, const char *text,
     g_autofree char *parsed = parse ? parse(text, error) : g_strdup(text);
     if (!parsed)
         return setting_blame(setting, error);
-    g_ptr_array_add(values, (char *)g_intern_string(parsed));
+    g_ptr_array_add(values, (char *)intern(parsed));
     return true;
 }
 

@@ -62,7 +62,7 @@ double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
 }
 
 static void point_add_variant(Point *point, const Kernel *kernel, const int *choice) {
-    point_add(point, g_intern_static_string("kernels"), kernel->name, NULL, 0);
+    point_add(point, intern("kernels"), kernel->name, NULL, 0);
     for (size_t i = 0; i < kernel->parameters; i++)
         point_add(point, kernel->tune[i].key, kernel->tune[i].values->pdata[choice[i]], NULL,
                   choice[i]);
@@ -95,8 +95,8 @@ static void expand_kernel(Kernel *kernel, const Rules *rules) {
         g_autoptr(GString) label = g_string_new(kernel->name);
         for (size_t p = 0; p < kernel->parameters; p++)
             g_string_append_printf(label, " %s=%s", kernel->tune[p].key, variant_value(variant, p));
-        variant->label = g_intern_string(label->str);
-        variant->tuning = g_intern_string(label->str + MIN(strlen(kernel->name) + 1, label->len));
+        variant->label = intern(label->str);
+        variant->tuning = intern(label->str + MIN(strlen(kernel->name) + 1, label->len));
         g_ptr_array_add(kernel->variants, variant);
     }
 }

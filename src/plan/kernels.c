@@ -26,7 +26,7 @@ static Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *devi
         unique = g_strdup_printf("%s-%d", name, number);
     }
     Kernel *kernel = g_new(Kernel, 1);
-    *kernel = (Kernel){.name = g_intern_string(unique),
+    *kernel = (Kernel){.name = intern(unique),
                        .device = device,
                        .flags = g_ptr_array_new(),
                        .libraries = g_ptr_array_new(),
@@ -103,7 +103,7 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
         return false;
     for (int i = 0; i < config_setting_length(tune); i++) {
         const Setting *member = config_setting_get_elem(tune, i);
-        const char *name = g_intern_string(config_setting_name(member));
+        const char *name = intern(config_setting_name(member));
         Dimension *parameter = &kernel->tune[kernel->parameters++];
         *parameter = (Dimension){name, name, g_ptr_array_new()};
         if (strpbrk(name, "-*"))
@@ -128,7 +128,7 @@ static bool read_arguments(const Setting *setting, GPtrArray *arguments, GError 
     if (!g_shell_parse_argv(text, NULL, &words, error))
         return setting_blame(setting, error);
     for (char **word = words; *word; word++)
-        g_ptr_array_add(arguments, (char *)g_intern_string(*word));
+        g_ptr_array_add(arguments, (char *)intern(*word));
     return true;
 }
 
@@ -155,7 +155,7 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
     g_autofree char *stem = g_path_get_basename(path);
     stem[MAX(strlen(stem) - strlen(device->extension), 1)] = '\0';
     Kernel *kernel = add_kernel(sweep, name ? name : stem, device);
-    kernel->source = g_intern_string(relative);
+    kernel->source = intern(relative);
     return setting_text(setting_member(group, "compiler"), &kernel->compiler, error) &&
            read_arguments(setting_member(group, "flags"), kernel->flags, error) &&
            read_arguments(setting_member(group, "libraries"), kernel->libraries, error) &&

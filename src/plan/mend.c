@@ -283,7 +283,7 @@ static bool mend_file(Pass *pass, const char *path, const Place *from, GError **
     g_autofree char *public = url_without_secrets(text);
     put_text(pass->mended->files, name, public);
 
-    Scanner scanner = {without_bom(text), {g_intern_string(path), 1}};
+    Scanner scanner = {without_bom(text), {intern(path), 1}};
     start_line(pass, scanner.place);
     for (;;) {
         if (!skip_space(pass, &scanner, error))

@@ -66,7 +66,7 @@ static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, G
         g_autofree char *name = number == 1
                                     ? g_strdup(sweep->workload->name)
                                     : g_strdup_printf("%s-%d", sweep->workload->name, number);
-        sweep->name = g_intern_string(name);
+        sweep->name = intern(name);
     }
     return true;
 }

@@ -15,7 +15,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
 /* An axis answers to its column's name too. */
 static bool find_subject(const Sweep *sweep, const char *name, Subject *subject, GError **error) {
-    *subject = (Subject){g_intern_string(name), -1, g_ptr_array_new()};
+    *subject = (Subject){intern(name), -1, g_ptr_array_new()};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     FOR_EACH(Kernel, kernel, sweep->kernels)
         for (Dimension *parameter = kernel->tune; parameter < kernel->tune + kernel->parameters;
@@ -34,7 +34,7 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
         }
     }
     if (!subject->dimensions->len && (same(name, "kernels") || same(name, "kernel")))
-        subject->key = g_intern_string("kernels");
+        subject->key = intern("kernels");
     else if (!subject->dimensions->len)
         return fail_unknown(error, "axis or tuning parameter", name, known);
     return true;

@@ -37,7 +37,9 @@ static char *parse_threads(const char *text, GError **error) {
 static const Axis core_axes[] = {
     [AXIS_INPUT] = {NULL, "input", NULL, NULL, NULL},
     [AXIS_SIZE] = {"sizes", "size", "of each generated input", NULL, parse_size},
-    [AXIS_PRECISION] = {"precisions", "precision", "\"f32\", \"f64\"", "f64", parse_precision},
+    [AXIS_PRECISION] = {"precisions", "precision",
+                        "\"f32\", \"f64\", and complex pairs of them, \"c32\" and \"c64\"", "f64",
+                        parse_precision},
     [AXIS_DEVICE] = {"devices", "device",
                      "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL,
                      parse_device},
@@ -109,7 +111,7 @@ static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
             return setting_blame(item, error);
     }
     FOR_EACH(const Input, input, sweep->inputs)
-        g_ptr_array_add(sweep->axes[AXIS_INPUT].values, (char *)g_intern_string(input->id));
+        g_ptr_array_add(sweep->axes[AXIS_INPUT].values, (char *)intern(input->id));
     return true;
 }
 
@@ -133,20 +135,19 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
 static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
     for (const Axis *axis; (axis = sweep_axis(sweep->workload, sweep->axis_count));) {
         Dimension *dimension = &sweep->axes[sweep->axis_count++];
-        *dimension =
-            (Dimension){g_intern_string(axis->key ? axis->key : sweep->workload->input_key),
-                        axis->column, g_ptr_array_new()};
+        *dimension = (Dimension){intern(axis->key ? axis->key : sweep->workload->input_key),
+                                 axis->column, g_ptr_array_new()};
         if (axis->key &&
             !setting_values(section_get(section, axis->key), axis->parse, dimension->values, error))
             return false;
         if (!dimension->values->len && axis->fallback)
-            g_ptr_array_add(dimension->values, (char *)g_intern_string(axis->fallback));
+            g_ptr_array_add(dimension->values, (char *)intern(axis->fallback));
     }
     GPtrArray *devices = sweep->axes[AXIS_DEVICE].values;
     if (!devices->len) {
-        g_ptr_array_add(devices, (char *)g_intern_string("cpu"));
+        g_ptr_array_add(devices, (char *)intern("cpu"));
         if (has_gpu())
-            g_ptr_array_add(devices, (char *)g_intern_string("gpu"));
+            g_ptr_array_add(devices, (char *)intern("gpu"));
     }
     return read_inputs(section, sweep, error) && check_sizes(section, sweep, error);
 }

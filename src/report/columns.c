@@ -96,7 +96,7 @@ static Column *find_column(const GPtrArray *columns, const char *name) {
 }
 
 static void add_column(GPtrArray *columns, Column column, int place) {
-    column.key = g_intern_string(column.key ? column.key : column.name);
+    column.key = intern(column.key ? column.key : column.name);
     if (!find_column(columns, column.name))
         g_ptr_array_insert(columns, place, g_memdup2(&column, sizeof column));
 }
@@ -113,8 +113,7 @@ static void add_parameters(GPtrArray *columns, const Journal *journal, int place
                     g_strconcat(taken && taken->role != COLUMN_PARAMETER ? "tune_" : "", key, NULL);
                 if (!find_column(columns, name))
                     add_column(columns,
-                               (Column){g_intern_string(name), g_intern_string(key),
-                                        COLUMN_PARAMETER, KEYED, key},
+                               (Column){intern(name), intern(key), COLUMN_PARAMETER, KEYED, key},
                                place++);
             }
         }
@@ -244,7 +243,7 @@ static Cell timed_cell(const Row *row, int field) {
         return text(result->saved);
     default: {
         g_autofree char *flags = g_strconcat(result->flags, " ", result->group->flags, NULL);
-        return text(g_intern_string(g_strstrip(flags)));
+        return text(intern(g_strstrip(flags)));
     }
     }
 }
@@ -292,5 +291,5 @@ Short number_text(double number) {
 
 const char *table_text(const Table *table, const Row *row, const Column *column) {
     Cell cell = table_cell(table, row, column);
-    return g_intern_string(cell.text ? cell.text : number_text(cell.number).text);
+    return intern(cell.text ? cell.text : number_text(cell.number).text);
 }

@@ -94,8 +94,8 @@ static char *build_field(const Session *session, const char *device, const char 
                                     ? json_incref(json_object_get(build, field))
                                     : json_pack("{sn}", member_text(build, field));
         json_object_foreach(own, key, unused)
-            if (*key && strstr(name, kind) && !g_ptr_array_find(values, g_intern_string(key), NULL))
-                g_ptr_array_add(values, (char *)g_intern_string(key));
+            if (*key && strstr(name, kind) && !g_ptr_array_find(values, intern(key), NULL))
+                g_ptr_array_add(values, (char *)intern(key));
     }
     g_ptr_array_sort(values, compare_texts);
     return text_join(values, "; ");

@@ -193,7 +193,7 @@ static Line *line_for(const Sorting *sorting, Panel *panel, const Row *row) {
                                  ? NULL
                                  : row_describe(panel->table, row, one);
     const char *value = table_text(panel->table, row, series),
-               *name = words ? g_intern_string(words) : value;
+               *name = words ? intern(words) : value;
     FOR_EACH(Line, line, panel->lines)
         if (line->name == name)
             return line;

@@ -77,8 +77,7 @@ static void add_rows(Table *table, const PlannedCase *c, const char *model, GHas
 
 static bool row_wants_all_threads(const Row *row) {
     guint axis;
-    return g_ptr_array_find(row->c->roster->sweep->axes, g_intern_static_string("threads"),
-                            &axis) &&
+    return g_ptr_array_find(row->c->roster->sweep->axes, intern("threads"), &axis) &&
            same(row->c->values[axis], "all");
 }
 
@@ -96,7 +95,7 @@ static void guess_models(Table *table) {
             if (*row->model && pass == 0)
                 g_hash_table_insert(
                     models, selector,
-                    (char *)(!known || known == row->model ? row->model : g_intern_string("")));
+                    (char *)(!known || known == row->model ? row->model : intern("")));
             else if (!*row->model && known && pass == 1)
                 row->model = known;
         }
@@ -143,7 +142,7 @@ Table *table_new(const Journal *journal, int all_threads) {
                 add_rows(table, c, model, current);
         }
         if (table->rows->len == before)
-            add_rows(table, c, g_intern_string(""), NULL);
+            add_rows(table, c, intern(""), NULL);
     }
     guess_models(table);
     drop_repeats(table);

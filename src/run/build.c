@@ -51,7 +51,7 @@ void builds_free(Builds *builds) {
 }
 
 const Build *builds_get(Builds *builds, const Case *c, const Variant *variant, const char *target) {
-    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], g_intern_string(target),
+    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], intern(target),
                     .name = NULL};
     Build *build = g_hash_table_lookup(builds->by_run, &wanted);
     if (build)

@@ -176,13 +176,13 @@ static bool measure(Sweeping *sweeping, GError **error) {
 GHashTable *run_plan(const Plan *plan, const RunOptions *options, Journal *journal,
                      GError **error) {
     g_autofree char *shard = g_strdup_printf("%d/%d", options->shard, options->shards);
-    g_auto(Sweeping) sweeping = {
-        options,
-        plan_batches(plan, options->shard, options->shards),
-        g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
-        builds_new(plan),
-        {journal, NULL, g_intern_string(options->folder), options->progress,
-         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0}};
+    g_auto(Sweeping) sweeping = {options,
+                                 plan_batches(plan, options->shard, options->shards),
+                                 g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+                                 builds_new(plan),
+                                 {journal, NULL, intern(options->folder), options->progress,
+                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                  .done = 0}};
     if (!find_devices(&sweeping, plan, error) ||
         !(sweeping.schedule.writer = writer_open(options->folder, shard, error)) ||
         !open_journal(&sweeping, plan, shard, error) ||

@@ -25,9 +25,9 @@ bool schedule_revise(Schedule *schedule, const char *name, const char *digest, c
     const Revision *known = journal_revision(schedule->journal, name, NULL);
     if (known && same(known->digest, digest) && same(known->stamp, stamp))
         return true;
-    journal_revise(schedule->journal, name,
-                   (Revision){known ? known->time : 0, g_intern_string(digest),
-                              g_intern_string(stamp), schedule->folder});
+    journal_revise(
+        schedule->journal, name,
+        (Revision){known ? known->time : 0, intern(digest), intern(stamp), schedule->folder});
     g_autoptr(json_t) record =
         json_pack("{ss ss ss}", "name", name, "digest", digest, "stamp", stamp);
     return writer_append(schedule->writer, "revision", record, error);

@@ -84,6 +84,7 @@ bool instance_prepare(Instance *instance, double *seconds, GError **error) {
     if (!backend->finish(error))
         return false;
     double start = seconds_now();
+    instance->context.memory_bytes = 0;
     instance->preparing = true;
     instance->prepared = call_kernel(instance, instance->prepare, instance->prepare != NULL, error);
     instance->preparing = false;

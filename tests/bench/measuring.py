@@ -63,7 +63,7 @@ def overhead(folder: Path) -> None:
     rows, seconds = sweep(
         folder,
         "overhead",
-        f'{INPUTS} devices = "gpu:0"; caches = ["hot", "cold"]; kernels = ["csr", "cusparse-*"];'
+        f'{INPUTS} devices = "gpu:0"; caches = ["hot", "cold"]; kernels = ["csr", "cusparse-c*", "cusparse-sell"];'
         "sizes = { from = 1000; to = 340000; times = 1.358; };",
     )
     good = [row for row in rows if row["status"] == "ok"]

@@ -16,6 +16,9 @@ LARGE = {
 }
 
 
+KERNELS = '["csr", "auto", "cusparse-*"]'
+
+
 def config(device: str, matrices: Path) -> str:
     sweeps = [f'{{ name = "real"; matrices = "{matrices}/*.gz"; caches = ["hot", "cold"]; }}']
     for name, sizes in LARGE.items():
@@ -26,7 +29,7 @@ def config(device: str, matrices: Path) -> str:
         )
     return (
         f'workload = "spmv"; devices = "{device}"; precisions = ["f64", "f32"];'
-        f"measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
+        f"kernels = {KERNELS}; measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
     )
 
 

@@ -199,7 +199,8 @@ static double measure_peak(const Precision *precision, GError **error) {
     for (int attempt = 0; attempt < 5; attempt++) {
         evict();
         cudaEventRecord(started[0], stream);
-        double operations = probe_arithmetic(precision->bytes, device_sums, processors, stream);
+        double operations =
+            probe_arithmetic(precision->bytes / precision->parts, device_sums, processors, stream);
         best = fmax(best, operations / stop_clock());
     }
     return finish(error) ? best : NAN;

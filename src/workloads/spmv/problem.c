@@ -22,8 +22,8 @@ typedef struct {
     const Matrix *matrix;
     const Precision *precision;
     uint64_t seed;
-    double exact_limit; /* of the values of DATA_EXACT */
-    double *x[DATASETS];
+    double exact_limit;  /* of the values of DATA_EXACT */
+    double *x[DATASETS]; /* these two hold each element's parts in turn */
     Expected *y[DATASETS];
 } Product;
 
@@ -44,8 +44,10 @@ void spmv_unload(void *input) {
 
 /* An exact value depends on the real one alone, and keeps its sign, so that what a kernel may rely
  * on still holds: symmetry, zeros, and values that are equal. */
-static inline double value_of(const Product *product, Dataset dataset, size_t entry) {
-    double value = precision_round(product->precision, matrix_value(product->matrix, entry));
+static inline double value_of(const Product *product, Dataset dataset, size_t entry, size_t part) {
+    double value =
+        precision_round(product->precision, part ? matrix_imaginary(product->matrix, entry)
+                                                 : matrix_value(product->matrix, entry));
     double magnitude = fabs(value);
     if (dataset != DATA_EXACT || (magnitude <= product->exact_limit && magnitude == (int)magnitude))
         return value;
@@ -56,18 +58,19 @@ static inline double value_of(const Product *product, Dataset dataset, size_t en
 }
 
 static bool make_x(Product *product, Dataset dataset, const char *choice, GError **error) {
-    int32_t length = product->matrix->cols;
+    size_t parts = product->precision->parts, length = product->matrix->cols * parts;
     bool from_file = g_path_is_absolute(choice), ones = same(choice, "ones");
-    double *x = product->x[dataset] = from_file ? spmv_read_vector(choice, length, error)
-                                                : pages_allocate(length * sizeof *x, error);
+    double *x = product->x[dataset] =
+        from_file ? spmv_read_vector(choice, product->matrix->cols, parts, error)
+                  : pages_allocate(length * sizeof *x, error);
     if (!x)
         return false;
     uint64_t seed = random_at(product->seed, dataset);
 #pragma omp parallel for if (length > PARALLEL_FROM)
-    for (int32_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < length; i++) {
         double random = random_value(random_at(seed, i));
         double value = from_file               ? x[i]
-                       : ones                  ? 1
+                       : ones                  ? !(i & (parts - 1))
                        : dataset == DATA_EXACT ? trunc(2 * random)
                                                : random;
         x[i] = precision_round(product->precision, value);
@@ -77,28 +80,40 @@ static bool make_x(Product *product, Dataset dataset, const char *choice, GError
 
 /* Summing n terms in any order is wrong by at most n * epsilon / 2 times the sum of their
  * magnitudes. The bound is twice that, plus what flushing subnormal numbers to zero could lose.
- * Returns the largest sum of magnitudes. */
-static double compute_reference(const Product *product, Dataset dataset) {
+ * Each part of a complex result is a real sum of twice the terms. Returns the sum of magnitudes. */
+static inline double expect_part(const Product *product, Dataset dataset, int32_t row, size_t part,
+                                 size_t parts) {
     const Matrix *matrix = product->matrix;
-    const double *x = product->x[dataset];
-    double largest = 0;
-#pragma omp parallel for schedule(dynamic, 1024) \
-    reduction(max                                \
-              : largest) if (matrix->nnz > PARALLEL_FROM)
-    for (int32_t row = 0; row < matrix->rows; row++) {
-        long double sum = 0;
-        double magnitude = 0, factors = 0;
-        int32_t first = matrix->row_start[row], end = matrix->row_start[row + 1];
-        for (int32_t i = first; i < end; i++) {
-            double a = value_of(product, dataset, i), b = x[matrix->columns[i]];
-            sum += (long double)a * b;
+    int32_t first = matrix->row_start[row], end = matrix->row_start[row + 1];
+    long double sum = 0;
+    double magnitude = 0, factors = 0;
+    for (int32_t i = first; i < end; i++)
+        for (size_t own = 0; own < parts; own++) {
+            double a = value_of(product, dataset, i, own),
+                   b = product->x[dataset][matrix->columns[i] * parts + (own ^ part)];
+            sum += (long double)(own && !part ? -a : a) * b;
             magnitude += fabs(a * b);
             factors += 2 + fabs(b);
         }
-        double bound = (end - first + 1) * product->precision->epsilon * magnitude +
-                       factors * product->precision->smallest;
-        product->y[dataset][row] = (Expected){(double)sum, dataset == DATA_EXACT ? 0 : bound};
-        largest = MAX(largest, isnan(magnitude) ? INFINITY : magnitude);
+    double bound = (double)((end - first) * parts + 1) * product->precision->epsilon * magnitude +
+                   factors * product->precision->smallest;
+    product->y[dataset][row * parts + part] =
+        (Expected){(double)sum, dataset == DATA_EXACT ? 0 : bound};
+    return isnan(magnitude) ? INFINITY : magnitude;
+}
+
+/* Returns the largest sum of magnitudes. */
+static double compute_reference(const Product *product, Dataset dataset) {
+    double largest = 0;
+#pragma omp parallel for schedule(dynamic, 1024) \
+    reduction(max                                \
+              : largest) if (product->matrix->nnz > PARALLEL_FROM)
+    for (int32_t row = 0; row < product->matrix->rows; row++) {
+        double magnitude = product->precision->parts == 1
+                               ? expect_part(product, dataset, row, 0, 1)
+                               : fmax(expect_part(product, dataset, row, 0, 2),
+                                      expect_part(product, dataset, row, 1, 2));
+        largest = MAX(largest, magnitude);
     }
     return largest;
 }
@@ -106,8 +121,9 @@ static double compute_reference(const Product *product, Dataset dataset) {
 static bool check_suitable(const Loaded *loaded, const Precision *precision, GError **error) {
     if (!loaded->matrix->rows || !loaded->matrix->cols)
         return fail_as(error, ERROR_SKIPPED, "the matrix has no rows or no columns");
-    if (loaded->matrix->parts == 2)
-        return fail_as(error, ERROR_SKIPPED, "the matrix is complex, and %s is real",
+    if (loaded->matrix->parts > (int)precision->parts)
+        return fail_as(error, ERROR_SKIPPED,
+                       "the matrix is complex, and %s is real; c32 and c64 take it",
                        precision->name);
     if (!loaded->summary.finite)
         return fail_as(error, ERROR_SKIPPED,
@@ -123,7 +139,7 @@ bool spmv_pose(void *input, const Request *request, Problem *problem, GError **e
     const Matrix *matrix = loaded->matrix;
     const Precision *precision = request->precision;
     size_t rows = matrix->rows, cols = matrix->cols, nnz = matrix->nnz;
-    double longest = loaded->summary.longest_row;
+    double longest = (double)(loaded->summary.longest_row * precision->parts);
     Product *product = g_new0(Product, 1);
     *product =
         (Product){matrix, precision, request->seed,
@@ -134,7 +150,7 @@ bool spmv_pose(void *input, const Request *request, Problem *problem, GError **e
                      [VALUES] = {"values", OPERAND_FIXED, nnz * precision->bytes},
                      [X] = {"x", OPERAND_INPUT, cols * precision->bytes},
                      [Y] = {"y", OPERAND_OUTPUT, rows * precision->bytes}},
-        .flops = 2.0 * matrix->nnz,
+        .flops = (precision->parts == 2 ? 8.0 : 2.0) * matrix->nnz,
         .bytes = spmv_bytes(matrix->rows, matrix->cols, matrix->nnz, precision),
         /* The longest row's bound is over a hundredth of its average term. */
         .needs_exact = longest * longest * precision->epsilon > 0.01,
@@ -145,7 +161,8 @@ bool spmv_pose(void *input, const Request *request, Problem *problem, GError **e
     for (Dataset dataset = 0; dataset < (problem->needs_exact ? DATASETS : DATA_EXACT); dataset++) {
         const char *x = dataset == DATA_TIMED ? member_text(request->options, "x") : "random";
         if (!make_x(product, dataset, x, error) ||
-            !(product->y[dataset] = pages_allocate(rows * sizeof(Expected), error)))
+            !(product->y[dataset] =
+                  pages_allocate(rows * precision->parts * sizeof(Expected), error)))
             return false;
         if (compute_reference(product, dataset) > precision->largest)
             return fail_as(error, ERROR_SKIPPED, "a row's sum may be beyond the range of %s",
@@ -170,14 +187,17 @@ void spmv_fill(Problem *problem, Dataset dataset, int operand) {
     bool indexes = operand == ROW_START || operand == COLUMNS;
     const int32_t *from =
         operand == ROW_START ? product->matrix->row_start : product->matrix->columns;
-    size_t count = problem->operands[operand].bytes / (indexes ? sizeof *from : precision->bytes);
+    size_t count = problem->operands[operand].bytes /
+                   (indexes ? sizeof *from : precision->bytes / precision->parts),
+           pairs = precision->parts - 1;
 #pragma omp parallel for if (count > PARALLEL_FROM)
     for (size_t i = 0; i < count; i++) {
         if (indexes)
             ((int32_t *)to)[i] = from[i];
         else
             precision_set(precision, to, i,
-                          operand == X ? product->x[dataset][i] : value_of(product, dataset, i));
+                          operand == X ? product->x[dataset][i]
+                                       : value_of(product, dataset, i >> pairs, i & pairs));
     }
 }
 
@@ -198,33 +218,44 @@ bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **er
     const Product *product = problem->state;
     const Expected *expected = product->y[dataset];
     const void *y = problem->operands[Y].host;
-    int32_t rows = product->matrix->rows, first = rows, wrong = 0;
+    size_t parts = product->precision->parts, rows = product->matrix->rows, first = SIZE_MAX,
+           wrong = 0;
     double worst = 0;
 #pragma omp parallel for reduction(min : first) reduction(+ : wrong) reduction(max : worst) if (rows > PARALLEL_FROM)
-    for (int32_t row = 0; row < rows; row++) {
-        double difference = fabs(precision_get(product->precision, y, row) - expected[row].value);
-        if (difference > 0)
-            worst = MAX(worst, difference / expected[row].bound);
-        if (!(difference <= expected[row].bound)) { /* so that NaN is wrong */
-            first = MIN(first, row);
-            wrong++;
+    for (size_t row = 0; row < rows; row++) {
+        bool right = true;
+        for (size_t i = row * parts; i < (row + 1) * parts; i++) {
+            double difference = fabs(precision_get(product->precision, y, i) - expected[i].value);
+            if (difference > 0)
+                worst = MAX(worst, difference / expected[i].bound);
+            if (!(difference <= expected[i].bound)) { /* so that NaN is wrong */
+                first = MIN(first, i);
+                right = false;
+            }
         }
+        wrong += !right;
     }
     *fraction = worst;
     if (!wrong)
         return true;
     double got = precision_get(product->precision, y, first);
     int digits = (int)-log10(product->precision->epsilon) + 2;
-    return fail_as(error, ERROR_WRONG, "y[%d] is %.*g%s, not %.*g; %d of %d rows are wrong", first,
-                   digits, isnan(got) ? NAN : got, isnan(got) ? " (never written?)" : "", digits,
-                   expected[first].value, wrong, rows);
+    return fail_as(error, ERROR_WRONG, "%sy[%zu] is %.*g%s, not %.*g; %zu of %zu rows are wrong",
+                   parts == 1  ? ""
+                   : first % 2 ? "the imaginary part of "
+                               : "the real part of ",
+                   first / parts, digits, isnan(got) ? NAN : got,
+                   isnan(got) ? " (never written?)" : "", digits, expected[first].value, wrong,
+                   rows);
 }
 
 void spmv_save(const Problem *problem, GString *text) {
     const Product *product = problem->state;
-    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%d 1\n",
-                           product->matrix->rows);
-    for (int32_t row = 0; row < product->matrix->rows; row++)
-        g_string_append_printf(text, "%.17g\n",
-                               precision_get(product->precision, problem->operands[Y].host, row));
+    size_t parts = product->precision->parts;
+    g_string_append_printf(text, "%%%%MatrixMarket matrix array %s general\n%d 1\n",
+                           parts == 2 ? "complex" : "real", product->matrix->rows);
+    for (size_t i = 0; i < product->matrix->rows * parts; i++)
+        g_string_append_printf(text, "%.17g%c",
+                               precision_get(product->precision, problem->operands[Y].host, i),
+                               (i + 1) % parts ? ' ' : '\n');
 }

@@ -1,15 +1,33 @@
 #include "workloads/spmv/spmv.h"
 
+#define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define ON_BOTH(name, file, summary)             \
+    {name, "cpu", file, false, summary, NULL}, { \
+        name, "gpu", file, false, summary, NULL  \
+    }
+
 static const BuiltIn kernels[] = {
+    {"auto", "gpu", "auto", false, "our fastest: a layout for each part of the matrix",
+     TUNABLE("ITEMS", "SLICES")},
     {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads",
      NULL},
     {"csr", "gpu", "csr", false, "CSR, with the entries shared evenly among blocks, in one launch",
-     (const char *const[]){"ITEMS", NULL}},
+     TUNABLE("ITEMS")},
+    {"csr-scalar", "gpu", "csr-rows", false, "CSR, a thread for each row", NULL},
+    {"csr-vector", "gpu", "csr-rows", false, "CSR, some lanes of a warp for each row",
+     TUNABLE("LANES")},
+    ON_BOTH("coo", "hybrid", "coordinates, with the entries shared evenly"),
+    ON_BOTH("ell", "hybrid", "ELLPACK: every row padded to the longest"),
+    ON_BOTH("dia", "dia", "diagonals, with no column indexes"),
+    ON_BOTH("hyb", "hybrid", "ELLPACK for the usual row length, and coordinates for the rest"),
+    ON_BOTH("sell", "hybrid", "sliced ELLPACK: each 32 rows padded to their longest"),
     {"cusparse-csr", "gpu", "cusparse", true, "cuSPARSE CSR_ALG1, preprocessed", NULL},
     {"cusparse-csr2", "gpu", "cusparse", true, "cuSPARSE CSR_ALG2, preprocessed", NULL},
     {"cusparse-coo", "gpu", "cusparse", true, "cuSPARSE COO_ALG1, preprocessed", NULL},
     {"cusparse-sell", "gpu", "cusparse", true, "cuSPARSE SELL_ALG1, preprocessed",
-     (const char *const[]){"SLICE", NULL}},
+     TUNABLE("SLICE")},
+    {"cusparse-bsr", "gpu", "cusparse", true,
+     "cuSPARSE BSR_ALG1, with the blocks that take least memory", NULL},
     {0},
 };
 

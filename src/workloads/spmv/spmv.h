@@ -13,9 +13,9 @@ void spmv_list_inputs(GString *text);
 Cost spmv_estimate(Input *input, int64_t size, const Precision *precision);
 Matrix *spmv_load_matrix(const Request *request, GError **error);
 
-/* A vector of `length` values from a MatrixMarket file or a plain list of numbers. From
- * pages_allocate. */
-double *spmv_read_vector(const char *path, int32_t length, GError **error);
+/* A vector of `length` values, each of `parts` numbers, from a MatrixMarket file or a plain list of
+ * numbers. From pages_allocate. */
+double *spmv_read_vector(const char *path, int32_t length, size_t parts, GError **error);
 
 /* The bytes that one call must move, in CSR form. */
 static inline double spmv_bytes(double rows, double cols, double nnz, const Precision *precision) {

@@ -3,7 +3,7 @@
  * Each thread gets the same number of entries plus rows, so a cut may fall inside a row; the part
  * before the cut is added once the threads are done. Within a row, the products go through short
  * vectors, so that no sum waits for the one before it. */
-#include "workloads/spmv/formats.h"
+#include "workloads/spmv/formats/common.h"
 
 /* Less work than THREADS_FROM, in entries plus rows, does not pay for waking the threads. */
 enum { THREADS_FROM = 6000, LANES = 4, AHEAD = 1024 };
@@ -20,6 +20,20 @@ typedef struct {
     Share shares[]; /* count + 1 */
 } Plan;
 
+#ifdef KSWEEP_COMPLEX
+/* Part by part, since C's complex product stops to look for infinities. */
+static inline ksweep_value dot(const int32_t *columns, const ksweep_value *values,
+                               const ksweep_value *x, size_t i, size_t end) {
+    ksweep_value by_real = 0, by_imaginary = 0;
+    for (; i < end; i++) {
+        by_real += __real__ values[i] * x[columns[i]];
+        by_imaginary += __imag__ values[i] * x[columns[i]];
+    }
+    __real__ by_real -= __imag__ by_imaginary;
+    __imag__ by_real += __real__ by_imaginary;
+    return by_real;
+}
+#else
 typedef ksweep_value Vector
     __attribute__((vector_size(LANES * sizeof(ksweep_value)), aligned(sizeof(ksweep_value))));
 
@@ -49,6 +63,7 @@ static inline __attribute__((always_inline)) ksweep_value dot(const int32_t *col
         sum += values[i] * x[columns[i]];
     return sum;
 }
+#endif
 
 #ifdef __x86_64__
 __attribute__((target_clones("fma", "default")))

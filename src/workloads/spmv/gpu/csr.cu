@@ -2,13 +2,13 @@
  *
  * The prepare step cuts the entries into tiles of whole rows. A block loads its tile with coalesced
  * reads, whatever the rows' lengths, leaves the products in shared memory, and then sums each row
- * with as many lanes as the tile's rows leave it. A row too long for one tile gets several, and the
- * block that finishes last adds their sums in order, so the result never depends on timing. */
-#include "workloads/spmv/formats.h"
+ * with as many lanes as the tile's rows leave it. A row too long for one tile gets several. */
+#include "workloads/spmv/formats/common.h"
+#include "workloads/spmv/gpu/lanes.cuh"
 
 #include <algorithm>
 
-enum { BLOCK = 128, WARP = 32, LANE_LIMIT = 16 };
+enum { BLOCK = 128, LANE_LIMIT = 16 };
 
 /* Rows [row, row + rows) with entries [first, end). For part k of a long row, rows is -k - 1. */
 struct __align__(16) Tile {
@@ -27,12 +27,6 @@ static __host__ __device__ constexpr int skewed(int i) {
     return i + i / (128 / (int)sizeof(ksweep_value));
 }
 
-static __device__ ksweep_value sum_lanes(ksweep_value sum, int lanes) {
-    for (int distance = lanes / 2; distance; distance /= 2)
-        sum += __shfl_xor_sync(~0U, sum, distance);
-    return sum;
-}
-
 static __device__ ksweep_value sum_range(const ksweep_value *products, int first, int end,
                                          int step) {
     ksweep_value sum = 0;
@@ -41,38 +35,24 @@ static __device__ ksweep_value sum_range(const ksweep_value *products, int first
     return sum;
 }
 
-static __device__ void finish_long_row(const Plan &plan, Tile tile, int parts, ksweep_value sum,
-                                       ksweep_value *shared, ksweep_value *y) {
-    int lane = (int)threadIdx.x, first = (int)blockIdx.x + tile.rows + 1;
+static __device__ void finish_part(const Plan &plan, Tile tile, int parts, ksweep_value sum,
+                                   ksweep_value *shared, ksweep_value *y) {
+    const int thread = (int)threadIdx.x, part = -tile.rows - 1, first = (int)blockIdx.x - part;
     sum = sum_lanes(sum, WARP);
-    if (lane % WARP == 0)
-        shared[lane / WARP] = sum;
+    if (thread % WARP == 0)
+        shared[thread / WARP] = sum;
     __syncthreads();
-    if (lane >= WARP)
-        return;
-    unsigned done = 0;
-    if (lane == 0) {
-        plan.part_sums[blockIdx.x] = sum_range(shared, 0, BLOCK / WARP, 1);
-        __threadfence();
-        done = atomicInc(&plan.parts_done[first], parts - 1); /* wraps to 0 for the next call */
-        __threadfence();
-    }
-    if ((int)__shfl_sync(~0U, done, 0) != parts - 1)
-        return;
-    __syncwarp();
-    sum = 0;
-    for (int part = lane; part < parts; part += WARP)
-        sum += __ldcg(&plan.part_sums[first + part]);
-    sum = sum_lanes(sum, WARP);
-    if (lane == 0)
-        y[tile.row] = sum;
+    if (thread < WARP)
+        finish_long_row(sum_range(shared, 0, BLOCK / WARP, 1), 0, part, parts,
+                        plan.part_sums + first, plan.parts_done + first, &y[tile.row]);
 }
 
 template <int ITEMS>
 static __global__ void __launch_bounds__(BLOCK)
     multiply(Plan plan, ksweep_csr a, const ksweep_value *__restrict__ x,
              ksweep_value *__restrict__ y) {
-    __shared__ ksweep_value products[skewed(BLOCK * ITEMS)];
+    __shared__ __align__(16) char storage[skewed(BLOCK * ITEMS) * sizeof(ksweep_value)];
+    ksweep_value *products = (ksweep_value *)storage;
     __shared__ int32_t starts[BLOCK * ITEMS / 2 + 1];
     const Tile tile = plan.tiles[blockIdx.x];
     const int thread = (int)threadIdx.x, count = tile.end - tile.first, rows = max(tile.rows, 1);
@@ -87,7 +67,7 @@ static __global__ void __launch_bounds__(BLOCK)
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
         values[k] =
-            k * BLOCK + thread < count ? __ldcs(&a.values[tile.first + k * BLOCK + thread]) : 0;
+            k * BLOCK + thread < count ? load_once(&a.values[tile.first + k * BLOCK + thread]) : 0;
     int32_t start = thread <= rows ? __ldcs(&a.row_start[tile.row + thread]) : 0;
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
@@ -105,7 +85,7 @@ static __global__ void __launch_bounds__(BLOCK)
     __syncthreads();
     if (tile.rows < 0) {
         int parts = (starts[1] - starts[0] + BLOCK * ITEMS - 1) / (BLOCK * ITEMS);
-        finish_long_row(plan, tile, parts, total, products, y);
+        finish_part(plan, tile, parts, total, products, y);
         return;
     }
 

@@ -1,15 +1,17 @@
 /* cuSPARSE's generic SpMV in each of its formats. The handle, the descriptors, the workspace and
  * the preprocessing all belong to the prepare step, so the timed call is cusparseSpMV alone. */
-#include "workloads/spmv/formats.h"
+#include "workloads/spmv/formats/bsr.h"
+#include "workloads/spmv/formats/hybrid.h"
 
 #include <cusparse.h>
 #include <string.h>
 
-#ifdef KSWEEP_F32
-#define VALUE_TYPE CUDA_R_32F
+#ifdef KSWEEP_COMPLEX
+#define VALUE_TYPE (sizeof(ksweep_real) == sizeof(float) ? CUDA_C_32F : CUDA_C_64F)
 #else
-#define VALUE_TYPE CUDA_R_64F
+#define VALUE_TYPE (sizeof(ksweep_real) == sizeof(float) ? CUDA_R_32F : CUDA_R_64F)
 #endif
+#define HAS_BSR (CUSPARSE_VERSION >= 12603) /* CUDA 13.0 update 1 */
 #define INDEX_TYPE CUSPARSE_INDEX_32I
 #define BASE CUSPARSE_INDEX_BASE_ZERO
 
@@ -43,7 +45,7 @@ static void describe_csr(ksweep_context *context, const ksweep_spmv *p, State *s
 
 static void describe_coo(ksweep_context *context, const ksweep_spmv *p, State *state) {
     const int32_t *rows =
-        ksweep_upload(context, format_coo_rows(context, p), p->nnz * sizeof *rows);
+        ksweep_upload(context, format_coo(context, p, 0, false).rows, p->nnz * sizeof *rows);
     require(context, cusparseCreateConstCoo(&state->a, p->rows, p->cols, p->nnz, rows, p->a.columns,
                                             p->a.values, INDEX_TYPE, BASE, VALUE_TYPE));
     context->memory_bytes = p->nnz * (2 * sizeof(int32_t) + sizeof(ksweep_value));
@@ -53,16 +55,29 @@ static void describe_sell(ksweep_context *context, const ksweep_spmv *p, State *
     long height = ksweep_tuning(context, "SLICE", 32);
     if (height < 1 || height > 1024)
         ksweep_fail(context, "SLICE is %ld, and must be from 1 to 1024", height);
-    Sell sell = format_sell(context, p, (int32_t)height);
-    size_t starts = (sell.slices + 1) * sizeof(int32_t), columns = sell.slots * sizeof(int32_t),
-           values = sell.slots * sizeof(ksweep_value);
-    require(context, cusparseCreateConstSlicedEll(&state->a, p->rows, p->cols, p->nnz, sell.slots,
-                                                  sell.height,
-                                                  ksweep_upload(context, sell.slice_start, starts),
-                                                  ksweep_upload(context, sell.columns, columns),
-                                                  ksweep_upload(context, sell.values, values),
-                                                  INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
-    context->memory_bytes = starts + columns + values;
+    Sell sell = sell_upload(context, format_sell(context, p, (int32_t)height, INT32_MAX));
+    require(context,
+            cusparseCreateConstSlicedEll(&state->a, p->rows, p->cols, p->nnz, sell.slots,
+                                         sell.height, sell.slice_start, sell.columns, sell.values,
+                                         INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
+}
+
+static void describe_bsr(ksweep_context *context, const ksweep_spmv *p, State *state) {
+#if HAS_BSR
+    Bsr bsr = format_bsr(context, p);
+    size_t block_rows = p->rows / bsr.side,
+           block_bytes = sizeof(ksweep_value) * bsr.side * bsr.side;
+    state->algorithm = CUSPARSE_SPMV_BSR_ALG1;
+    require(context,
+            cusparseCreateConstBsr(
+                &state->a, p->rows / bsr.side, p->cols / bsr.side, bsr.blocks, bsr.side, bsr.side,
+                format_upload(context, bsr.row_start, (block_rows + 1) * sizeof(int32_t)),
+                format_upload(context, bsr.columns, bsr.blocks * sizeof(int32_t)),
+                format_upload(context, bsr.values, bsr.blocks * block_bytes), INDEX_TYPE,
+                INDEX_TYPE, BASE, VALUE_TYPE, CUSPARSE_ORDER_ROW));
+#else
+    ksweep_skip(context, "this toolkit's cusparseSpMV does not take BSR");
+#endif
 }
 
 static const struct {
@@ -74,6 +89,7 @@ static const struct {
     {"cusparse-csr2", CUSPARSE_SPMV_CSR_ALG2, describe_csr},
     {"cusparse-coo", CUSPARSE_SPMV_COO_ALG1, describe_coo},
     {"cusparse-sell", CUSPARSE_SPMV_SELL_ALG1, describe_sell},
+    {"cusparse-bsr", CUSPARSE_SPMV_ALG_DEFAULT, describe_bsr},
 };
 
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
