@@ -14,7 +14,7 @@ MAKEFLAGS += --no-builtin-rules
 package = $(patsubst -I%,-isystem %,$(shell pkg-config $1 2>/dev/null))
 LIBRARIES := glib-2.0 jansson libconfig hwloc
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wno-unused-parameter \
-    -Wno-missing-field-initializers $(WERROR)
+    -Wno-missing-field-initializers -Wno-pass-failed $(WERROR)
 C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes -D_GNU_SOURCE \
     -Isrc -Iinclude -fopenmp -fPIC
 # Without contraction, generated inputs are the same on every processor.

@@ -43,15 +43,15 @@ static void write_awkward_matrices(void) {
     }
 }
 
-static void expect_all_right(const char *settings) {
+static void expect_all_right(const char *precision, const char *settings) {
     write_awkward_matrices();
     write_config("c", format("matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097, 8192]; "
-                             "precisions = [\"f32\", \"f64\", \"c32\", \"c64\"];"
+                             "precisions = \"%s\";"
                              "measure = { samples = 1; guards = %s; }; %s",
-                             g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
+                             precision, g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
-    cr_expect(count_records(rows, "status", "ok") > 90);
+    cr_expect(count_records(rows, "status", "ok") > 300);
     FOR_RECORDS(row, rows)
         if (!same(cell(row, "status"), "ok"))
             cr_expect(strstr(cell(row, "reason"), "too padded") ||
@@ -61,16 +61,25 @@ static void expect_all_right(const char *settings) {
                       "%s", cell(row, "reason"));
 }
 
-Test(spmv, cpu_kernels_on_awkward_matrices) {
-    expect_all_right("kernels = \"*\";");
-}
+#define GPU_KERNELS                                                                                \
+    "devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; tune = { ITEMS = " \
+    "[4, 8]; }; },"                                                                                \
+    "{ name = \"layouts\"; kernel = \"auto\"; tune = { SLICES = [0, 1]; ITEMS = [2, 4]; }; }); "   \
+    "exclude = { SLICES = 1; ITEMS = 2; };"
 
-Test(spmv, gpu_kernels_on_awkward_matrices) {
-    need_gpu();
-    expect_all_right("devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; "
-                     "tune = { ITEMS = [4, 8]; }; }, { name = \"layouts\"; kernel = \"auto\"; tune "
-                     "= { SLICES = [0, 1]; ITEMS = [2, 4]; }; });");
-}
+#define AWKWARD_MATRICES(precision)                       \
+    Test(spmv, cpu_awkward_matrices_##precision) {        \
+        expect_all_right(#precision, "kernels = \"*\";"); \
+    }                                                     \
+    Test(spmv, gpu_awkward_matrices_##precision) {        \
+        need_gpu();                                       \
+        expect_all_right(#precision, GPU_KERNELS);        \
+    }
+
+AWKWARD_MATRICES(f32)
+AWKWARD_MATRICES(f64)
+AWKWARD_MATRICES(c32)
+AWKWARD_MATRICES(c64)
 
 Test(spmv, x_is_chosen_and_y_is_saved) {
     write_text("a.mtx", BANNER "2 3 3\n1 1 1.5\n1 3 -2\n2 2 40\n");

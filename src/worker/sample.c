@@ -74,9 +74,9 @@ static bool is_spent(const Trial *trial, const Entry *entry) {
            (taken >= FEWEST_SAMPLES && entry->spent >= member_number(trial->measure, "budget"));
 }
 
-/* A ratio is fair only if both sides saw the same stretch of time. So a baseline goes on while any
- * kernel is unsettled, and by the host's clock, which sees the most drift, every kernel goes on
- * while the fastest baseline is. */
+/* A ratio is fair only if both sides saw the same stretch of time, in the same company. So the
+ * fastest baseline goes on while any kernel is unsettled, and every kernel goes on while that
+ * baseline is. */
 static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     bool early = rounds < STATISTICS_BATCHES || member_integer(trial->measure, "samples"),
          any_unsettled = false;
@@ -91,8 +91,7 @@ static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     GPtrArray *active = g_ptr_array_new();
     FOR_EACH(Entry, entry, trial->entries) {
         bool needed = entry == baseline ? any_unsettled
-                                        : !trial->recorded && baseline && !baseline->stopped &&
-                                              !baseline->settled;
+                                        : baseline && !baseline->stopped && !baseline->settled;
         entry->stopped |= !early && entry->settled && !needed;
         if (!entry->stopped)
             g_ptr_array_add(active, entry);

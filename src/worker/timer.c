@@ -51,9 +51,11 @@ bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
             (*seconds < 0.1 && !timer_sample(timer, 1, &again, error)))
             return false;
         *seconds = fmin(*seconds, again);
-        if (timer->calls == most || *seconds * timer->calls >= 0.7 * target)
+        /* A power of two, so that kernels of like speed spread a sample's fixed cost alike. */
+        int wanted = (int)fmin(most, exp2(round(log2(target / *seconds))));
+        if (wanted <= timer->calls)
             return true;
-        timer->calls = (int)fmin(most, ceil(target / *seconds));
+        timer->calls = wanted;
         if (!timer_bind(timer, error))
             return false;
     }

@@ -24,7 +24,8 @@ typedef struct {
 } State;
 
 static cusparseHandle_t handle;
-static const ksweep_value one = 1, zero = 0;
+/* cuSPARSE loads a complex scalar as one aligned vector. */
+static const _Alignas(16) ksweep_value one = 1, zero = 0;
 
 /* The arguments that the three calls of a product share. */
 #define PRODUCT(state)                                                                         \
