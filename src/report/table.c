@@ -91,7 +91,7 @@ static void guess_models(Table *table) {
             char *selector = (char *)table_cell(table, row, device).text;
             const char *known = g_hash_table_lookup(models, selector);
             if (row->result && pass == 0 && row_wants_all_threads(row))
-                table->all_threads = (int)row->result->group->threads;
+                table->all_threads = (int)fmin(fmax(row->result->group->threads, 0), INT32_MAX);
             if (*row->model && pass == 0)
                 g_hash_table_insert(
                     models, selector,

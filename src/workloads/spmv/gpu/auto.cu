@@ -102,7 +102,7 @@ static __device__ ksweep_value sum_lane(const Packed &a, size_t lane,
 template <int ITEMS>
 static __device__ void multiply_packed(const Packed &a, const ksweep_value *__restrict__ x,
                                        ksweep_value *__restrict__ y) {
-    __shared__ Several<ksweep_real, sizeof(ksweep_value) / sizeof(ksweep_real)> storage[WARPS];
+    __shared__ __align__(16) char storage[WARPS * sizeof(ksweep_value)];
     __shared__ bool has_end[WARPS];
     ksweep_value *unfinished = (ksweep_value *)storage;
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP;
