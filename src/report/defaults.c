@@ -116,7 +116,7 @@ static void choose(const Choice *choice, const Table *table) {
     g_autoptr(json_t) extra = narrow(table, values, false);
     size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel");
     bool all_sized = !json_object_get(json_object_get(values, "size"), "");
-    if (all_sized && count_of(values, "size") >= SIZE_SERIES &&
+    if (all_sized && inputs >= SIZE_SERIES * count_of(values, "input") &&
         (kernels == 1 || count_of(values, "input") <= FEW_GENERATORS))
         put_text(add(choice, "throughput", "throughput", "size", main), "series",
                  kernels == 1 && count_of(values, "input") > 1 ? "input" : NULL);

@@ -6,7 +6,14 @@
 #include "workloads/spmv/formats/packed.h"
 #include "workloads/spmv/gpu/lanes.cuh"
 
-enum { BLOCK = PACKED_BLOCK, WARPS = BLOCK / WARP, RESIDENT = sizeof(ksweep_value) > 8 ? 4 : 6 };
+enum { BLOCK = PACKED_BLOCK, WARPS = BLOCK / WARP };
+
+/* Blocks on a multiprocessor at once, which limits their registers. Turing holds only four. */
+#if __CUDA_ARCH__ == 750
+enum { RESIDENT = 4 };
+#else
+enum { RESIDENT = sizeof(ksweep_value) > 8 ? 4 : 6 };
+#endif
 
 /* About as many slices as a large GPU works on at once. */
 enum { SLICES_AHEAD = 8192 };
