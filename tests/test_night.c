@@ -291,3 +291,16 @@ Test(night, all_threads_count_once_and_skips_follow_the_machine) {
     cr_expect_eq(count_records(read_csv("out/results.csv"), "status", "skipped"),
                  usable_processors() == 1);
 }
+
+Test(night, the_limits_of_a_cgroup_hold) {
+    if (sh("grep -qx '0::/.*' /proc/self/cgroup && unshare -rm true").status != 0)
+        cr_skip_test("there is no cgroup version 2, or no private mount to stand in for it");
+    write_text("group/cpu.max", "100000 100000\n");
+    write_text("group/memory.max", "500000000\n");
+    write_text("group/memory.stat", "anon 100000000\n");
+    write_config("c", "sizes = [1000, 1e7];");
+    expect_sh(0, "unshare -rm sh -c 'mount --bind group /sys/fs/cgroup && ksweep run c.cfg'");
+    const json_t *rows = read_csv("results/c/results.csv");
+    cr_expect_eq(count_records(rows, "threads", "1"), 2);
+    expect_has(cell(find_record(rows, "status", "skipped"), "reason"), "381 MiB is free");
+}

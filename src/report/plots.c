@@ -96,9 +96,9 @@ static bool write_chart(const char *folder, const char *scratch, Chart *chart, c
     remove_files(folder, chart->name, PICTURES);
     g_autofree char *file = g_strconcat(chart->name, ".gp", NULL);
     if (scratch) {
-        g_ptr_array_add(commands,
-                        command_new((const char *[]){"gnuplot", "--default-settings", file, NULL},
-                                    scratch, RENDER_SECONDS));
+        g_ptr_array_add(commands, command_new((const char *[]){"env", "LC_ALL=C.UTF-8", "gnuplot",
+                                                               "--default-settings", file, NULL},
+                                              scratch, RENDER_SECONDS));
         ((Command *)commands->pdata[commands->len - 1])->data = chart;
     }
     return write_pair(folder, chart->name, script, data, error) &&
