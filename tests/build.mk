@@ -13,7 +13,8 @@ test: test-plain
 # FILTER='report/*' picks tests. Each skipped one is shown with its reason.
 test-plain: tests
 	$(B)/bin/ksweep-tests $(if $(FILTER),--filter='$(FILTER)') --tap=$(B)/tests.tap
-	@grep '# SKIP' $(B)/tests.tap || true
+	@awk '/# SKIP test was skipped/ { next } /# SKIP/ { print; skipped++; next } /^ok/ { passed++ } \
+	    /^not ok/ { failed++ } END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' $(B)/tests.tap
 
 # Workers have nobody to show a report to, so all reports go to files.
 test-sanitized:
