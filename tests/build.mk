@@ -69,7 +69,7 @@ tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=
 lint: lint-format lint-scripts $(addprefix tidy/,$(TIDIED))
 format: ; clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS)
 lint-format: ; @clang-format --dry-run -Werror $(CODE)
-tidy/%: ; @$(CLANG_TIDY) --quiet $* -- $(call tidy_options,$*)
+tidy/%: ; @$(CLANG_TIDY) --quiet $* --extra-arg=-fno-caret-diagnostics -- $(call tidy_options,$*)
 lint-scripts:
 	shellcheck .ci/run src/bundle.sh
 	ruff check -q --no-cache --select E,F,I,B,UP --line-length 100 $(SCRIPTS)

@@ -37,11 +37,12 @@ INPUTS = (
 
 def fairness(folder: Path, device: str) -> None:
     (folder / "copying.c").write_text(COPYING)
-    kernel = '{ source = "copying.c"; }' if device == "cpu" else '"cusparse-sell"'
+    name = "copying" if device == "cpu" else "cusparse-sell"
+    kernel = '{ source = "copying.c"; }' if device == "cpu" else f'"{name}"'
     config = (
         f'{INPUTS} devices = "{device}"; caches = ["hot", "cold"]; figures = ();'
         "sizes = { from = 500; to = 110000; times = 1.8; }; measure = { budget = 0.2; };"
-        f'kernels = ({kernel}, {kernel}); baseline = "{"copying" if device == "cpu" else kernel[1:-1]}";'
+        f'kernels = ({kernel}, {kernel}); baseline = "{name}";'
     )
     rows, _ = sweep(folder, "first", config)
     twins = [row for row in rows if row["speedup_low"]]
@@ -63,7 +64,8 @@ def overhead(folder: Path) -> None:
     rows, seconds = sweep(
         folder,
         "overhead",
-        f'{INPUTS} devices = "gpu:0"; caches = ["hot", "cold"]; kernels = ["csr", "cusparse-c*", "cusparse-sell"];'
+        f'{INPUTS} devices = "gpu:0"; caches = ["hot", "cold"];'
+        'kernels = ["csr", "cusparse-c*", "cusparse-sell"];'
         "sizes = { from = 1000; to = 340000; times = 1.358; };",
     )
     good = [row for row in rows if row["status"] == "ok"]
