@@ -47,7 +47,7 @@ run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
 run-fuzzer-%: $(B)/bin/fuzz-% $(SHARED)
 	@mkdir -p $(B)/corpus/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -rss_limit_mb=8192 -verbosity=0 \
-	    -print_final_stats=1 -artifact_prefix=$(B)/$*- $(B)/corpus/$* $(seeds_$*)
+	    $(FUZZ_OPTIONS) -print_final_stats=1 -artifact_prefix=$(B)/$*- $(B)/corpus/$* $(seeds_$*)
 
 $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 	$(making)

@@ -211,7 +211,8 @@ static double plot_legend(const Chart *chart, double width, GString *script, GSt
         if (!series->title)
             continue;
         const char *detail = series->detail ? series->detail : "";
-        g_autofree char *shown = shorten(series->title, room - g_utf8_strlen(detail, -1), taken);
+        g_autofree char *shown =
+            shorten(series->title, MAX(room - g_utf8_strlen(detail, -1), 12), taken);
         g_autofree char *title = g_strconcat(shown, detail, NULL);
         bool guide = series->drawing >= DRAW_GUIDE,
              lines = series->drawing == DRAW_LINES || series->drawing == DRAW_STEPS;
