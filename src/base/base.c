@@ -35,6 +35,12 @@ int64_t member_integer(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
 }
 
+const char *text_at(const json_t *value, size_t index) {
+    return json_string_value(json_is_array(value) ? json_array_get(value, index)
+                             : index              ? NULL
+                                                  : value);
+}
+
 void put_text(json_t *object, const char *key, const char *text) {
     if (!text || !*text)
         return;

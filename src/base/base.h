@@ -54,6 +54,9 @@ const char *member_text(const json_t *object, const char *key);
 double member_number(const json_t *object, const char *key);
 int64_t member_integer(const json_t *object, const char *key);
 
+/* The text at an index of a list, or NULL. A single value stands for a list of one. */
+const char *text_at(const json_t *value, size_t index);
+
 /* Sets a member, unless the value is empty or not finite. Invalid UTF-8 is replaced. */
 void put_text(json_t *object, const char *key, const char *text);
 void put_number(json_t *object, const char *key, double value);

@@ -160,11 +160,6 @@ GPtrArray *collection_find(const char *name, const char *base, GError **error) {
     return NULL;
 }
 
-/* A single value stands for a list of one. */
-static const char *text_at(const json_t *value, size_t i) {
-    return json_string_value(json_is_array(value) ? json_array_get(value, i) : i ? NULL : value);
-}
-
 static bool passes(const Criterion *criterion, const json_t *value, const char *field, bool *passed,
                    GError **error) {
     double number = g_ascii_strtod(field, NULL);

@@ -21,11 +21,6 @@ double table_number(const Table *table, const Row *row, const Column *column) {
     return !cell.text || parse_number(cell.text, &number, NULL) ? number : NAN;
 }
 
-/* A single value stands for a list of one. */
-static const char *text_at(const json_t *value, size_t i) {
-    return json_string_value(json_is_array(value) ? json_array_get(value, i) : i ? NULL : value);
-}
-
 static bool matches(const char *pattern, const char *value) {
     int64_t count;
     const Precision *precision =
