@@ -55,7 +55,7 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
-CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 TIDIED := $(filter %.c %.cpp %.cu,$(if $(NVCC),$(CODE),$(filter-out %.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*),$(CODE))))
 SCRIPTS := $(wildcard tests/bench/*.py)

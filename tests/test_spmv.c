@@ -57,29 +57,68 @@ static void expect_all_right(const char *precision, const char *settings) {
             cr_expect(strstr(cell(row, "reason"), "too padded") ||
                           strstr(cell(row, "reason"), "block") ||
                           strstr(cell(row, "reason"), "BSR") ||
+                          strstr(cell(row, "reason"), "instruction set") ||
                           (*cell(row, "precision") == 'f' && same(cell(row, "input"), "hermitian")),
                       "%s", cell(row, "reason"));
 }
 
-#define GPU_KERNELS                                                                                \
-    "devices = \"gpu\"; kernels = (\"*\", { name = \"tiles\"; kernel = \"csr\"; tune = { ITEMS = " \
-    "[4, 8]; }; },"                                                                                \
-    "{ name = \"layouts\"; kernel = \"auto\"; tune = { SLICES = [0, 1]; ITEMS = [2, 4]; }; }); "   \
-    "exclude = { SLICES = 1; ITEMS = 2; };"
+#define GPU_LAYOUTS \
+    "{ name = \"layouts\"; kernel = \"auto\"; tune = { LAYOUT = [0, 1, 2, 3]; ITEMS = 4; }; }"
+#define CPU_LAYOUTS                                                                           \
+    "{ name = \"sets\"; kernel = \"auto\"; tune = { ISA = [0, 1, 2, 3, 4]; GATHER = 0; }; }," \
+    "{ name = \"gathers\"; kernel = \"auto\"; tune = { GATHER = 1; }; }"
+#define GPU_KERNELS                                     \
+    "devices = \"gpu\"; kernels = (\"*\", " GPU_LAYOUTS \
+    ", { name = \"tiles\"; kernel = \"csr\"; tune = { ITEMS = [4, 8]; }; });"
 
-#define AWKWARD_MATRICES(precision)                       \
-    Test(spmv, cpu_awkward_matrices_##precision) {        \
-        expect_all_right(#precision, "kernels = \"*\";"); \
-    }                                                     \
-    Test(spmv, gpu_awkward_matrices_##precision) {        \
-        need_gpu();                                       \
-        expect_all_right(#precision, GPU_KERNELS);        \
+#define AWKWARD_MATRICES(precision)                                          \
+    Test(spmv, cpu_awkward_matrices_##precision) {                           \
+        expect_all_right(#precision, "kernels = (\"*\", " CPU_LAYOUTS ");"); \
+    }                                                                        \
+    Test(spmv, gpu_awkward_matrices_##precision) {                           \
+        need_gpu();                                                          \
+        expect_all_right(#precision, GPU_KERNELS);                           \
     }
 
 AWKWARD_MATRICES(f32)
 AWKWARD_MATRICES(f64)
 AWKWARD_MATRICES(c32)
 AWKWARD_MATRICES(c64)
+
+/* Column 0 is where padding is most likely to point. */
+static void expect_infinity_contained(const char *device, const char *kernels) {
+    enum { ROWS = 4100 };
+    g_autoptr(GString) x = g_string_new(NULL);
+    g_string_printf(x, "%%%%MatrixMarket matrix array real general\n%d 1\n", ROWS);
+    for (int i = 0; i < ROWS; i++)
+        g_string_append(x, i % 97 ? "1.5\n" : i % 2 ? "-inf\n" : "inf\n");
+    write_text("x.mtx", x->str);
+    write_rows("ragged", 700, ROWS, NULL, 0, &(Random){5, 0});
+    write_rows("long", 9, ROWS, (int[]){90, 3000, 0}, 3, &(Random){6, 0});
+    write_config("c", format("devices = \"%s\"; matrices = [\"gen:*\", \"ragged.mtx\", "
+                             "\"long.mtx\"]; sizes = %d; x = \"x.mtx\";"
+                             "precisions = [\"f32\", \"f64\"]; measure = { samples = 1; }; kernels "
+                             "= (\"auto\", \"dia\", %s);",
+                             device, ROWS, kernels));
+    expect_sh(1, "ksweep run c.cfg");
+    const json_t *rows = read_csv("results/c/results.csv");
+    FOR_RECORDS(row, rows)
+        if (!same(cell(row, "kernel"), "dia"))
+            cr_expect(same(cell(row, "status"), "ok") ||
+                          strstr(cell(row, "reason"), "instruction set"),
+                      "%s on %s: %s", cell(row, "tuning"), cell(row, "input"), cell(row, "reason"));
+    /* DIA multiplies its padding, which shows that the check can tell. */
+    expect_has(cell(find_record(rows, "status", "wrong"), "reason"), "is nan");
+}
+
+Test(spmv, cpu_auto_keeps_infinity_to_its_rows) {
+    expect_infinity_contained("cpu", CPU_LAYOUTS);
+}
+
+Test(spmv, gpu_auto_keeps_infinity_to_its_rows) {
+    need_gpu();
+    expect_infinity_contained("gpu", GPU_LAYOUTS);
+}
 
 Test(spmv, x_is_chosen_and_y_is_saved) {
     write_text("a.mtx", BANNER "2 3 3\n1 1 1.5\n1 3 -2\n2 2 40\n");

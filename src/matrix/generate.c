@@ -3,15 +3,22 @@
 #include "base/random.h"
 #include "base/resources.h"
 
-enum { RANDOM_ROW = 16, HALF_BAND = 16, BLOCK_ROWS = 1024 };
+enum {
+    RANDOM_ROW = 16,
+    HALF_BAND = 16,
+    BLOCK_ROWS = 1024,
+    SHUFFLED_NODES = 256,
+    PORE_SPACING = 12
+};
 
 struct Recipe {
     const Generator *generator;
     int32_t rows;
     uint64_t seed;
-    int32_t side;        /* of the smallest square or cube that holds the nodes */
-    int levels;          /* bits in a row's number */
-    double expected[32]; /* entries in an R-MAT row, by the number of ones among those bits */
+    int32_t side;              /* of the smallest square or cube that holds the nodes */
+    int levels;                /* bits in a row's number */
+    double expected[32];       /* entries in an R-MAT row, by the number of ones among those bits */
+    int32_t *node_of, *row_of; /* in a grid with holes; a node in a hole has row -1 */
 };
 
 static Random row_random(const Recipe *recipe, int32_t row) {
@@ -36,6 +43,71 @@ static int grid_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
                 columns[count + column - first] = (int32_t)column;
             count += (int)MAX(end - first, 0);
         }
+    return count;
+}
+
+/* One to one within each whole block of nodes, and its own inverse: it swaps the halves of the
+ * number within the block. */
+static int32_t shuffle_node(const Recipe *recipe, int32_t node) {
+    int32_t within = node % SHUFFLED_NODES;
+    return node / SHUFFLED_NODES == recipe->rows / SHUFFLED_NODES
+               ? node
+               : node - within + within % 16 * 16 + within / 16;
+}
+
+/* Like a tetrahedral mesh: each node keeps about half of its 26 neighbours, and nodes that are
+ * near each other get numbers that are near, but not next to each other. */
+static int mesh_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    int32_t node = shuffle_node(recipe, row), neighbours[27];
+    int count = 0;
+    for (int i = 0, all = grid_pattern(recipe, node, neighbours); i < all; i++) {
+        uint64_t edge = (uint64_t)MIN(node, neighbours[i]) << 32 | MAX(node, neighbours[i]);
+        bool kept = neighbours[i] == node || random_at(recipe->seed, edge) % 26 < 14;
+        if (kept && columns)
+            columns[count] = shuffle_node(recipe, neighbours[i]);
+        count += kept;
+    }
+    return count;
+}
+
+/* Each cube of the grid has a ball-shaped hole, of a random size. */
+static bool in_pore(const Recipe *recipe, int64_t node) {
+    int64_t cube = 0, distance = 0;
+    for (int axis = 0; axis < 3; axis++, node /= recipe->side) {
+        int64_t at = axis == 2 ? node : node % recipe->side,
+                offset = at % PORE_SPACING - PORE_SPACING / 2;
+        cube = cube * recipe->side + at / PORE_SPACING;
+        distance += offset * offset;
+    }
+    return distance < (int64_t)(random_at(recipe->seed, cube) % 36);
+}
+
+static bool number_nodes(Recipe *recipe, GError **error) {
+    /* Holes take under half of any cube, and the last nodes look a layer beyond themselves. */
+    size_t nodes = 2 * (size_t)recipe->rows + (size_t)PORE_SPACING * recipe->side * recipe->side;
+    if (!(recipe->node_of = pages_allocate(recipe->rows * sizeof(int32_t), error)) ||
+        !(recipe->row_of = pages_allocate(nodes * sizeof(int32_t), error)))
+        return false;
+#pragma omp parallel for if (nodes > 16 * BLOCK_ROWS)
+    for (size_t node = 0; node < nodes; node++)
+        recipe->row_of[node] = -in_pore(recipe, (int64_t)node);
+    for (int32_t node = 0, row = 0; node < (int64_t)nodes; node++) {
+        recipe->row_of[node] = recipe->row_of[node] < 0 || row == recipe->rows ? -1 : row++;
+        if (recipe->row_of[node] >= 0)
+            recipe->node_of[row - 1] = node;
+    }
+    return true;
+}
+
+static int porous_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
+    Recipe whole = {recipe->generator, INT32_MAX, .side = recipe->side};
+    int32_t neighbours[7];
+    int count = 0;
+    for (int i = 0, all = grid_pattern(&whole, recipe->node_of[row], neighbours); i < all; i++) {
+        if (recipe->row_of[neighbours[i]] >= 0 && columns)
+            columns[count] = recipe->row_of[neighbours[i]];
+        count += recipe->row_of[neighbours[i]] >= 0;
+    }
     return count;
 }
 
@@ -85,6 +157,10 @@ const Generator generators[] = {
     {"stencil27-random", "27-point stencil, random values", 27, grid_pattern, 3, 1, true, false},
     {"fem", "27-point stencil, three unknowns a node, random values", 81, grid_pattern, 3, 3, true,
      false},
+    {"mesh", "unstructured 3D mesh, about 15 entries a row, random values", 15, mesh_pattern, 3, 1,
+     true, false},
+    {"porous", "7-point Laplacian on a cubic grid with holes", 7, porous_pattern, 3, 1, false,
+     true},
     {"banded", "33 diagonals, random values", 2 * HALF_BAND + 1, .pattern = band_pattern},
     {"rmat", "R-MAT graph, 16 draws a row, random values", RANDOM_ROW, .pattern = rmat_pattern},
     {"uniform", "16 random columns a row, random values", RANDOM_ROW, .pattern = uniform_pattern},
@@ -158,9 +234,12 @@ Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed,
         return NULL;
     }
     Recipe recipe = recipe_for(generator, rows, seed);
+    bool numbered = generator->pattern != porous_pattern || number_nodes(&recipe, error);
+    auto_pages int32_t *node_of G_GNUC_UNUSED = recipe.node_of;
+    auto_pages int32_t *row_of G_GNUC_UNUSED = recipe.row_of;
     g_autoptr(Matrix) matrix = g_new0(Matrix, 1);
     matrix->rows = matrix->cols = rows;
-    if (!memory_suffices(entries * (sizeof(int32_t) + sizeof(double)), error) ||
+    if (!numbered || !memory_suffices(entries * (sizeof(int32_t) + sizeof(double)), error) ||
         !(matrix->row_start = pages_allocate(((size_t)rows + 1) * sizeof(int32_t), error)) ||
         !fill_pattern(&recipe, matrix, error) ||
         !(matrix->values = pages_allocate((size_t)matrix->nnz * sizeof(double), error)))

@@ -89,7 +89,6 @@ static char *parse_macro_value(const char *text, GError **error) {
 }
 
 static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
-    static const char *const nothing[] = {NULL};
     if (!tune)
         return true;
     if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_PARAMETERS)
@@ -97,13 +96,11 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
             tune, error,
             "tune is a group of at most %d parameters, as in tune = { BLOCK = [128, 256]; }",
             MOST_PARAMETERS);
-    if (kernel->built_in &&
-        !setting_check_keys_in(
-            tune, kernel->built_in->tunable ? kernel->built_in->tunable : nothing, error))
-        return false;
     for (int i = 0; i < config_setting_length(tune); i++) {
         const Setting *member = config_setting_get_elem(tune, i);
         const char *name = intern(config_setting_name(member));
+        if (kernel->built_in && !g_strv_contains(kernel->built_in->tunable, name))
+            continue;
         Dimension *parameter = &kernel->tune[kernel->parameters++];
         *parameter = (Dimension){name, name, g_ptr_array_new()};
         if (strpbrk(name, "-*"))
@@ -162,7 +159,7 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
            read_tune(setting_member(group, "tune"), kernel, error);
 }
 
-/* On a device where the kernel has no such parameters, it runs untuned. */
+/* On each device, the kernel is tuned by those of the parameters that it has there. */
 static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, GError **error) {
     const Setting *tune = setting_member(group, "tune");
     const char *wanted = name;
@@ -174,23 +171,29 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
         return setting_fail(group, error,
                             "a kernel needs a source file, or the name of a built-in one");
     Kernel *last = NULL;
-    bool tuned = false, used = false;
+    bool used = false;
+    g_autoptr(GPtrArray) tunable = g_ptr_array_new();
     for (const BuiltIn *built_in = sweep->workload->kernels; built_in->name; built_in++) {
         if (g_ascii_strcasecmp(wanted, built_in->name) != 0)
             continue;
         last =
             add_kernel(sweep, name && name != wanted ? name : built_in->name, device_of(built_in));
         last->built_in = built_in;
-        tuned |= built_in->tunable != NULL;
-        used |= built_in->tunable && sweep_uses(sweep, last->device);
+        for (const char *const *key = built_in->tunable; key && *key; key++)
+            g_ptr_array_add(tunable, (char *)*key);
         if (built_in->tunable && !read_tune(tune, last, error))
             return false;
+        used |= last->parameters && sweep_uses(sweep, last->device);
     }
     if (!last)
         return fail_no_kernel(sweep, wanted, error) || setting_blame(group, error);
-    if (tune && tuned && !used)
+    if (tune && !tunable->len)
+        return setting_fail(tune, error, "%s has nothing to tune", wanted);
+    if (tune && !setting_check_keys(tune, tunable, error))
+        return false;
+    if (tune && !used)
         setting_idle(tune, "the kernel has these parameters only on another device");
-    return tuned || !tune || setting_fail(tune, error, "%s has nothing to tune", wanted);
+    return true;
 }
 
 static bool read_entry(const Section *section, const Setting *entry, GHashTable *listed,

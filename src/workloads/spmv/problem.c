@@ -66,7 +66,8 @@ static bool make_x(Product *product, Dataset dataset, const char *choice, GError
     if (!x)
         return false;
     uint64_t seed = random_at(product->seed, dataset);
-#pragma omp parallel for if (length > PARALLEL_FROM)
+    bool overflow = false;
+#pragma omp parallel for reduction(| : overflow) if (length > PARALLEL_FROM)
     for (size_t i = 0; i < length; i++) {
         double random = random_value(random_at(seed, i));
         double value = from_file               ? x[i]
@@ -74,8 +75,10 @@ static bool make_x(Product *product, Dataset dataset, const char *choice, GError
                        : dataset == DATA_EXACT ? trunc(2 * random)
                                                : random;
         x[i] = precision_round(product->precision, value);
+        overflow |= isfinite(value) && !isfinite(x[i]);
     }
-    return true;
+    return !overflow || fail_as(error, ERROR_SKIPPED, "x holds a number beyond the range of %s",
+                                product->precision->name);
 }
 
 /* Summing n terms in any order is wrong by at most n * epsilon / 2 times the sum of their
@@ -92,8 +95,8 @@ static inline double expect_part(const Product *product, Dataset dataset, int32_
             double a = value_of(product, dataset, i, own),
                    b = product->x[dataset][matrix->columns[i] * parts + (own ^ part)];
             sum += (long double)(own && !part ? -a : a) * b;
-            magnitude += fabs(a * b);
-            factors += 2 + fabs(b);
+            magnitude += isfinite(b) ? fabs(a * b) : 0;
+            factors += isfinite(b) ? 2 + fabs(b) : 0;
         }
     double bound = (double)((end - first) * parts + 1) * product->precision->epsilon * magnitude +
                    factors * product->precision->smallest;
@@ -225,7 +228,13 @@ bool spmv_check(Problem *problem, Dataset dataset, double *fraction, GError **er
     for (size_t row = 0; row < rows; row++) {
         bool right = true;
         for (size_t i = row * parts; i < (row + 1) * parts; i++) {
-            double difference = fabs(precision_get(product->precision, y, i) - expected[i].value);
+            double got = precision_get(product->precision, y, i),
+                   difference = fabs(got - expected[i].value);
+            if (!isfinite(expected[i].value)) /* a row that uses an infinity in the user's x */
+                difference = got == expected[i].value || (isnan(got) && isnan(expected[i].value)) ||
+                                     (parts == 2 && !isfinite(got))
+                                 ? 0
+                                 : NAN;
             if (difference > 0)
                 worst = MAX(worst, difference / expected[i].bound);
             if (!(difference <= expected[i].bound)) { /* so that NaN is wrong */

@@ -7,8 +7,11 @@
     }
 
 static const BuiltIn kernels[] = {
+    {"auto", "cpu", "auto", false,
+     "our fastest: diagonals, columns and groups of like rows, vectorised",
+     TUNABLE("ISA", "GATHER")},
     {"auto", "gpu", "auto", false, "our fastest: a layout for each part of the matrix",
-     TUNABLE("ITEMS", "SLICES")},
+     TUNABLE("LAYOUT", "ITEMS")},
     {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads",
      NULL},
     {"csr", "gpu", "csr", false, "CSR, with the entries shared evenly among blocks, in one launch",

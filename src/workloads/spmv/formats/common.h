@@ -28,6 +28,13 @@ static inline void *format_upload(ksweep_context *context, const void *host, siz
     return ksweep_upload(context, host, bytes);
 }
 
+/* Replaces a pointer to `count` elements on the host, unless it is NULL, with one to their upload.
+ */
+#define FORMAT_UPLOAD(context, array, count)                                                 \
+    ((array) = (array) ? (__typeof__(array))format_upload(context, array,                    \
+                                                          (size_t)(count) * sizeof *(array)) \
+                       : NULL)
+
 static inline size_t format_csr_bytes(const ksweep_spmv *problem) {
     return (problem->rows + (size_t)1) * sizeof(int32_t) +
            problem->nnz * (sizeof(int32_t) + sizeof(ksweep_value));

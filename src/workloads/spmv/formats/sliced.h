@@ -1,46 +1,35 @@
 /* For the regular parts of a large matrix, where only fewer bytes are faster.
  *
- * A slice is 32 rows of about one length. Its columns are stored relative to its rows, in 16 bits
- * where they fit, and its values as one-byte codes where there is a dictionary; both four to a
+ * A slice is 32 rows of about one length. Its columns are stored relative to its rows, in 8 or 16
+ * bits where they fit, and its values as one-byte codes where there is a dictionary; both four to a
  * lane, for wide loads. Slices whose columns or codes are then the same share one copy, which stays
  * in cache. That one rule finds stencils, bands, repeated blocks and constant coefficients without
  * knowing of any. */
 #pragma once
 
-#include "workloads/spmv/formats/dictionary.h"
+#include "workloads/spmv/formats/sharing.h"
 
-enum {
-    SLICE_ROWS = 32,
-    QUAD = 4,
-    WIDEST_SLICE = 256,
-    TWINS = 3,
-    NARROW_PADDING = 0xffff,
-    WIDE_PADDING = INT32_MIN
-};
+#include <stdlib.h>
 
-/* Slices' columns and codes are placed in these. */
-typedef struct {
-    uint32_t words[8];
-} Unit;
+enum { SLICE_ROWS = 32, QUAD = 4, WIDEST_SLICE = 256, TWINS = 3 };
 
-/* Entry 4q + k of lane r is in column
- *   row + base[q][k] + offset[q][r][k]   if narrow: int32 bases, padded to a unit, then uint16
- * offsets row + r + offset[q][r][k]            if wide: int32 offsets and its value is
+/* At step 4q + k, lane r has column row + r + base[q][k] + offset[q][r][k], unless that offset has
+ * all bits set. The int32 bases come first, padded to a unit. The value is
  * dictionary[code[q][r][k]], or without a dictionary, value[4q + k][r]. */
 typedef struct __attribute__((aligned(16))) {
     uint32_t columns_at; /* in units */
     uint32_t values_at;  /* in units, or without a dictionary in rows of 32 values */
     int32_t row;
-    uint16_t width, wide;
+    uint16_t width, offset_bytes;
     int32_t twins[TWINS]; /* the rows of slices with the same columns and codes, or 0 */
 } Slice;
 
 typedef struct {
-    int32_t count, rows;
     const Slice *slices;
     const Unit *units;
     const ksweep_value *values; /* or the dictionary */
-    bool coded;
+    int32_t count;
+    bool coded, twinned;
 } Sliced;
 
 static inline uint32_t slice_quads(const Slice *slice) {
@@ -48,21 +37,52 @@ static inline uint32_t slice_quads(const Slice *slice) {
 }
 
 static inline uint32_t slice_column_units(const Slice *slice) {
-    return slice->wide ? 16 * slice_quads(slice)
-                       : (slice_quads(slice) + 1) / 2 + 8 * slice_quads(slice);
+    return (slice_quads(slice) + 1) / 2 + 4 * slice->offset_bytes * slice_quads(slice);
 }
 
-/* The least and the most column that the slice's rows have as entry k. */
-static inline void slice_range(const ksweep_spmv *problem, int32_t first_row, int32_t k,
-                               int32_t *least, int32_t *most) {
-    *least = INT32_MAX;
-    *most = 0;
-    for (int32_t row = first_row; row < first_row + SLICE_ROWS; row++)
-        if (k < row_length(problem, row)) {
-            int32_t column = problem->host.columns[problem->host.row_start[row] + k];
-            *least = column < *least ? column : *least;
-            *most = column > *most ? column : *most;
-        }
+/* One step of a slice: the entry that each row has in it, or -1, and their distances from the
+ * diagonal. */
+typedef struct {
+    int32_t entries[SLICE_ROWS];
+    int64_t least, most;
+} Step;
+
+/* Takes the next entry of each row, from `next`. With `aligned`, a row that has fewer left than
+ * another sits out a step that is for a neighbour it lacks; so the rows of a stencil with
+ * boundaries and holes keep to the same diagonals and values. Returns false at the end. */
+static inline bool slice_step(const ksweep_spmv *problem, int32_t first_row, bool aligned,
+                              int32_t *next, Step *step) {
+    const int32_t *ends = problem->host.row_start + first_row + 1, *columns = problem->host.columns;
+    int32_t leader = 0;
+    int64_t distances[SLICE_ROWS];
+    step->most = step->least = INT32_MAX;
+    for (int32_t r = 0; r < SLICE_ROWS; r++) {
+        distances[r] = next[r] < ends[r] ? columns[next[r]] - (first_row + r) : INT32_MAX;
+        step->least = distances[r] < step->least ? distances[r] : step->least;
+        leader = ends[r] - next[r] > ends[leader] - next[leader] ? r : leader;
+    }
+    int32_t left = ends[leader] - next[leader];
+    int64_t after = left > 1 ? columns[next[leader] + 1] - (first_row + leader) : INT32_MAX;
+    step->most = step->least;
+    for (int32_t r = 0; r < SLICE_ROWS; r++) {
+        bool early = llabs(distances[r] - distances[leader]) <= llabs(distances[r] - after),
+             fits = distances[r] - step->least < UINT8_MAX && (early || ends[r] - next[r] == left);
+        step->entries[r] = next[r] < ends[r] && (fits || !aligned) ? next[r]++ : -1;
+        step->most = step->entries[r] >= 0 && distances[r] > step->most ? distances[r] : step->most;
+    }
+    return left > 0;
+}
+
+/* Counts the steps, up to one past `limit`. */
+static inline Slice slice_measure(const ksweep_spmv *problem, int32_t first_row, bool aligned,
+                                  int32_t limit) {
+    Slice slice = {0, 0, first_row, 0, (uint16_t)(aligned ? 1 : 2), {0}};
+    int32_t next[SLICE_ROWS];
+    memcpy(next, problem->host.row_start + first_row, sizeof next);
+    for (Step step; slice.width <= limit && slice_step(problem, first_row, aligned, next, &step);
+         slice.width++)
+        slice.offset_bytes = step.most - step.least >= UINT16_MAX ? 4 : slice.offset_bytes;
+    return slice;
 }
 
 /* Sets the row to -1 where padding would cost more than the format saves. */
@@ -71,68 +91,54 @@ static inline Slice slice_survey(const ksweep_spmv *problem, int32_t first_row, 
                                  problem->host.row_start[first_row];
     for (int32_t row = first_row; row < first_row + SLICE_ROWS; row++)
         width = row_length(problem, row) > width ? row_length(problem, row) : width;
-    bool regular =
-        width <= WIDEST_SLICE && (width - 1) * SLICE_ROWS <= (coded ? 1.8 : 1.35) * entries;
-    Slice slice = {0, 0, regular ? first_row : -1, (uint16_t)width, false, {0}};
-    for (int32_t k = 0, least, most; regular && k < width && !slice.wide; k++) {
-        slice_range(problem, first_row, k, &least, &most);
-        slice.wide = most - least >= NARROW_PADDING;
-    }
-    return slice;
+    Slice slice = {0, 0, -1, 0, 0, {0}};
+    if (width > WIDEST_SLICE || (width - 1) * SLICE_ROWS > (coded ? 1.8 : 1.35) * entries)
+        return slice;
+    int32_t limit = coded ? width + width / 3 : width;
+    slice = slice_measure(problem, first_row, true, limit);
+    return slice.width <= limit ? slice : slice_measure(problem, first_row, false, width);
 }
 
 static inline void slice_encode(const ksweep_spmv *problem, const Dictionary *dictionary,
                                 const Slice *slice, Unit *units, ksweep_value *values) {
-    int32_t *words = (int32_t *)(units + slice->columns_at);
-    uint16_t *offsets = (uint16_t *)(units + slice->columns_at + (slice_quads(slice) + 1) / 2);
-    for (int32_t k = 0, least = 0, most; k < (int32_t)slice_quads(slice) * QUAD; k++) {
-        if (!slice->wide && k < slice->width) {
-            slice_range(problem, slice->row, k, &least, &most);
-            words[k] = least - slice->row;
-        }
+    int32_t *bases = (int32_t *)(units + slice->columns_at), next[SLICE_ROWS];
+    void *offsets = units + slice->columns_at + (slice_quads(slice) + 1) / 2;
+    memset(offsets, 0xff, sizeof(Unit) * 4 * slice->offset_bytes * slice_quads(slice));
+    memcpy(next, problem->host.row_start + slice->row, sizeof next);
+    Step step;
+    for (int32_t k = 0; slice_step(problem, slice->row, slice->offset_bytes == 1, next, &step);
+         k++) {
+        bases[k] = (int32_t)step.least;
+        int32_t like = 0; /* padding has a neighbour's code, so that more slices are alike */
+        for (int32_t r = SLICE_ROWS - 1; r >= 0; r--)
+            like = step.entries[r] >= 0 ? step.entries[r] : like;
         for (int32_t r = 0; r < SLICE_ROWS; r++) {
-            int32_t row = slice->row + r, at = (k / QUAD * SLICE_ROWS + r) * QUAD + k % QUAD;
-            size_t i = (size_t)problem->host.row_start[row] + k;
-            bool padding = k >= row_length(problem, row);
-            if (slice->wide)
-                words[at] = padding ? WIDE_PADDING : problem->host.columns[i] - row;
-            else
-                offsets[at] =
-                    (uint16_t)(padding ? NARROW_PADDING : problem->host.columns[i] - least);
-            if (!padding && dictionary->count)
+            int32_t at = (k / QUAD * SLICE_ROWS + r) * QUAD + k % QUAD, i = step.entries[r];
+            if (dictionary->count)
                 ((uint8_t *)(units + slice->values_at))[at] =
-                    dictionary_code(dictionary, &problem->host.values[i]);
-            else if (!padding)
+                    dictionary_code(dictionary, &problem->host.values[i < 0 ? like : i]);
+            else if (i >= 0)
                 values[((size_t)slice->values_at + k) * SLICE_ROWS + r] = problem->host.values[i];
+            int64_t offset = i < 0 ? -1 : problem->host.columns[i] - (slice->row + r) - step.least;
+            if (slice->offset_bytes == 1)
+                ((uint8_t *)offsets)[at] = (uint8_t)offset;
+            else if (slice->offset_bytes == 2)
+                ((uint16_t *)offsets)[at] = (uint16_t)offset;
+            else
+                ((uint32_t *)offsets)[at] = (uint32_t)offset;
         }
     }
 }
 
-typedef struct {
-    uint32_t at, length;
-} Piece;
-
-/* Moves pieces to the front of the units, keeping one of each content. */
-typedef struct {
-    Unit *units;
-    uint32_t kept;
-    Piece *table;
-    size_t size;
-} Sharing;
-
-static inline uint32_t share_piece(Sharing *sharing, uint32_t at, uint32_t length, uint64_t hash) {
-    size_t slot = hash % sharing->size, bytes = length * sizeof(Unit);
-    for (const Piece *seen; length && (seen = &sharing->table[slot])->length;
-         slot = (slot + 1) % sharing->size)
-        if (seen->length == length &&
-            memcmp(sharing->units + seen->at, sharing->units + at, bytes) == 0)
-            return seen->at;
-    Piece piece = {sharing->kept, length};
-    if (length)
-        sharing->table[slot] = piece;
-    memmove(sharing->units + piece.at, sharing->units + at, bytes);
-    sharing->kept += length;
-    return piece.at;
+/* Whether most of a sample of slices lie along diagonals, as on a structured grid. */
+static inline bool format_aligned(const ksweep_spmv *problem, const Dictionary *dictionary) {
+    enum { SAMPLES = 64 };
+    int aligned = 0;
+    for (int64_t s = 0, all = problem->rows / SLICE_ROWS; all && s < SAMPLES; s++)
+        aligned += slice_survey(problem, (int32_t)(all * (2 * s + 1) / SAMPLES / 2) * SLICE_ROWS,
+                                dictionary->count)
+                       .offset_bytes == 1;
+    return 2 * aligned > SAMPLES;
 }
 
 /* Joins slices that are near each other and alike in fours, so that a warp decodes once for all.
@@ -146,7 +152,7 @@ static inline int32_t join_twins(Slice *slices, int32_t count) {
         Slice *first = found[slot] ? &slices[members[slot][0]] : NULL;
         if (first && (first->columns_at != slice->columns_at ||
                       first->values_at != slice->values_at || first->width != slice->width ||
-                      first->wide != slice->wide || s - members[slot][0] > NEAR))
+                      first->offset_bytes != slice->offset_bytes || s - members[slot][0] > NEAR))
             found[slot] = 0;
         members[slot][found[slot]++] = s;
         for (int32_t twin = 0; first && found[slot] > TWINS && twin < TWINS; twin++) {
@@ -161,12 +167,12 @@ static inline int32_t join_twins(Slice *slices, int32_t count) {
     return left;
 }
 
-/* Takes the rows that suit it, unless they hold under a fifth of the entries, and marks them in
- * `taken`, which has an element for each 32 rows. The result is uploaded. */
+/* Takes the rows that suit it, unless they hold under a fifth of the entries, and marks them as
+ * `taken`. The result is uploaded. */
 static inline Sliced format_sliced(ksweep_context *context, const ksweep_spmv *problem,
                                    const Dictionary *dictionary, bool *taken) {
     int32_t all = problem->rows / SLICE_ROWS;
-    Sliced sliced = {0, 0, NULL, NULL, NULL, dictionary->count > 0};
+    Sliced sliced = {NULL, NULL, NULL, 0, dictionary->count > 0, false};
     Slice *slices = FORMAT_ARRAY(context, Slice, all);
 #pragma omp parallel for schedule(dynamic, 256)
     for (int32_t s = 0; s < all; s++)
@@ -206,15 +212,21 @@ static inline Sliced format_sliced(ksweep_context *context, const ksweep_spmv *p
     }
     for (int64_t s = 0; s < sliced.count; s++) {
         Slice *slice = &slices[s];
-        taken[slice->row / SLICE_ROWS] = true;
+        memset(&taken[slice->row], true, SLICE_ROWS);
         slice->columns_at =
             share_piece(&sharing, slice->columns_at, slice_column_units(slice), hashes[2 * s]);
         if (sliced.coded)
             slice->values_at =
                 share_piece(&sharing, slice->values_at, 4 * slice_quads(slice), hashes[2 * s + 1]);
     }
-    sliced.rows = sliced.count * SLICE_ROWS;
-    sliced.count = sliced.coded ? join_twins(slices, sliced.count) : sliced.count;
+    /* Twins need many registers, which leaves fewer warps for the slices that have none. */
+    Slice *joined = (Slice *)memcpy(FORMAT_ARRAY(context, Slice, sliced.count), slices,
+                                    sliced.count * sizeof *slices);
+    int32_t left = sliced.coded ? join_twins(joined, sliced.count) : sliced.count;
+    if ((sliced.twinned = 2 * left < sliced.count)) {
+        slices = joined;
+        sliced.count = left;
+    }
     sliced.slices = (Slice *)format_upload(context, slices, sliced.count * sizeof *slices);
     sliced.units = (Unit *)format_upload(context, sharing.units, sharing.kept * sizeof(Unit));
     sliced.values = (ksweep_value *)format_upload(

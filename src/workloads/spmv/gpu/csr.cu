@@ -18,7 +18,6 @@ struct __align__(16) Tile {
 struct Plan {
     const Tile *tiles;
     ksweep_value *part_sums; /* by tile */
-    unsigned *parts_done;    /* by a long row's first tile */
     int32_t count, items;
 };
 
@@ -43,8 +42,8 @@ static __device__ void finish_part(const Plan &plan, Tile tile, int parts, kswee
         shared[thread / WARP] = sum;
     __syncthreads();
     if (thread < WARP)
-        finish_long_row(sum_range(shared, 0, BLOCK / WARP, 1), 0, part, parts,
-                        plan.part_sums + first, plan.parts_done + first, &y[tile.row]);
+        finish_long_row(sum_range(shared, 0, BLOCK / WARP, 1), part, parts, plan.part_sums + first,
+                        &y[tile.row]);
 }
 
 template <int ITEMS>
@@ -98,15 +97,9 @@ static __global__ void __launch_bounds__(BLOCK)
         ksweep_value sum =
             sum_lanes(outlier ? 0 : sum_range(products, first + lane, end, lanes), lanes);
         /* A row far longer than its neighbours gets the whole warp. */
-        for (unsigned waiting = __ballot_sync(~0U, outlier && !lane); waiting;
-             waiting &= waiting - 1) {
-            int owner = __ffs((int)waiting) - 1;
-            ksweep_value whole =
-                sum_lanes(sum_range(products, __shfl_sync(~0U, first, owner) + thread % WARP,
-                                    __shfl_sync(~0U, end, owner), WARP),
-                          WARP);
-            sum = thread % WARP == owner ? whole : sum;
-        }
+        sum = sum_outliers(sum, outlier && !lane, first, end, [&](int from, int to, int step) {
+            return sum_range(products, from, to, step);
+        });
         if (!lane && row < rows)
             y[tile.row + row] = sum;
     }
@@ -145,9 +138,8 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     size_t count = plan->count = cut_tiles(problem, size, tiles);
     plan->tiles = (Tile *)ksweep_upload(context, tiles, count * sizeof *tiles);
     plan->part_sums = (ksweep_value *)ksweep_alloc(context, count * sizeof *plan->part_sums);
-    plan->parts_done = (unsigned *)ksweep_alloc(context, count * sizeof *plan->parts_done);
-    context->memory_bytes = format_csr_bytes(problem) +
-                            count * (sizeof *tiles + sizeof(ksweep_value) + sizeof(unsigned));
+    context->memory_bytes =
+        format_csr_bytes(problem) + count * (sizeof *tiles + sizeof(ksweep_value));
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {

@@ -5,6 +5,12 @@
 
 enum { WARP = 32 };
 
+/* Elements that one instruction loads. */
+template <typename Element, int COUNT>
+struct alignas(sizeof(Element) * COUNT < 16 ? sizeof(Element) * COUNT : 16) Several {
+    Element at[COUNT];
+};
+
 /* `operation` is done to each part of a value, and is told which. */
 template <typename Operation> static __device__ ksweep_value by_parts(Operation operation) {
 #ifdef KSWEEP_COMPLEX
@@ -28,9 +34,8 @@ static __device__ inline ksweep_value load_once(const ksweep_value *value) {
 #endif
 }
 
-/* Of memory that another block has just written. */
-static __device__ inline ksweep_value load_fresh(const ksweep_value *value) {
-    return by_parts([&](int part) { return __ldcg((const ksweep_real *)value + part); });
+static __device__ inline void prefetch(const void *memory) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(memory));
 }
 
 static __device__ inline void add_atomically(ksweep_value *to, ksweep_value value) {
@@ -49,26 +54,49 @@ static __device__ inline ksweep_value sum_lanes(ksweep_value sum, int lanes) {
     return sum;
 }
 
-/* For a warp whose lane `holder` has the sum of one part of a row that several blocks share. The
- * block that finishes last adds the parts in order, so the result never depends on timing. `done`
- * starts at 0, and is 0 again for the next call. */
-static __device__ inline void finish_long_row(ksweep_value sum, int holder, int part, int parts,
-                                              ksweep_value *sums, unsigned *done, ksweep_value *y) {
+/* Replaces `sum`, in each lane that is an `outlier`, with that of its range, which the whole warp
+ * adds through add(first, end, step). */
+template <typename Add>
+static __device__ ksweep_value sum_outliers(ksweep_value sum, bool outlier, int first, int end,
+                                            Add add) {
     const int lane = (int)threadIdx.x % WARP;
-    unsigned before = 0;
-    if (lane == holder) {
-        sums[part] = sum;
-        __threadfence();
-        before = atomicInc(done, parts - 1);
-        __threadfence();
+    for (unsigned waiting = __ballot_sync(~0U, outlier); waiting; waiting &= waiting - 1) {
+        int owner = __ffs((int)waiting) - 1;
+        ksweep_value whole = sum_lanes(
+            add(__shfl_sync(~0U, first, owner) + lane, __shfl_sync(~0U, end, owner), WARP), WARP);
+        sum = lane == owner ? whole : sum;
     }
-    if ((int)__shfl_sync(~0U, before, holder) != parts - 1)
+    return sum;
+}
+
+/* For a warp whose lanes all have the sum of one part of a row that neighbouring blocks share.
+ * The last block, which starts no sooner than the others, waits for their parts and adds them in
+ * order. A part is its own flag, which saves two fences: it is +0 until it is there, and again for
+ * the next call. */
+static __device__ inline void finish_long_row(ksweep_value sum, int part, int parts,
+                                              ksweep_value *sums, ksweep_value *y) {
+    const int lane = (int)threadIdx.x % WARP;
+    if (part < parts - 1) {
+        if (lane == 0)
+            by_parts([&](int half) {
+                ksweep_real value =
+                    part_of(sum, half) == 0 ? (ksweep_real)-0.0 : part_of(sum, half);
+                ((volatile ksweep_real *)&sums[part])[half] = value;
+                return value;
+            });
         return;
-    __syncwarp();
-    sum = 0;
-    for (int other = lane; other < parts; other += WARP)
-        sum += load_fresh(&sums[other]);
-    sum = sum_lanes(sum, WARP);
+    }
+    ksweep_value others = 0;
+    for (int other = lane; other < part; other += WARP)
+        others += by_parts([&](int half) {
+            volatile ksweep_real *place = (ksweep_real *)&sums[other] + half;
+            ksweep_real value = *place;
+            while (value == 0 && !signbit(value))
+                value = *place;
+            *place = 0;
+            return value;
+        });
+    sum += part ? sum_lanes(others, WARP) : others;
     if (lane == 0)
         *y = sum;
 }

@@ -1,0 +1,39 @@
+/* The instruction sets that CPU code is compiled for, and which of them this processor has. So one
+ * binary runs on any processor of its family, at full speed.
+ *
+ * To write a function once for all, put it in a header, name that as ISA_TEMPLATE, and include
+ * each_isa.h. The header is read once for each set, with these macros:
+ *
+ *   ISA_NAME(name)   a name of its own for this set; ISA_TABLE(name) lists them by Isa
+ *   ISA_FUNCTION     what a function starts with
+ *   ISA_BYTES, ISA_REGISTERS   the size and number of vector registers */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum { ISA_SSE, ISA_AVX, ISA_FMA, ISA_AVX512, ISA_NEON, ISAS } Isa;
+
+#ifdef __x86_64__
+#define ISA_TABLE(name) \
+    { name##_sse, name##_avx, name##_fma, name##_avx512 }
+
+static inline bool isa_present(Isa isa) {
+    return isa == ISA_SSE || (isa == ISA_AVX && __builtin_cpu_supports("avx")) ||
+           (isa == ISA_FMA && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) ||
+           (isa == ISA_AVX512 && __builtin_cpu_supports("avx512vl"));
+}
+#else
+#define ISA_TABLE(name) \
+    { [ISA_NEON] = name##_neon }
+
+static inline bool isa_present(Isa isa) {
+    return isa == ISA_NEON;
+}
+#endif
+
+static inline Isa isa_widest(void) {
+    Isa isa = ISA_NEON;
+    while (!isa_present(isa))
+        isa--;
+    return isa;
+}
