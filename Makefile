@@ -2,6 +2,8 @@
 # make deps     installs the Debian or Ubuntu packages that are missing
 # make demo     runs a small sweep
 # make test     runs the tests, plain and under ASan and UBSan
+# make install  installs below DESTDIR and PREFIX, which is /usr/local by default
+# make dist     makes a source archive
 # make bundle   makes a relocatable folder for a bare compute node
 #
 # Variables, on the command line or in local.mk:
@@ -19,6 +21,7 @@ after-deps: deps ; @$(MAKE) --no-print-directory $(filter-out deps,$(MAKECMDGOAL
 else
 include src/build.mk
 include tests/build.mk
+include packaging/install.mk
 endif
 
 PACKAGES := gcc g++ make pkg-config libglib2.0-dev libconfig-dev libjansson-dev libxxhash-dev \

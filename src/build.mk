@@ -21,7 +21,8 @@ C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-pro
 CORE_OPTIONS := $(C_OPTIONS) -DKSWEEP_ITSELF -ffp-contract=off $(call package,--cflags $(LIBRARIES))
 KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden
 # libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
-LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -l:libarchive.a -llzma -lzstd -lbz2 -lz -lisal -lstdc++ -lm
+ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz
+LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) $(ARCHIVE_LIBS) -lisal -lstdc++ -lm
 
 MODULE_SOURCES := $(wildcard src/base/curl/*.c src/device/cuda/*.c)
 CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/workloads/*/*.c))
@@ -31,7 +32,7 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
 kernels = $(foreach precision,$(PRECISIONS), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(wildcard $1))))
-SHARED := $(patsubst configs/%,$(B)/share/ksweep/%,$(wildcard configs/start/*/*)) \
+SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx)) \
     $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
 PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c)
@@ -53,7 +54,7 @@ IDENTITY := -DKSWEEP_CC='"$(notdir $(lastword $(CC)))"' \
     -DKSWEEP_BUILT_WITH='"$(shell $(CC) --version 2>/dev/null | head -n 1) $(CFLAGS)"' \
     -DKSWEEP_CUDA_BUILT_WITH='"$(if $(NVCC),$(shell $(NVCC) --version | grep release) -O3)"'
 
-.PHONY: all demo bundle clean
+.PHONY: all demo clean
 .DEFAULT_GOAL := all
 all: $(PRODUCT)
 
@@ -118,15 +119,13 @@ $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)
-$(B)/share/ksweep/%: configs/% ; $(copy)
+$(B)/share/ksweep/configs/%: configs/% ; $(copy)
+$(B)/share/ksweep/data/%: data/% ; $(copy)
 $(B)/share/ksweep/%: plots/% ; $(copy)
 $(B)/share/ksweep/%: src/report/% ; $(copy)
 
 demo: all
 	$(B)/ksweep run configs/demo.cfg --out results/demo
-
-bundle: all
-	$(Q)sh src/bundle.sh $(B) $(B)/bundle
 
 clean:
 	rm -rf $(B)

@@ -3,7 +3,7 @@ TESTS := $(B)/bin/ksweep-tests $(B)/standin/cuda.so
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 60
 
-.PHONY: tests test test-plain test-sanitized run-tests fuzz run-fuzzers
+.PHONY: tests test test-plain test-sanitized test-slurm test-install fuzz run-fuzzers
 tests: all $(TESTS)
 
 # One after the other, since each uses all cores.
@@ -22,6 +22,15 @@ test-sanitized:
 	ASAN_OPTIONS=handle_segv=0:log_path=$(abspath $(B))/sanitized/report \
 	    $(MAKE) --no-print-directory test-plain B=$(B)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' NVCC= ; \
 	    passed=$$?; ! cat $(B)/sanitized/report.* 2>/dev/null && exit $$passed
+
+# Needs root, and the Slurm packages that .ci/run lists.
+test-slurm: tests
+	tests/cluster.sh $(B)/bin/ksweep-tests --filter='$(or $(FILTER),slurm/*)' -j1
+
+# Two whole builds. What they leave out, other GPU architectures and CUDA, the usual build covers.
+test-install:
+	tests/install.sh archive $(if $(NVCC),NVCC=$(NVCC) CUDA_ARCHS=80)
+	tests/install.sh clone NVCC= CC=clang CXX=clang++
 
 $(B)/objects/tests/%.c.o: CORE_OPTIONS := $(TEST_OPTIONS)
 
@@ -71,7 +80,7 @@ format: ; clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS)
 lint-format: ; @clang-format --dry-run -Werror $(CODE)
 tidy/%: ; @$(CLANG_TIDY) --quiet $* --extra-arg=-fno-caret-diagnostics -- $(call tidy_options,$*)
 lint-scripts:
-	shellcheck .ci/run src/bundle.sh
+	shellcheck -x .ci/run packaging/*.*sh tests/*.sh
 	ruff check -q --no-cache --select E,F,I,B,UP --line-length 100 $(SCRIPTS)
 	ruff format -q --no-cache --check --line-length 100 $(SCRIPTS)
 	mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy $(SCRIPTS)

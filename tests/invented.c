@@ -29,7 +29,7 @@ static json_t *invent_runs(const Case *c, size_t index, Invent *seconds) {
 
 void invent_results(const char *config, const char *folder, const char *model, Invent *seconds) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Plan) plan = plan_load(config, no_gpu, &error);
+    g_autoptr(Plan) plan = plan_load(config, (PlanSite){no_gpu, false}, &error);
     cr_assert(plan, "%s", error->message);
     g_autoptr(GString) text = record_plan(plan, true);
     g_autoptr(json_t) session = record_session(plan, "1/1");

@@ -188,16 +188,6 @@ Test(night, provenance_without_the_environment) {
               *member_text(json_object_get(session, "processor"), "name"));
 }
 
-Test(night, shards_merge) {
-    write_config("c", "matrices = [\"gen:rmat\", \"gen:fem\"]; sizes = [100, 200, 300, 400, 500]; "
-                      "kernels = [\"csr\", \"csr\"];");
-    expect_sh(0, "for k in 1 2 3; do ksweep run c.cfg --shard $k/3 --out s$k || exit; done; ksweep "
-                 "report s1 s2 --out part; cp -r s1 again; ksweep report s? again --out all");
-    cr_expect_eq(groups_in("s1") + groups_in("s2") + groups_in("s3"), 10);
-    cr_expect_eq(json_array_size(read_csv("part/missing.csv")), 2 * groups_in("s3"));
-    expect_each_run_once("all");
-}
-
 /* A copy of ksweep whose GPUs are stand-ins, and whose GPU kernels are the CPU's. */
 static const char *with_gpus(const char *models, int together) {
     g_autofree char *root = installed_path("%s", "");
@@ -280,6 +270,7 @@ Test(night, files_of_one_name_in_two_folders_both_count) {
     }
     expect_sh(0, "ksweep report 0/out 1/out --out both");
     cr_expect_eq(json_array_size(read_csv("both/results.csv")), 2);
+    expect_has(expect_sh(0, "ksweep status both").out, "2 runs: 2 done");
 }
 
 Test(night, all_threads_count_once_and_skips_follow_the_machine) {

@@ -81,6 +81,12 @@ bool write_file(const char *path, const char *contents, size_t length, GError **
                                     0666, error);
 }
 
+bool copy_file(const char *from, const char *to, GError **error) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(from, false, error);
+    size_t length = file ? g_mapped_file_get_length(file) : 0;
+    return file && write_file(to, length ? g_mapped_file_get_contents(file) : "", length, error);
+}
+
 bool write_all(int descriptor, const void *bytes, size_t length) {
     for (size_t done = 0; done < length;) {
         ssize_t written = write(descriptor, (const char *)bytes + done, length - done);

@@ -28,6 +28,8 @@ bool make_folder(const char *path, GError **error);
 /* Replaces a file atomically, making its folder first. */
 bool write_file(const char *path, const char *contents, size_t length, GError **error);
 
+bool copy_file(const char *from, const char *to, GError **error);
+
 /* Writes all of it, or sets errno. */
 bool write_all(int descriptor, const void *bytes, size_t length);
 

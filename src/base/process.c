@@ -18,7 +18,8 @@ static volatile sig_atomic_t received;
 static void on_stop(int number) {
     if (received == SIGINT && number == SIGINT)
         _exit(128 + number);
-    received = number;
+    if (!received || number != SIGUSR1) /* a warning of the time limit undoes no cancelling */
+        received = number;
 }
 
 void stop_on_signals(void) {

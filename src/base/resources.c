@@ -55,15 +55,26 @@ static double cgroup_limit(double (*limit_of)(const char *group)) {
     return limit;
 }
 
+static int count;
+static bool unconfined;
+
+/* Remembered, because pinning narrows the mask later. */
 int usable_processors(void) {
-    /* Remembered, because pinning narrows the mask later. */
-    static int count;
     if (!count) {
         cpu_set_t mask[8];
+        const char *given = g_getenv("SLURM_CPUS_ON_NODE");
+        double of_job = given ? g_ascii_strtod(given, NULL) : 0;
         sched_getaffinity(0, sizeof mask, mask);
-        count = (int)fmax(1, fmin(CPU_COUNT_S(sizeof mask, mask), cgroup_limit(processor_quota)));
+        unconfined = of_job >= 1 && of_job < CPU_COUNT_S(sizeof mask, mask);
+        count = (int)fmax(1, fmin(unconfined ? of_job : CPU_COUNT_S(sizeof mask, mask),
+                                  cgroup_limit(processor_quota)));
     }
     return count;
+}
+
+bool processors_unconfined(void) {
+    usable_processors();
+    return unconfined;
 }
 
 size_t available_memory(void) {

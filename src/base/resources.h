@@ -3,8 +3,12 @@
 
 #include "base/base.h"
 
-/* Logical processors in the affinity mask, or the cgroup's quota where that is less. */
+/* Logical processors in the affinity mask, or the cgroup's quota or Slurm job's share where that is
+ * less. */
 int usable_processors(void);
+
+/* Whether a job has a number of the node's processors, but no particular ones. */
+bool processors_unconfined(void);
 
 /* Bytes that can still be had, within the cgroup's and the address-space limit. */
 size_t available_memory(void);

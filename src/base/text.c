@@ -171,3 +171,14 @@ char *text_join(const GPtrArray *texts, const char *separator) {
         g_string_append_printf(joined, "%s%s", i ? separator : "", (const char *)texts->pdata[i]);
     return g_string_free(joined, false);
 }
+
+Short text_whole(int64_t number) {
+    Short result;
+    g_snprintf(result.text, sizeof result.text, "%ld", number);
+    return result;
+}
+
+char *text_shell_word(const char *text) {
+    bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-")];
+    return plain ? g_strdup(text) : g_shell_quote(text);
+}

@@ -8,6 +8,7 @@ typedef struct {
     char text[48];
 } Short;
 
+Short text_whole(int64_t number);
 Short text_bytes(double bytes);
 Short text_duration(double seconds);
 Short text_count(size_t count, const char *noun); /* "1 run", "2 runs" */
@@ -37,6 +38,9 @@ void csv_append_text(GString *line, const char *text);
 
 /* Letters, digits, '.', '_' and '-' alone, for use in a file name. */
 char *text_slug(const char *text);
+
+/* Quoted for a shell, where it needs to be. */
+char *text_shell_word(const char *text);
 
 char *text_join(const GPtrArray *texts, const char *separator);
 

@@ -16,7 +16,7 @@ typedef struct {
 } CliCommand;
 
 extern const CliCommand run_command, plan_command, report_command, status_command, compare_command,
-    prepare_command, init_command, list_command, info_command;
+    prepare_command, submit_command, init_command, list_command, info_command;
 
 /* console.c */
 void console_start(void);
@@ -27,7 +27,11 @@ void print(const GString *text);                       /* on stdout */
 /* common.c */
 typedef struct {
     size_t runs, missing, statuses[STATUSES], failures;
+    size_t unconfirmed; /* tuned runs whose kernel's best is still to be measured again */
 } Counts;
+
+/* By shard, from 1. */
+Counts *count_shards(const Table *table, int shards);
 
 /* Of the cases whose ids are in `only`, or of all. */
 Counts count_runs(const Table *table, GHashTable *only);
@@ -35,7 +39,14 @@ char *describe_counts(Counts counts);
 
 /* Loads a config, with its figures checked. `planned`, if wanted, gets the plan as a journal with
  * no results. */
-Plan *load_checked_plan(const char *path, Journal **planned, GError **error);
+Plan *load_checked_plan(const char *path, PlanSite site, Journal **planned, GError **error);
+
+#define OUT_OPTION(variable)                                             \
+    {                                                                    \
+        "out", 0, 0, G_OPTION_ARG_FILENAME, variable,                    \
+            "The result folder; results/<config name> by default", "DIR" \
+    }
+char *result_folder(const Plan *plan, const char *chosen);
 
 /* Writes the report and prints its summary. Returns the exit status that the counted runs call for.
  */

@@ -2,22 +2,36 @@
 #include "cli/cli.h"
 #include "report/figure.h"
 #include "report/report.h"
-#include "run/devices.h"
 #include "run/records.h"
+
+static void count_row(const Row *row, Counts *counts) {
+    counts->runs++;
+    counts->missing += !row->result;
+    counts->unconfirmed += row->unconfirmed;
+    if (row->result) {
+        counts->statuses[row->result->status]++;
+        counts->failures += status_is_failure(row->result->status);
+    }
+}
+
+Counts *count_shards(const Table *table, int shards) {
+    Counts *counts = g_new0(Counts, shards + 1);
+    FOR_ROWS(row, table)
+        if (row->c->shard <= shards)
+            count_row(row, &counts[row->c->shard]);
+    return counts;
+}
 
 Counts count_runs(const Table *table, GHashTable *only) {
     Counts counts = {0};
-    FOR_ROWS(row, table) {
-        if (only && !g_hash_table_contains(only, row->c->id))
-            continue;
-        counts.runs++;
-        counts.missing += !row->result;
-        if (row->result) {
-            counts.statuses[row->result->status]++;
-            counts.failures += status_is_failure(row->result->status);
-        }
-    }
+    FOR_ROWS(row, table)
+        if (!only || g_hash_table_contains(only, row->c->id))
+            count_row(row, &counts);
     return counts;
+}
+
+char *result_folder(const Plan *plan, const char *chosen) {
+    return chosen ? g_strdup(chosen) : g_build_filename("results", plan->name, NULL);
 }
 
 char *describe_counts(Counts counts) {
@@ -31,8 +45,8 @@ char *describe_counts(Counts counts) {
     return g_string_free(text, false);
 }
 
-Plan *load_checked_plan(const char *path, Journal **planned, GError **error) {
-    g_autoptr(Plan) plan = plan_load(path, devices_include_gpu, error);
+Plan *load_checked_plan(const char *path, PlanSite site, Journal **planned, GError **error) {
+    g_autoptr(Plan) plan = plan_load(path, site, error);
     if (!plan)
         return NULL;
     g_autoptr(Journal) journal = journal_new(false);

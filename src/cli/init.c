@@ -5,7 +5,7 @@ static int init(char **operands, GError **error) {
     const Workload *workload = workload_find(operands[0], error);
     if (!workload)
         return EXIT_USAGE;
-    g_autofree char *start = installed_path("share/ksweep/start/%s", workload->name);
+    g_autofree char *start = installed_path("share/ksweep/configs/start/%s", workload->name);
     g_autoptr(GPtrArray) files = list_folder(start, "*");
     for (int writing = 0; writing < 2; writing++)
         FOR_EACH(const char, file, files) {
@@ -18,9 +18,7 @@ static int init(char **operands, GError **error) {
                 return EXIT_PROBLEM;
         }
     g_autofree char *config = g_build_filename(operands[1], "sweep.cfg", NULL);
-    g_autofree char *word = config[strspn(config, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-")]
-                                ? g_shell_quote(config)
-                                : g_strdup(config);
+    g_autofree char *word = text_shell_word(config);
     say("Wrote sweep.cfg, kernel.c and kernel.cu. Now: ksweep run %s", word);
     return EXIT_OK;
 }

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const CliCommand *const commands[] = {&init_command,    &plan_command,   &run_command,
-                                             &status_command,  &report_command, &compare_command,
-                                             &prepare_command, &list_command,   &info_command};
+static const CliCommand *const commands[] = {
+    &init_command,    &plan_command,    &run_command,    &status_command, &report_command,
+    &compare_command, &prepare_command, &submit_command, &list_command,   &info_command};
 
 /* ksweep counts and pins threads itself. OpenMP's runtime reads these variables before main, and
  * would bind this process, and with it every worker, to a single core. */
@@ -31,8 +31,11 @@ static void print_usage(FILE *stream) {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  ksweep %-8s %-13s %s\n", commands[i]->name, commands[i]->operands,
                 commands[i]->summary);
+    fputs("  ksweep COMMAND --help\n  ksweep --version\n\nWorkloads:", stream);
+    for (const Workload *const *workload = workloads; *workload; workload++)
+        fprintf(stream, " %s%c", (*workload)->name, workload[1] ? ',' : '.');
     fputs(
-        "  ksweep COMMAND --help\n  ksweep --version\n\nExamples:\n"
+        "\n\nExamples:\n"
         "  ksweep init spmv mine            # a config, and kernels to edit\n"
         "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"
         "  ksweep compare before after      # exits 1 on a regression\n\n"

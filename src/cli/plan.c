@@ -62,7 +62,7 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
 }
 
 static void describe_cost(const Plan *plan, GString *text) {
-    g_autoptr(GPtrArray) batches = plan_batches(plan, 1, 1);
+    g_autoptr(GPtrArray) batches = plan_batches(plan, 0);
     double seconds = 0, most = 0, host = 0, device = 0;
     FOR_EACH(const Batch, batch, batches) {
         seconds += batch->seconds;
@@ -89,9 +89,19 @@ static void describe_cost(const Plan *plan, GString *text) {
     g_string_append_printf(text, device > 0 ? ", %s on a GPU\n" : "\n", text_bytes(device).text);
 }
 
+static void describe_shards(const Plan *plan, GString *text) {
+    int shards = plan_job_shards(plan);
+    Balance balance = plan_split(plan, shards);
+    g_string_append_printf(
+        text, "Slurm: %s; the longest takes about %s, within %.1f%% of the best split\n",
+        text_count(shards, "shard").text, text_duration(fmax(balance.longest, 1)).text,
+        fmax(0, 100 * (balance.longest / balance.least - 1)));
+}
+
 static int plan_sweeps(char **operands, GError **error) {
     g_autoptr(Journal) planned = NULL;
-    g_autoptr(Plan) plan = load_checked_plan(operands[0], csv ? &planned : NULL, error);
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], (PlanSite){devices_include_gpu, true},
+                                             csv ? &planned : NULL, error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!plan)
         return EXIT_USAGE;
@@ -102,6 +112,8 @@ static int plan_sweeps(char **operands, GError **error) {
         FOR_EACH(const Sweep, sweep, plan->sweeps)
             describe_sweep(plan, sweep, text);
         describe_cost(plan, text);
+        if (plan->slurm.given)
+            describe_shards(plan, text);
     }
     print(text);
     return EXIT_OK;

@@ -1,14 +1,17 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/cli.h"
+#include "run/devices.h"
 #include "run/run.h"
 
 static int prepare(char **operands, GError **error) {
-    g_autoptr(Plan) plan = load_checked_plan(operands[0], NULL, error);
+    g_autoptr(Plan) plan =
+        load_checked_plan(operands[0], (PlanSite){devices_include_gpu, true}, NULL, error);
     if (!plan)
         return EXIT_USAGE;
     stop_on_signals();
-    if (!run_prepare(plan, console_progress, error))
+    g_autoptr(Builds) builds = run_prepare(plan, true, console_progress, error);
+    if (!builds)
         return EXIT_PROBLEM;
     if (stop_signal())
         return EXIT_SIGNAL + stop_signal();

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "journal/merge.h"
 
 static char *out, *config;
 static gboolean samples;
@@ -17,6 +18,8 @@ static int report(char **folders, GError **error) {
     const char *folder = out ? out : folders[0];
     Counts counts = count_runs(table, NULL);
     int status = report_and_judge(table, folder, figures, counts, error);
+    if (!*error && out && !journal_copy_into(journal, out, error))
+        return EXIT_PROBLEM;
     if (!*error && samples)
         say("Samples: %s/samples.csv", folder);
     if (!*error && counts.missing)

@@ -1,12 +1,16 @@
 #include "run/run.h"
+#include "base/frozen.h"
 #include "base/process.h"
 #include "cli/cli.h"
+#include "cluster/jobs.h"
+#include "plan/shard.h"
 #include "report/report.h"
+#include "run/devices.h"
 
-enum { MOST_SHARDS = 100000 };
+#include <signal.h>
 
-static char *out, *shard;
-static gboolean retry;
+static char *out, *shard, *frozen;
+static gboolean retry, requeue;
 
 static bool parse_shard(RunOptions *options, GError **error) {
     g_auto(GStrv) parts = g_strsplit(shard ? shard : "1/1", "/", 2);
@@ -20,22 +24,56 @@ static bool parse_shard(RunOptions *options, GError **error) {
     return true;
 }
 
+/* Not what the node finds: one with a broken GPU must fail, and not plan something else. */
+static bool job_has_gpus(void) {
+    return !same(g_getenv("CUDA_VISIBLE_DEVICES"), "");
+}
+
+/* By this plan's split, which a later session in the folder may not share. */
+static Counts count_own(const Table *table, const Plan *plan, const RunOptions *options) {
+    g_autoptr(GHashTable) own = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(Case, c, plan->cases)
+        if (options->shards == 1 || c->shard == options->shard)
+            g_hash_table_add(own, c->id.text);
+    return count_runs(table, own);
+}
+
+/* Another job writes the report. */
+static int end_task(Counts counts, bool progressed, GError **error) {
+    g_autofree char *words = describe_counts(counts);
+    say("%s", words);
+    bool unfinished = counts.missing || counts.unconfirmed;
+    if (stop_signal() == SIGUSR1 && unfinished && !jobs_requeue(progressed, error))
+        return EXIT_PROBLEM;
+    return stop_signal() && unfinished     ? EXIT_SIGNAL + stop_signal()
+           : counts.failures || unfinished ? EXIT_PROBLEM
+                                           : EXIT_OK;
+}
+
 static int run(char **operands, GError **error) {
     RunOptions options = {.retry = retry, .progress = console_progress};
+    if (requeue) /* the warning may come while a large plan is read */
+        stop_on_signals();
     g_autoptr(Plan) plan =
-        parse_shard(&options, error) ? load_checked_plan(operands[0], NULL, error) : NULL;
+        parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
+            ? load_checked_plan(operands[0],
+                                (PlanSite){requeue ? job_has_gpus : devices_include_gpu, false},
+                                NULL, error)
+            : NULL;
     if (!plan)
         return EXIT_USAGE;
-    g_autofree char *folder = out ? g_strdup(out) : g_build_filename("results", plan->name, NULL);
+    g_autofree char *folder = result_folder(plan, out);
     options.folder = folder;
     stop_on_signals();
     g_autoptr(Journal) journal = journal_new(false);
-    g_autoptr(GHashTable) own =
-        report_check_folder(folder, error) ? run_plan(plan, &options, journal, error) : NULL;
-    if (!own)
+    bool progressed = false;
+    if (!report_check_folder(folder, error) ||
+        !run_plan(plan, &options, journal, &progressed, error))
         return EXIT_PROBLEM;
     g_autoptr(Table) table = table_new(journal, 0);
-    Counts counts = count_runs(table, own);
+    Counts counts = count_own(table, plan, &options);
+    if (requeue)
+        return end_task(counts, progressed, error);
     int status = report_and_judge(table, folder, NULL, counts, error);
     if (stop_signal())
         say("Stopped. The same command goes on from here.");
@@ -53,10 +91,13 @@ const CliCommand run_command = {
     1,
     1,
     (const GOptionEntry[]){
-        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out,
-         "The result folder; results/<config name> by default", "DIR"},
+        OUT_OPTION(&out),
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Run only part K of N, counted from 1",
          "K/N"},
         {"retry", 0, 0, G_OPTION_ARG_NONE, &retry, "Run the failures again", NULL},
+        {"frozen", 0, 0, G_OPTION_ARG_FILENAME, &frozen,
+         "Read the config and kernels from the copies that submit made", "DIR"},
+        {"requeue", 0, 0, G_OPTION_ARG_NONE, &requeue,
+         "As a Slurm task: write no report, and requeue at SIGUSR1", NULL},
         {0}},
     run};

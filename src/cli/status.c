@@ -1,5 +1,7 @@
 #include "cli/cli.h"
+#include "cluster/jobs.h"
 #include "journal/writer.h"
+#include "plan/shard.h"
 #include "report/sheet.h"
 
 enum { MOST_REASONS = 10 };
@@ -29,13 +31,50 @@ static void list_failures(const Table *table, GString *text) {
     sheet_plain(sheet, "  ", text);
 }
 
+/* Returns whether any is running or in the queue. */
+static bool list_shards(const Table *table, const char *folder, const json_t *record,
+                        GString *text) {
+    const Session *newest = table->journal->sessions->pdata[table->journal->sessions->len - 1];
+    const char *slash = strchr(member_text(newest->record, "shard"), '/');
+    int shards = slash ? (int)CLAMP(g_ascii_strtoll(slash + 1, NULL, 10), 1, MOST_SHARDS) : 1;
+    g_autofree Counts *counts = count_shards(table, shards);
+    g_autoptr(GPtrArray) running = writer_running_shards(folder);
+    const json_t *jobs =
+        member_integer(record, "shards") == shards ? json_object_get(record, "jobs") : NULL;
+    g_autoptr(json_t) states = jobs ? jobs_states(record) : NULL;
+    g_autoptr(Sheet) sheet = sheet_new();
+    bool active = running->len > 0;
+    for (int shard = 1; shard <= shards; shard++) {
+        const Counts *own = &counts[shard];
+        if (!own->runs)
+            continue;
+        g_autofree char *name = g_strdup_printf("%d/%d", shard, shards);
+        const char *job = member_text(jobs, text_whole(shard).text),
+                   *state = member_text(states, text_whole(shard).text);
+        g_autofree char *task = g_strdup_printf("%s_%d", job, shard);
+        bool here = g_ptr_array_find_with_equal_func(running, name, g_str_equal, NULL);
+        active |= jobs_state_is_active(state);
+        sheet_put(sheet, "Shard", name);
+        sheet_put_number(sheet, "Done", (double)(own->runs - own->missing - own->failures));
+        sheet_put_number(sheet, "Failed", (double)own->failures);
+        sheet_put_number(sheet, "Remaining", (double)own->missing);
+        sheet_put(sheet, "Job", *job ? task : "");
+        sheet_put(sheet, "State",
+                  *state           ? state
+                  : here           ? "RUNNING"
+                  : *job && states ? "ended"
+                                   : "");
+    }
+    sheet_plain(sheet, "  ", text);
+    return active;
+}
+
 static int status(char **operands, GError **error) {
     g_autoptr(Journal) journal = journal_open((const char *const *)operands, false, error);
     if (!journal)
         return EXIT_USAGE;
     g_autoptr(Table) table = table_new(journal, 0);
-    g_autoptr(GPtrArray) running = writer_running_shards(operands[0]);
-    g_autofree char *shards = text_join(running, ", ");
+    g_autoptr(json_t) jobs = jobs_read(operands[0]);
     g_autoptr(GString) text = g_string_new(NULL);
     Counts counts = count_runs(table, NULL);
     g_string_append_printf(text, "%s: %zu done (%zu ok, %zu skipped), %zu failed, %zu remaining\n",
@@ -43,12 +82,13 @@ static int status(char **operands, GError **error) {
                            counts.statuses[STATUS_OK] + counts.statuses[STATUS_SKIPPED],
                            counts.statuses[STATUS_OK], counts.statuses[STATUS_SKIPPED],
                            counts.failures, counts.missing);
+    bool active = list_shards(table, operands[0], jobs, text);
     list_failures(table, text);
-    if (running->len)
-        g_string_append_printf(
-            text, same(shards, "1/1") ? "Running now.\n" : "Running now: shard %s.\n", shards);
+    if (active)
+        g_string_append(text, jobs ? "Running now, or in the queue.\n" : "Running now.\n");
     else if (counts.missing)
-        g_string_append(text, "Not running; `ksweep run` goes on from here.\n");
+        g_string_append_printf(text, "Not running; `ksweep %s` goes on from here.\n",
+                               jobs ? "submit" : "run");
     print(text);
     return EXIT_OK;
 }

@@ -55,15 +55,18 @@ double cores_pin(int threads) {
     hwloc_bitmap_t all = hwloc_bitmap_alloc();
     for (int i = 0; i < threads; i++)
         hwloc_bitmap_or(all, all, ((hwloc_obj_t)processors->pdata[i])->cpuset);
+    bool pinned = !processors_unconfined(); /* or the node's jobs would all take its first cores */
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
 #pragma omp parallel
     {
         hwloc_obj_t unit = processors->pdata[omp_get_thread_num()];
-        hwloc_set_cpubind(topology, unit->cpuset, HWLOC_CPUBIND_THREAD);
+        if (pinned)
+            hwloc_set_cpubind(topology, unit->cpuset, HWLOC_CPUBIND_THREAD);
         fesetenv(FE_DFL_ENV); /* a kernel may have left flush-to-zero on */
     }
-    hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_THREAD);
+    if (pinned)
+        hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_THREAD);
     double bytes = cache_bytes(all);
     hwloc_bitmap_free(all);
     return bytes;

@@ -32,8 +32,7 @@ Journal *journal_new(bool keep_samples) {
         .cases = g_ptr_array_new(),
         .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                         (GDestroyNotify)g_ptr_array_unref),
-        .revisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                           (GDestroyNotify)g_ptr_array_unref),
+        .revisions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
         .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
         .all_cases = g_ptr_array_new_with_free_func(g_free),
@@ -87,13 +86,21 @@ bool journal_read_logs(Journal *journal, const char *folder, GError **error) {
     return true;
 }
 
+const char *journal_origin_mark(const char *log) {
+    const char *name = strrchr(log, '/');
+    return strchr(name ? name : log, '@');
+}
+
+/* A run in a merged folder says from then on what is current there. */
 bool journal_read_plans(Journal *journal, GError **error) {
     g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last_use = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(Session, session, journal->sessions)
-        g_hash_table_insert(newest, (char *)session->folder, session);
+        g_hash_table_insert(newest, (char *)session->origin, session);
     FOR_EACH(Session, session, journal->sessions)
-        if (g_hash_table_lookup(newest, session->folder) == session)
+        if (g_hash_table_lookup(newest, g_hash_table_contains(newest, session->folder)
+                                            ? session->folder
+                                            : session->origin) == session)
             g_hash_table_insert(last_use, (char *)member_text(session->record, "plan"), session);
     FOR_EACH(const Session, session, journal->sessions) {
         const char *plan = member_text(session->record, "plan");
@@ -136,31 +143,26 @@ GPtrArray *journal_models(const Journal *journal, const char *case_id) {
     return models;
 }
 
-const Revision *journal_revision(const Journal *journal, const char *name, const char *folder) {
-    const GPtrArray *revisions = g_hash_table_lookup(journal->revisions, name);
-    const Revision *newest = NULL;
-    for (guint i = 0; revisions && i < revisions->len; i++) {
-        const Revision *revision = revisions->pdata[i];
-        if ((!folder || revision->folder == folder) && (!newest || revision->time > newest->time))
-            newest = revision;
-    }
-    return newest;
+const Revision *journal_revision(const Journal *journal, const char *name, const char *origin) {
+    GHashTable *by_name = g_hash_table_lookup(journal->revisions, origin);
+    return by_name ? g_hash_table_lookup(by_name, name) : NULL;
 }
 
 void journal_revise(Journal *journal, const char *name, Revision revision) {
-    Revision *known = (Revision *)journal_revision(journal, name, revision.folder);
-    if (!g_hash_table_contains(journal->revisions, name))
-        g_hash_table_insert(journal->revisions, g_strdup(name),
-                            g_ptr_array_new_with_free_func(g_free));
-    if (!known)
-        g_ptr_array_add(g_hash_table_lookup(journal->revisions, name),
-                        g_memdup2(&revision, sizeof revision));
-    else if (known->time <= revision.time)
-        *known = revision;
+    const char *const origins[] = {revision.origin, NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(origins); i++) {
+        const Revision *known = journal_revision(journal, name, origins[i]);
+        if (!g_hash_table_contains(journal->revisions, origins[i]))
+            g_hash_table_insert(journal->revisions, (char *)origins[i],
+                                g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free));
+        if (!known || known->time <= revision.time)
+            g_hash_table_insert(g_hash_table_lookup(journal->revisions, origins[i]),
+                                (char *)intern(name), g_memdup2(&revision, sizeof revision));
+    }
 }
 
-static bool is_newest(const Journal *journal, Dependency dependency, const char *folder) {
-    const Revision *revision = journal_revision(journal, dependency.name, folder);
+static bool is_newest(const Journal *journal, Dependency dependency, const char *origin) {
+    const Revision *revision = journal_revision(journal, dependency.name, origin);
     return !revision || revision->digest == dependency.digest;
 }
 
@@ -168,7 +170,8 @@ static bool is_newest(const Journal *journal, Dependency dependency, const char 
  * that was timed beside an outdated baseline is outdated with it. */
 static bool is_current(const Journal *journal, const Group *group) {
     for (size_t i = 0; i < group->file_count; i++)
-        if (!is_newest(journal, group->files[i], group->session->folder))
+        if (!is_newest(journal, group->files[i], group->session->origin) ||
+            !is_newest(journal, group->files[i], group->session->folder))
             return false;
     for (const Result *result = group->results; result < group->results + group->count; result++)
         if (result->baseline && !is_newest(journal, result->source, NULL))

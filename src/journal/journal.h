@@ -28,9 +28,10 @@ static inline bool status_is_failure(Status status) {
 /* One process's start. */
 typedef struct {
     int64_t time;
-    json_t *record; /* host, version, config, devices... */
-    json_t *builds; /* the build records, by name */
-    const char *folder;
+    json_t *record;           /* host, version, config, devices... */
+    json_t *builds;           /* the build records, by name */
+    const char *log, *folder; /* its file, and the result folder that has it */
+    const char *origin;       /* the same as `folder`, unless a merge copied the log there */
 } Session;
 
 typedef struct {
@@ -98,22 +99,23 @@ typedef struct {
 typedef struct {
     const char *id, *file;
     const PlannedRoster *roster;
+    int shard;            /* 0 where the plan was not split */
     const char *values[]; /* by axis */
 } PlannedCase;
 
-/* The newest content that a file or a user's kernel was seen to have, in one result folder. */
+/* The newest content that a file or a user's kernel was seen to have, in one origin. */
 typedef struct {
     int64_t time;
-    const char *digest, *stamp, *folder;
+    const char *digest, *stamp, *origin;
 } Revision;
 
 typedef struct {
     bool keep_samples;
     GPtrArray *sessions; /* oldest first */
-    GPtrArray *cases;    /* of the newest plan of each folder */
+    GPtrArray *cases;    /* of the newest plan of each origin */
     GHashTable *groups;  /* case id -> its groups, oldest first */
     GHashTable
-        *revisions; /* a file's id or a build's name -> an array of Revision, one for each folder */
+        *revisions; /* origin, or NULL for any -> a file's id or a build's name -> Revision */
     int64_t newest; /* time of any record */
 
     GPtrArray *sweeps, *rosters, *all_cases; /* what `cases` point to */
@@ -135,6 +137,9 @@ bool journal_read_plans(Journal *journal, GError **error);
 
 char *journal_plan_path(const char *folder, const char *digest);
 
+/* The end of a copied log's name, which says where it came from; NULL for any other log. */
+const char *journal_origin_mark(const char *log);
+
 /* The two parsers, for text that is already in memory. `name` is for messages. */
 typedef struct {
     size_t offset, line; /* of the first record that is still to read */
@@ -145,8 +150,8 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
 bool journal_parse_plan(Journal *journal, const char *text, size_t length, const char *name,
                         GError **error);
 
-/* The newest revision in a folder or, for NULL, in any. NULL if there is none. */
-const Revision *journal_revision(const Journal *journal, const char *name, const char *folder);
+/* The newest revision in an origin or, for NULL, in any. NULL if there is none. */
+const Revision *journal_revision(const Journal *journal, const char *name, const char *origin);
 void journal_revise(Journal *journal, const char *name, Revision revision);
 
 /* The device models on which a case has been measured. */

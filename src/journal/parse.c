@@ -144,8 +144,13 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
             if (!check_format(record, name, error))
                 return false;
             session = bookmark->session = g_new(Session, 1);
-            *session = (Session){member_integer(record, "time"), json_incref(record), json_object(),
-                                 intern(folder)};
+            g_autofree char *origin = g_strconcat(folder, journal_origin_mark(name), NULL);
+            *session = (Session){member_integer(record, "time"),
+                                 json_incref(record),
+                                 json_object(),
+                                 intern(name),
+                                 intern(folder),
+                                 intern(origin)};
             g_ptr_array_add(journal->sessions, session);
             understood = true;
         } else if (session && same(type, "group"))
@@ -153,7 +158,7 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
         else if (session && same(type, "revision"))
             journal_revise(journal, member_text(record, "name"),
                            (Revision){member_integer(record, "time"), name_of(record, "digest"),
-                                      name_of(record, "stamp"), session->folder});
+                                      name_of(record, "stamp"), session->origin});
         else if (session && same(type, "build"))
             json_object_set(session->builds, member_text(record, "name"), record);
         else
@@ -195,7 +200,7 @@ static void parse_case(Journal *journal, const json_t *record, const PlannedRost
     const char *id = member_text(record, "id");
     PlannedCase *c = g_malloc(sizeof *c + axes * sizeof *c->values + strlen(id) + 1);
     *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1), name_of(record, "file"),
-                       roster};
+                       roster, (int)CLAMP(member_integer(record, "shard"), 0, INT32_MAX)};
     for (size_t axis = 0; axis < axes; axis++)
         c->values[axis] = name_at(json_object_get(record, "values"), axis);
     g_ptr_array_add(journal->all_cases, c);

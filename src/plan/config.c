@@ -194,6 +194,20 @@ bool setting_values(const Setting *setting, char *(*parse)(const char *, GError 
     return true;
 }
 
+bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error) {
+    const char *text = setting ? config_setting_get_string(setting) : NULL;
+    g_auto(GStrv) words = NULL;
+    if (!setting_count(setting) || same(text, ""))
+        return true;
+    if (!text)
+        return setting_values(setting, NULL, arguments, error);
+    if (!g_shell_parse_argv(text, NULL, &words, error))
+        return setting_blame(setting, error);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(arguments, (char *)intern(*word));
+    return true;
+}
+
 json_t *setting_json(const Setting *setting) {
     if (!config_setting_is_aggregate(setting))
         return json_string(config_setting_get_string(setting));

@@ -53,4 +53,7 @@ bool setting_truth(const Setting *setting, bool *value, GError **error);
 bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
                     GPtrArray *values, GError **error);
 
+/* A list has an argument in each value; a single text is split as a shell would. */
+bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error);
+
 json_t *setting_json(const Setting *setting);

@@ -1,5 +1,6 @@
 /* Reads `kernels` and `baseline`. */
 #include "base/files.h"
+#include "base/frozen.h"
 #include "plan/read.h"
 
 void kernel_free(Kernel *kernel) {
@@ -114,21 +115,6 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
     return true;
 }
 
-/* A list has an argument in each value; a single text is split as a shell would. */
-static bool read_arguments(const Setting *setting, GPtrArray *arguments, GError **error) {
-    const char *text = setting ? config_setting_get_string(setting) : NULL;
-    g_auto(GStrv) words = NULL;
-    if (!setting_count(setting) || same(text, ""))
-        return true;
-    if (!text)
-        return setting_values(setting, NULL, arguments, error);
-    if (!g_shell_parse_argv(text, NULL, &words, error))
-        return setting_blame(setting, error);
-    for (char **word = words; *word; word++)
-        g_ptr_array_add(arguments, (char *)intern(*word));
-    return true;
-}
-
 static bool read_own_kernel(const Section *section, const Setting *group, const char *name,
                             Sweep *sweep, GError **error) {
     const Setting *source = setting_member(group, "source");
@@ -143,7 +129,8 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
     if (!device->name)
         return setting_fail(source, error,
                             "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    g_autofree char *read = frozen_path(path);
+    if (!g_file_test(read, G_FILE_TEST_IS_REGULAR))
         return setting_fail(source, error,
                             "there is no file %s; paths are relative to the config file", path);
     if (strpbrk(relative, "\"\n\r"))
@@ -154,8 +141,8 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
     Kernel *kernel = add_kernel(sweep, name ? name : stem, device);
     kernel->source = intern(relative);
     return setting_text(setting_member(group, "compiler"), &kernel->compiler, error) &&
-           read_arguments(setting_member(group, "flags"), kernel->flags, error) &&
-           read_arguments(setting_member(group, "libraries"), kernel->libraries, error) &&
+           setting_arguments(setting_member(group, "flags"), kernel->flags, error) &&
+           setting_arguments(setting_member(group, "libraries"), kernel->libraries, error) &&
            read_tune(setting_member(group, "tune"), kernel, error);
 }
 

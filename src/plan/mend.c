@@ -2,6 +2,7 @@
 
 #include "base/download.h"
 #include "base/files.h"
+#include "base/frozen.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -256,7 +257,8 @@ static bool mend_token(Pass *pass, Scanner *scanner, GError **error) {
 
 static char *read_config(const char *path, size_t room, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
-    FILE *file = fopen(path, "rbe");
+    g_autofree char *read = frozen_path(path);
+    FILE *file = fopen(read, "rbe");
     char buffer[1 << 16];
     while (file && text->len <= room && !feof(file) && !ferror(file))
         g_string_append_len(text, buffer, (gssize)fread(buffer, 1, sizeof buffer, file));

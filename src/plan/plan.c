@@ -6,6 +6,8 @@ void plan_free(Plan *plan) {
     g_ptr_array_unref(plan->sweeps);
     json_decref(plan->config_files);
     json_decref(plan->figures);
+    g_ptr_array_unref(plan->slurm.setup);
+    g_ptr_array_unref(plan->slurm.options);
     g_free(plan->name);
     g_free(plan->folder);
     g_free(plan);
@@ -37,6 +39,7 @@ static bool check_top_level(const Config *config, GError **error) {
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_ptr_array_add(keys, "sweeps");
     g_ptr_array_add(keys, "figures");
+    g_ptr_array_add(keys, "slurm");
     g_ptr_array_add(keys, "collection_url");
     if (!setting_member(root, "sweeps"))
         g_ptr_array_add(keys, "name");
@@ -113,7 +116,11 @@ static void separate_labels(const Plan *plan) {
             }
 }
 
-Plan *plan_load(const char *path, bool (*has_gpu)(void), GError **error) {
+static bool always(void) {
+    return true;
+}
+
+Plan *plan_load(const char *path, PlanSite site, GError **error) {
     g_autoptr(Config) config = config_load(path, error);
     if (!config || !check_top_level(config, error))
         return NULL;
@@ -124,9 +131,12 @@ Plan *plan_load(const char *path, bool (*has_gpu)(void), GError **error) {
                    .figures = read_figures(config, error),
                    .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
                    .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
-                   .cases = g_ptr_array_new_with_free_func(g_free)};
-    if (!plan->figures)
+                   .cases = g_ptr_array_new_with_free_func(g_free),
+                   .slurm = {.setup = g_ptr_array_new(), .options = g_ptr_array_new()}};
+    if (!plan->figures || !slurm_read(setting_member(config_root_setting(&config->tree), "slurm"),
+                                      &plan->slurm, error))
         return NULL;
+    bool (*has_gpu)(void) = site.or_job_has && slurm_has_gpus(&plan->slurm) ? always : site.has_gpu;
     char *ending = strrchr(plan->name, '.');
     if (ending && ending != plan->name)
         *ending = '\0';

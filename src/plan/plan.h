@@ -84,7 +84,19 @@ typedef struct {
     const DeviceKind *device;
     const char *values[MOST_AXES]; /* NULL where an axis does not apply */
     Digest id;
+    int shard; /* 0 until the plan is split */
 } Case;
+
+/* The `slurm` group. What it leaves out is NULL or 0. */
+typedef struct {
+    bool given;
+    const char *partition, *account, *time, *gpus, *memory;
+    double seconds; /* `time` */
+    int64_t cpus, shards, concurrent;
+    GPtrArray *setup, *options;
+} Slurm;
+
+bool slurm_has_gpus(const Slurm *slurm);
 
 typedef struct {
     char *name;   /* of the config file, without its ending */
@@ -92,10 +104,20 @@ typedef struct {
     json_t *config_files, *figures;
     GPtrArray *sweeps, *rosters, *cases;
     size_t runs;
+    Slurm slurm;
 } Plan;
 
-/* `has_gpu` is asked only where the config leaves the devices open. */
-Plan *plan_load(const char *path, bool (*has_gpu)(void), GError **error);
+/* What decides whether a sweep that names no devices runs on GPUs. */
+typedef struct {
+    bool (*has_gpu)(void);
+    bool or_job_has; /* the GPUs that the `slurm` group asks for count too */
+} PlanSite;
+
+Plan *plan_load(const char *path, PlanSite site, GError **error);
+
+/* Completes the `slurm` group with the GPUs and CPUs that the sweeps need, or fails if it has too
+ * few. */
+bool plan_fit_job(Plan *plan, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 

@@ -33,6 +33,9 @@ void kernel_free(Kernel *kernel);
 /* rules.c: `zip`, `exclude` and `sample`. */
 bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error);
 
+/* slurm.c. `group` may be NULL. */
+bool slurm_read(const Setting *group, Slurm *slurm, GError **error);
+
 /* expand.c */
 double sweep_count_runs(const Sweep *sweep, const Rules *rules);
 bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error);

@@ -23,9 +23,12 @@ double case_run_seconds(const Case *c) {
     return 0.005 + 5 * call + sampling;
 }
 
+static double case_seconds(const Case *c) {
+    return case_run_seconds(c) * c->roster->variants->len;
+}
+
 static void batch_free(Batch *batch) {
-    if (batch)
-        g_ptr_array_unref(batch->cases);
+    g_ptr_array_unref(batch->cases);
     g_free(batch);
 }
 
@@ -37,17 +40,15 @@ static Batch *add_batch(GPtrArray *batches, const Case *first) {
     return batch;
 }
 
-static double case_seconds(const Case *c) {
-    return case_run_seconds(c) * c->roster->variants->len;
-}
-
-static GPtrArray *group_by_input(const Plan *plan) {
+GPtrArray *plan_batches(const Plan *plan, int shard) {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(Case, c, plan->cases) {
+        if (shard && c->shard != shard)
+            continue;
         const Sweep *sweep = c->roster->sweep;
-        char *key = g_strdup_printf("%s %ld %lu %s", sweep->workload->name, case_size(c),
-                                    c->input->path ? 0 : sweep->seed, c->input->id);
+        char *key = g_strdup_printf("%s %s %ld %lu %s", c->device->name, sweep->workload->name,
+                                    case_size(c), c->input->path ? 0 : sweep->seed, c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
@@ -59,13 +60,10 @@ static GPtrArray *group_by_input(const Plan *plan) {
 }
 
 /* Cuts batches that would unbalance the shards, though each piece then loads the input again. */
-static GPtrArray *cut_batches(const GPtrArray *batches, int shards) {
-    double total = 0;
-    FOR_EACH(const Batch, batch, batches)
-        total += batch->seconds;
+static GPtrArray *cut_batches(const GPtrArray *batches, double share) {
     GPtrArray *pieces = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     FOR_EACH(const Batch, batch, batches) {
-        double limit = total / shards * (batch->load_seconds < 0.05 * batch->seconds ? 0.25 : 1);
+        double limit = share * (batch->load_seconds < 0.05 * batch->seconds ? 0.25 : 1);
         Batch *piece = NULL;
         FOR_EACH(Case, c, batch->cases) {
             double seconds = case_seconds(c);
@@ -79,34 +77,51 @@ static GPtrArray *cut_batches(const GPtrArray *batches, int shards) {
     return pieces;
 }
 
-static int costliest_first(const void *a, const void *b, void *pieces) {
-    double x = ((Batch *)((GPtrArray *)pieces)->pdata[*(const guint *)a])->seconds;
-    double y = ((Batch *)((GPtrArray *)pieces)->pdata[*(const guint *)b])->seconds;
+static int costliest_first(const void *a, const void *b) {
+    double x = (*(Batch *const *)a)->seconds, y = (*(Batch *const *)b)->seconds;
     return (x < y) - (x > y);
 }
 
-GPtrArray *plan_batches(const Plan *plan, int shard, int shards) {
-    g_autoptr(GPtrArray) batches = group_by_input(plan);
-    if (shards == 1)
-        return g_steal_pointer(&batches);
-
-    /* The costliest piece goes to the shard with the least, and so on down. */
-    g_autoptr(GPtrArray) pieces = cut_batches(batches, shards);
-    g_autoptr(GArray) order = g_array_new(false, false, sizeof(guint));
-    for (guint i = 0; i < pieces->len; i++)
-        g_array_append_val(order, i);
-    g_array_sort_with_data(order, costliest_first, pieces);
-    double *loads = g_new0(double, shards);
-    GPtrArray *own = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
-    for (guint i = 0; i < order->len; i++) {
-        void **piece = &pieces->pdata[g_array_index(order, guint, i)];
+/* The costliest piece goes to the shard with the least, and so on down. */
+static void deal(const GPtrArray *batches, int shards, double *loads, Balance *balance) {
+    double total = 0;
+    FOR_EACH(const Batch, batch, batches) {
+        total += batch->seconds;
+        FOR_EACH(const Case, c, batch->cases)
+            balance->least = fmax(balance->least, batch->load_seconds + case_seconds(c));
+    }
+    balance->total += total;
+    g_autoptr(GPtrArray) pieces = cut_batches(batches, total / shards);
+    g_ptr_array_sort(pieces, costliest_first);
+    FOR_EACH(const Batch, piece, pieces) {
         int least = 0;
         for (int s = 1; s < shards; s++)
             least = loads[s] < loads[least] ? s : least;
-        loads[least] += ((Batch *)*piece)->seconds;
-        if (least == shard - 1)
-            g_ptr_array_add(own, g_steal_pointer(piece));
+        balance->longest = fmax(balance->longest, loads[least] += piece->seconds);
+        FOR_EACH(Case, c, piece->cases)
+            c->shard = least + 1;
     }
-    g_free(loads);
-    return own;
+}
+
+/* The CPU's cases go first, so that nodes with and without a GPU agree on them. */
+Balance plan_split(const Plan *plan, int shards) {
+    g_autoptr(GPtrArray) batches = plan_batches(plan, 0);
+    g_autofree double *loads = g_new0(double, shards);
+    Balance balance = {0};
+    for (const DeviceKind *kind = device_kinds; kind->name; kind++) {
+        g_autoptr(GPtrArray) own = g_ptr_array_new();
+        FOR_EACH(Batch, batch, batches)
+            if (((Case *)batch->cases->pdata[0])->device == kind)
+                g_ptr_array_add(own, batch);
+        deal(own, shards, loads, &balance);
+    }
+    balance.least = fmax(balance.least, balance.total / shards);
+    return balance;
+}
+
+int plan_job_shards(const Plan *plan) {
+    enum { SHARD_SECONDS = 600, USUAL_MOST = 64 };
+    return plan->slurm.shards
+               ? (int)plan->slurm.shards
+               : (int)fmin(ceil(plan_split(plan, 1).total / SHARD_SECONDS), USUAL_MOST);
 }

@@ -4,16 +4,29 @@
 
 #include "plan/plan.h"
 
+enum { MOST_SHARDS = 100000 };
+
 Cost case_cost(const Case *c);
 
 /* Of measuring one run of the case, without loading its input. */
 double case_run_seconds(const Case *c);
 
-/* Cases that need the same input loaded, in the order of the plan. */
+/* Cases that need the same input loaded on one kind of device, in the order of the plan. */
 typedef struct {
     GPtrArray *cases;
     double load_seconds, seconds; /* the second includes the first */
 } Batch;
 
-/* The batches of shard `shard` of `shards`, counted from 1. */
-GPtrArray *plan_batches(const Plan *plan, int shard, int shards);
+/* Of one shard, after plan_split, or for 0 of the whole plan. */
+GPtrArray *plan_batches(const Plan *plan, int shard);
+
+/* Estimated seconds: of all, of the longest shard, and the least that that could be. */
+typedef struct {
+    double total, longest, least;
+} Balance;
+
+/* Sets each case's shard, counted from 1. */
+Balance plan_split(const Plan *plan, int shards);
+
+/* How many shards `submit` makes. */
+int plan_job_shards(const Plan *plan);

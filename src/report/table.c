@@ -55,8 +55,10 @@ static void mark_best(Row *rows, size_t count) {
                 (!newest || rows[end].result->group->time > newest->result->group->time))
                 newest = &rows[end];
         }
-        if (newest && end - first > 1 && !missing)
+        if (newest && end - first > 1 && !missing) {
             newest->best = newest->result->winner == marks || rivals == 1;
+            newest->unconfirmed = !newest->best;
+        }
     }
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     const Result *result;   /* NULL where the run is still to do */
     const Result *baseline; /* what `speedup` is against */
     Estimate speedup;
-    bool best; /* of its kernel's tunings on this case */
+    bool best;        /* of its kernel's tunings on this case */
+    bool unconfirmed; /* they are all done, but the best is not yet measured again */
 } Row;
 
 static inline bool row_ok(const Row *row) {

@@ -71,6 +71,18 @@ const GPtrArray *builds_all(const Builds *builds) {
     return builds->all;
 }
 
+GPtrArray *builds_files(const Builds *builds) {
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *ours = installed_path("include/ksweep/");
+    g_autofree char **paths =
+        (char **)g_hash_table_get_keys_as_array(builds->compilers.digests, NULL);
+    for (char **path = paths; *path; path++)
+        if (g_file_test(*path, G_FILE_TEST_IS_REGULAR) && !g_str_has_prefix(*path, ours) &&
+            !g_regex_match_simple("\\.so[.\\d]*$", *path, G_REGEX_RAW, 0))
+            g_ptr_array_add(files, g_strdup(*path));
+    return files;
+}
+
 char *built_in_path(const Workload *workload, const BuiltIn *built_in, const char *precision) {
     return installed_path("lib/ksweep/%s/%s/%s-%s.so", workload->name, built_in->device,
                           built_in->file, precision);

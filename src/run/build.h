@@ -36,4 +36,7 @@ bool builds_make(Builds *builds, Progress *progress, GError **error);
 
 const GPtrArray *builds_all(const Builds *builds);
 
+/* The absolute paths of the sources, headers and static libraries that the builds are made from. */
+GPtrArray *builds_files(const Builds *builds);
+
 char *built_in_path(const Workload *workload, const BuiltIn *built_in, const char *precision);

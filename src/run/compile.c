@@ -1,6 +1,7 @@
 #include "run/compile.h"
 
 #include "base/files.h"
+#include "base/frozen.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -44,7 +45,8 @@ static const char *content_of(Compilers *compilers, const char *file) {
     }
     digest = g_new0(Digest, 1);
     g_hash_table_insert(compilers->digests, path, digest);
-    digest_file(path, digest, NULL);
+    g_autofree char *read = frozen_path(path);
+    digest_file(read, digest, NULL);
     return digest->text;
 }
 
@@ -79,7 +81,7 @@ static const char *version_of(Compilers *compilers, const char *path) {
 
 /* What is compiled. Tuning values go in here, not on the command line, which nvcc hands to a shell.
  */
-static char *wrapper_text(const Build *build) {
+static char *wrapper_text(const Build *build, const char *source) {
     const Kernel *kernel = build->variant->kernel;
     g_autofree char *precision = g_ascii_strup(build->precision, -1);
     GString *text = g_string_new(NULL);
@@ -88,7 +90,7 @@ static char *wrapper_text(const Build *build) {
     for (size_t i = 0; i < kernel->parameters; i++)
         g_string_append_printf(text, "#define %s %s\n", kernel->tune[i].key,
                                variant_value(build->variant, i));
-    g_string_append_printf(text, "#include \"%s\"\n", kernel->source);
+    g_string_append_printf(text, "#include \"%s\"\n", source);
     return g_string_free(text, false);
 }
 
@@ -150,7 +152,7 @@ static void append_named_files(Compilers *compilers, const GPtrArray *arguments,
 static Digest digest_own(Compilers *compilers, const Build *build) {
     const Kernel *kernel = build->variant->kernel;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autofree char *wrapper = wrapper_text(build);
+    g_autofree char *wrapper = wrapper_text(build, kernel->source);
     g_autoptr(GPtrArray) arguments = g_ptr_array_copy(kernel->flags, NULL, NULL);
     g_ptr_array_extend(arguments, kernel->libraries, NULL, NULL);
     g_string_printf(text, "%s\n%s\n%s", wrapper, kernel->compiler ? kernel->compiler : "",
@@ -232,6 +234,32 @@ static char *scratch_file(const Job *job, const char *extension) {
     return g_strconcat(job->scratch, "/ksweep-unit", extension, NULL);
 }
 
+/* Each folder that is searched gets its frozen copy before it, and each file is replaced by its
+ * own. Only what is not frozen, such as a header for one processor alone, is then read as it is
+ * now. */
+static void prefer_frozen(const Compilers *compilers, const Build *build, GPtrArray *arguments) {
+    g_autofree char *beside_source = g_path_get_dirname(build->variant->kernel->source);
+    g_ptr_array_add(arguments, g_strconcat("-I", beside_source, NULL));
+    for (guint i = 1; i < arguments->len; i++) {
+        if ((same(arguments->pdata[i], "-I") || same(arguments->pdata[i], "-L")) &&
+            i + 1 < arguments->len) {
+            g_autofree char *option = g_ptr_array_steal_index(arguments, i);
+            g_autofree char *folder = arguments->pdata[i];
+            arguments->pdata[i] = g_strconcat(option, folder, NULL);
+        }
+        const char *argument = arguments->pdata[i];
+        int option = starts_with(argument, "-I") || starts_with(argument, "-L") ? 2 : 0;
+        g_autofree char *path = resolve_path(compilers->folder, argument + option);
+        g_autofree char *copy = frozen_path(path);
+        if (!option && !g_file_test(copy, G_FILE_TEST_IS_REGULAR))
+            continue;
+        g_autofree char *given = arguments->pdata[i];
+        arguments->pdata[i] = g_strdup_printf("%.*s%s", option, given, copy);
+        if (option)
+            g_ptr_array_insert(arguments, (int)++i, g_strdup_printf("%.2s%s", given, path));
+    }
+}
+
 static Command *command_for(const Compilers *compilers, const char *compiler, Job *job) {
     const Build *build = job->build;
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
@@ -249,6 +277,8 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
     g_ptr_array_add(arguments, scratch_file(job, ".so"));
     g_ptr_array_add(arguments, scratch_file(job, build->variant->kernel->device->extension));
     add_libraries(compilers, job, arguments);
+    if (frozen_in_use())
+        prefer_frozen(compilers, build, arguments);
     g_ptr_array_add(arguments, NULL);
     Command *command = command_new((const char **)arguments->pdata, compilers->folder,
                                    MAX(build->sweep->timeout, 600));
@@ -283,13 +313,23 @@ bool compile_start(Compilers *compilers, Build *build, Command **command, GError
                  version,
                  g_get_real_time()};
     *command = command_for(compilers, compiler, job);
-    g_autofree char *wrapper = wrapper_text(build);
+    const char *source = build->variant->kernel->source;
+    g_autofree char *read = g_path_is_absolute(source) ? frozen_path(source) : g_strdup(source);
+    g_autofree char *wrapper = wrapper_text(build, read);
     g_autofree char *path = scratch_file(job, build->variant->kernel->device->extension);
     return write_file(path, wrapper, strlen(wrapper), error);
 }
 
+/* A manifest serves frozen and other runs alike. */
+static json_t *header_name(const Compilers *compilers, const char *path) {
+    g_autofree char *original =
+        frozen_original(path) ? g_canonicalize_filename(frozen_original(path), NULL) : NULL;
+    g_autofree char *name = original ? relative_path(compilers->folder, original) : g_strdup(path);
+    return json_string(name);
+}
+
 /* The files in the compiler's make rule, without the wrapper, the toolkit's and ksweep's. */
-static json_t *read_headers(const Job *job) {
+static json_t *read_headers(const Compilers *compilers, const Job *job) {
     g_autofree char *path = scratch_file(job, ".d");
     g_autofree char *ours = installed_path("include/ksweep/");
     g_autofree char *text = NULL;
@@ -307,7 +347,7 @@ static json_t *read_headers(const Job *job) {
         g_autofree char *real = word->str[0] == '/' ? realpath(word->str, NULL) : NULL;
         if (word->len && !starts_with(word->str, job->scratch) && !starts_with(word->str, ours) &&
             !(real && job->toolkit && starts_with(real, job->toolkit)))
-            json_array_append_new(headers, json_string(word->str));
+            json_array_append_new(headers, header_name(compilers, word->str));
         g_string_truncate(word, 0);
     }
     return headers;
@@ -331,10 +371,10 @@ static bool edited_meanwhile(const Compilers *compilers, const Job *job, const j
 static bool store(Compilers *compilers, const Job *job, GError **error) {
     g_autoptr(GPtrArray) flags = flags_for(job->build, job->build->target);
     g_autofree char *flag_text = text_join(flags, " ");
-    g_autoptr(json_t) manifest = json_pack("{so}", "headers", read_headers(job));
+    g_autoptr(json_t) manifest = json_pack("{so}", "headers", read_headers(compilers, job));
     put_text(manifest, "compiler", job->version);
     put_text(manifest, "flags", flag_text);
-    if (edited_meanwhile(compilers, job, json_object_get(manifest, "headers")))
+    if (!frozen_in_use() && edited_meanwhile(compilers, job, json_object_get(manifest, "headers")))
         return fail(error, "error: its source changed while it was being compiled; run again");
     g_autofree char *object = follow_manifest(compilers, job->build, job->recipe, manifest);
     g_autofree char *built = scratch_file(job, ".so");

@@ -46,7 +46,7 @@ size_t fetch_inputs(const GPtrArray *inputs, Progress *progress) {
     return failed;
 }
 
-bool run_prepare(const Plan *plan, Progress *progress, GError **error) {
+Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError **error) {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(Builds) builds = builds_new(plan);
     FOR_EACH(const Case, c, plan->cases) {
@@ -58,14 +58,16 @@ bool run_prepare(const Plan *plan, Progress *progress, GError **error) {
                            i ? member_text(json_array_get(devices, i - 1), "target") : ANY_TARGET);
         }
     }
-    size_t not_fetched = fetch_inputs(inputs, progress), not_built = 0;
+    size_t not_fetched = download ? fetch_inputs(inputs, progress) : 0, not_built = 0;
     if (!builds_make(builds, progress, error))
-        return false;
+        return NULL;
     FOR_EACH(const Build, build, builds_all(builds))
         if (build->log && !not_built++)
             notice("%s does not compile:\n%s", build->variant->label, build->log);
-    if (not_fetched || not_built)
-        return fail(error, "%s and %s failed", text_count(not_fetched, "download").text,
-                    text_count(not_built, "build").text);
-    return true;
+    if (not_fetched || not_built) {
+        error_set(error, ERROR_FAILED, "%s and %s failed", text_count(not_fetched, "download").text,
+                  text_count(not_built, "build").text);
+        return NULL;
+    }
+    return g_steal_pointer(&builds);
 }

@@ -27,7 +27,6 @@ static void lane_free(Lane *lane) {
 static void sweeping_clear(Sweeping *sweeping) {
     g_ptr_array_unref(sweeping->lanes);
     g_ptr_array_unref(sweeping->batches);
-    builds_free(sweeping->builds);
     g_clear_pointer(&sweeping->schedule.writer, writer_close);
     g_hash_table_unref(sweeping->schedule.announced);
 }
@@ -95,8 +94,12 @@ static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, L
     return true;
 }
 
-static bool open_journal(Sweeping *sweeping, const Plan *plan, const char *shard, GError **error) {
+static bool open_journal(Sweeping *sweeping, const Plan *plan, GError **error) {
     Schedule *schedule = &sweeping->schedule;
+    g_autofree char *shard =
+        g_strdup_printf("%d/%d", sweeping->options->shard, sweeping->options->shards);
+    if (!(schedule->writer = writer_open(sweeping->options->folder, shard, error)))
+        return false;
     g_autoptr(GString) text = record_plan(plan, true);
     g_autoptr(json_t) session = record_session(plan, shard);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -114,7 +117,7 @@ static bool open_journal(Sweeping *sweeping, const Plan *plan, const char *shard
 static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
     Schedule *schedule = &sweeping->schedule;
     FOR_EACH(const Build, build, builds_all(sweeping->builds))
-        if (build->variant->kernel->source &&
+        if (build->variant->kernel->source && (build->object || build->log) &&
             !schedule_revise(schedule, build->name, build->source.text, "", error))
             return false;
     FOR_EACH(const Sweep, sweep, plan->sweeps) {
@@ -173,31 +176,40 @@ static bool measure(Sweeping *sweeping, GError **error) {
     return measured;
 }
 
-GHashTable *run_plan(const Plan *plan, const RunOptions *options, Journal *journal,
-                     GError **error) {
-    g_autofree char *shard = g_strdup_printf("%d/%d", options->shard, options->shards);
-    g_auto(Sweeping) sweeping = {options,
-                                 plan_batches(plan, options->shard, options->shards),
-                                 g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
-                                 builds_new(plan),
-                                 {journal, NULL, intern(options->folder), options->progress,
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                  .done = 0}};
-    if (!find_devices(&sweeping, plan, error) ||
-        !(sweeping.schedule.writer = writer_open(options->folder, shard, error)) ||
-        !open_journal(&sweeping, plan, shard, error) ||
+static Sweeping sweeping_new(const Plan *plan, const RunOptions *options, Builds *builds,
+                             Journal *journal) {
+    bool split = options->shards > 1 || !options->shard;
+    if (split)
+        plan_split(plan, options->shards);
+    return (Sweeping){options,
+                      plan_batches(plan, split ? options->shard : 0),
+                      g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+                      builds,
+                      {journal, NULL, intern(options->folder), options->progress,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0}};
+}
+
+static bool read_back(const RunOptions *options, Journal *journal, GError **error) {
+    return journal_read_logs(journal, options->folder, error) && journal_read_plans(journal, error);
+}
+
+bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, bool *progressed,
+              GError **error) {
+    g_autoptr(Builds) builds = builds_new(plan);
+    g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
+    if (!find_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
         !visit_cases(&sweeping, want_builds, error) ||
-        !builds_make(sweeping.builds, options->progress, error))
-        return NULL;
-    if (!revise(&sweeping, plan, error))
-        return NULL;
+        !builds_make(builds, options->progress, error) || !revise(&sweeping, plan, error))
+        return false;
     if (!stop_signal() && !(visit_cases(&sweeping, add_task, error) && measure(&sweeping, error)))
-        return NULL;
-    if (!journal_read_logs(journal, options->folder, error) || !journal_read_plans(journal, error))
-        return NULL;
-    GHashTable *own = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH(const Batch, batch, sweeping.batches)
-        FOR_EACH(Case, c, batch->cases)
-            g_hash_table_add(own, c->id.text);
-    return own;
+        return false;
+    *progressed = sweeping.schedule.done > 0;
+    return read_back(options, journal, error);
+}
+
+bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, Journal *journal,
+                  GError **error) {
+    g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
+    return open_journal(&sweeping, plan, error) && revise(&sweeping, plan, error) &&
+           read_back(options, journal, error);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "journal/journal.h"
-#include "plan/plan.h"
-#include "run/progress.h"
+#include "run/build.h"
 
 typedef struct {
     const char *folder;
@@ -12,9 +11,14 @@ typedef struct {
     Progress *progress;
 } RunOptions;
 
-/* Measures what the folder's journal lacks, and leaves all of that read into `journal`, which is
- * new. Returns the ids of the shard's cases. */
-GHashTable *run_plan(const Plan *plan, const RunOptions *options, Journal *journal, GError **error);
+/* Measures what the folder's journal lacks of a shard, and leaves all of that read into `journal`,
+ * which is new. `progressed` says whether any run was finished. */
+bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, bool *progressed,
+              GError **error);
 
-/* Downloads and compiles all that the plan needs, for this machine and for any other. */
-bool run_prepare(const Plan *plan, Progress *progress, GError **error);
+/* The same, but it only journals the plan and the kernels' sources, for jobs that are to come. */
+bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, Journal *journal,
+                  GError **error);
+
+/* Compiles all that the plan needs, for this machine and for any other, and may download it too. */
+Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError **error);

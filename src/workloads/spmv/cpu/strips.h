@@ -97,7 +97,7 @@ ISA_FUNCTION void ISA_NAME(multiply_strips)(Strips a, bool by_instruction, const
             ISA_NAME(add_groups)(&a, strip, true, by_instruction, x, y + strip->row);
         else
             ISA_NAME(add_groups)
-            (&a, strip, false, by_instruction, x + strip->first_column, y + strip->row);
+        (&a, strip, false, by_instruction, x + strip->first_column, y + strip->row);
     }
 }
 

@@ -1,0 +1,32 @@
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^.define KSWEEP_VERSION "\(.*\)"/\1/p' src/base/base.h)
+TO = $(DESTDIR)$(PREFIX)
+# Files at the same place below $(B) and PREFIX.
+INSTALLED = $(patsubst $(B)/%,%,$(filter-out $(B)/ksweep,$(PRODUCT)))
+DISTRIBUTED := .ci .clang-format .clang-tidy .gitattributes .gitignore CHANGELOG.md LICENSE Makefile \
+    README.md configs data docs include packaging plots src tests
+
+.PHONY: install uninstall dist bundle
+
+# `install` replaces a file rather than writing into it, so running sweeps keep what they have loaded.
+install: all
+	$(Q)install -Dm755 $(B)/bin/ksweep "$(TO)/bin/ksweep"
+	$(Q)for file in $(INSTALLED); do install -Dm644 $(B)/$$file "$(TO)/$$file" || exit; done
+	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep" LICENSE README.md CHANGELOG.md
+	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep/docs" docs/*.md
+	$(Q)install -Dm644 packaging/ksweep.1 "$(TO)/share/man/man1/ksweep.1"
+	$(Q)install -Dm644 packaging/ksweep.bash "$(TO)/share/bash-completion/completions/ksweep"
+	$(Q)sed 's/@VERSION@/$(VERSION)/' packaging/ksweep.pc | install -Dm644 /dev/stdin "$(TO)/lib/pkgconfig/ksweep.pc"
+	@echo "Installed $(TO)/bin/ksweep. Try: ksweep run $(PREFIX)/share/ksweep/configs/demo.cfg"
+
+uninstall:
+	cd "$(TO)" && rm -rf bin/ksweep include/ksweep lib/ksweep lib/pkgconfig/ksweep.pc share/ksweep \
+	    share/doc/ksweep share/man/man1/ksweep.1 share/bash-completion/completions/ksweep
+
+dist:
+	$(Q)tar -czf $(B)/ksweep-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+	    --exclude=__pycache__ --exclude=env --exclude=results --transform='s,^,ksweep-$(VERSION)/,' $(DISTRIBUTED)
+	@echo "$(B)/ksweep-$(VERSION).tar.gz"
+
+bundle: all
+	$(Q)sh packaging/bundle.sh $(B) $(B)/bundle

@@ -1,0 +1,19 @@
+/* Copies of a config and its kernels, which queued jobs read in place of the originals. A copy has
+ * the original's absolute path below a folder of the cache. */
+#pragma once
+
+#include "base/base.h"
+
+/* Copies files, given by absolute paths, and returns the folder. The same files give the same one.
+ */
+char *frozen_make(GPtrArray *paths, GError **error);
+
+/* From here on, this process reads from such a folder. */
+bool frozen_use(const char *folder, GError **error);
+bool frozen_in_use(void);
+
+/* The copy of a file or folder if there is one, and otherwise the path itself. */
+char *frozen_path(const char *path);
+
+/* What a path is the copy of, or NULL. */
+const char *frozen_original(const char *path);

@@ -1,0 +1,142 @@
+#include "base/files.h"
+#include "base/frozen.h"
+#include "base/process.h"
+#include "cli/cli.h"
+#include "cluster/jobs.h"
+#include "plan/shard.h"
+#include "report/report.h"
+#include "run/run.h"
+
+static char *out;
+static gboolean dry_run, retry;
+
+static bool write_script(const Submission *submission, const char *name, const char *text,
+                         char **path, GError **error) {
+    *path = g_build_filename(submission->folder, SLURM_FOLDER, name, NULL);
+    return write_file(*path, text, strlen(text), error);
+}
+
+static bool hand_over(const Submission *submission, const json_t *earlier, GError **error) {
+    g_autofree char *shards = script_for_shards(submission, error);
+    g_autofree char *report = script_for_report(submission);
+    g_autofree char *shards_path = NULL;
+    g_autofree char *report_path = NULL;
+    if (!shards || !write_script(submission, "report.sh", report, &report_path, error))
+        return false;
+    if (dry_run) {
+        g_autoptr(GString) text = g_string_new(shards);
+        print(text);
+        return true;
+    }
+    g_autofree char *job = write_script(submission, "shards.sh", shards, &shards_path, error)
+                               ? jobs_submit(shards_path, NULL, error)
+                               : NULL;
+    if (!job || !jobs_write(submission, earlier, job, error))
+        return false;
+    g_autofree char *report_job = jobs_submit(report_path, job, error);
+    g_autofree char *folder = text_shell_word(submission->folder);
+    if (!report_job)
+        return fail_within(
+            error, "the shards are job %s, and after them you must run `ksweep report %s`: ", job,
+            folder);
+    say("Submitted %u of %s as job %s, and the report as job %s.\nProgress: ksweep status "
+        "%s\nLogs:     %s/" SLURM_FOLDER "/",
+        submission->wanted->len, text_count(submission->shards, "shard").text, job, report_job,
+        folder, submission->folder);
+    return true;
+}
+
+/* The shards with something to do that no task is at. */
+static void choose_shards(const Journal *journal, int shards, const json_t *states,
+                          GArray *wanted) {
+    g_autoptr(Table) table = table_new(journal, 0);
+    g_autofree Counts *counts = count_shards(table, shards);
+    for (int shard = 1; shard <= shards; shard++)
+        if ((counts[shard].missing || counts[shard].unconfirmed || (retry && counts[shard].runs)) &&
+            !jobs_state_is_active(member_text(states, text_whole(shard).text)))
+            g_array_append_val(wanted, shard);
+}
+
+static bool submit_frozen(Submission submission, Builds *builds, GError **error) {
+    g_autoptr(json_t) earlier = jobs_read(submission.folder);
+    g_autoptr(json_t) states = dry_run ? NULL : jobs_states(earlier);
+    const char *shard, *active = NULL;
+    json_t *state;
+    json_object_foreach(states, shard, state)
+        if (jobs_state_is_active(json_string_value(state)))
+            active = member_text(json_object_get(earlier, "jobs"), shard);
+    if (active && !jobs_match(&submission, earlier))
+        return fail_as(error, ERROR_USAGE,
+                       "job %s is still at an earlier version of this sweep in %s; wait for it, "
+                       "scancel it, or choose another --out",
+                       active, submission.folder);
+    g_autoptr(Journal) journal = journal_new(false);
+    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(int));
+    RunOptions options = {submission.folder, 0, submission.shards};
+    if (!dry_run && !run_announce(submission.plan, &options, builds, journal, error))
+        return false;
+    if (!dry_run)
+        choose_shards(journal, submission.shards, states, wanted);
+    for (int all = 1; dry_run && all <= submission.shards; all++)
+        g_array_append_val(wanted, all);
+    submission.wanted = wanted;
+    if (!wanted->len)
+        say(active ? "Nothing to submit: what is missing is in the queue already."
+                   : "Nothing to submit: no run is missing. --retry runs the failures again.");
+    return !wanted->len || hand_over(&submission, earlier, error);
+}
+
+static bool job_has_gpus;
+
+static bool ask_job(void) {
+    return job_has_gpus;
+}
+
+/* As its tasks will see it: GPUs that one sweep needs are a default for the others too. */
+static Plan *load_for_job(const char *path, GError **error) {
+    g_autoptr(Plan) plan = load_checked_plan(path, (PlanSite){ask_job, true}, NULL, error);
+    bool had_gpus = plan && (job_has_gpus || slurm_has_gpus(&plan->slurm));
+    if (!plan || !plan_fit_job(plan, error))
+        return NULL;
+    job_has_gpus = slurm_has_gpus(&plan->slurm);
+    return job_has_gpus && !had_gpus ? load_for_job(path, error) : g_steal_pointer(&plan);
+}
+
+static int submit(char **operands, GError **error) {
+    g_autoptr(Plan) plan = load_for_job(operands[0], error);
+    if (!plan)
+        return EXIT_USAGE;
+    g_autofree char *config = g_canonicalize_filename(operands[0], NULL);
+    g_autofree char *relative = result_folder(plan, out);
+    g_autofree char *folder = g_canonicalize_filename(relative, NULL);
+    stop_on_signals();
+    g_autoptr(Builds) builds = report_check_folder(folder, error)
+                                   ? run_prepare(plan, !dry_run, console_progress, error)
+                                   : NULL;
+    if (!builds || stop_signal())
+        return builds ? EXIT_SIGNAL + stop_signal() : EXIT_PROBLEM;
+    g_autoptr(GPtrArray) files = builds_files(builds);
+    const char *name;
+    json_t *text;
+    json_object_foreach(plan->config_files, name, text)
+        g_ptr_array_add(files, resolve_path(plan->folder, name));
+    g_autofree char *frozen = frozen_make(files, error);
+    Submission submission = {plan, config, frozen, folder, plan_job_shards(plan), .retry = retry};
+    return frozen && submit_frozen(submission, builds, error) ? EXIT_OK : EXIT_PROBLEM;
+}
+
+const CliCommand submit_command = {
+    "submit",
+    "CONFIG",
+    "Run what is not yet done as a Slurm job array",
+    "  ksweep submit sweep.cfg && ksweep status results/sweep\n  ksweep submit sweep.cfg --dry-run "
+    "> job.sh",
+    1,
+    1,
+    (const GOptionEntry[]){OUT_OPTION(&out),
+                           {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run,
+                            "Print the script; download and submit nothing", NULL},
+                           {"retry", 0, 0, G_OPTION_ARG_NONE, &retry,
+                            "Submit every shard, and run the failures again", NULL},
+                           {0}},
+    submit};

@@ -1,0 +1,137 @@
+#include "cluster/script.h"
+
+#include "base/files.h"
+#include "base/text.h"
+
+/* sbatch splits a directive at spaces, and knows quotes, backslashes and comments. */
+static void append_word(GString *script, const char *word) {
+    bool plain = !word[strcspn(word, " \t\"'\\#")];
+    g_string_append(script, plain ? "" : "\"");
+    for (; *word; word++)
+        g_string_append_printf(script, "%s%c", strchr("\"\\", *word) ? "\\" : "", *word);
+    g_string_append(script, plain ? "" : "\"");
+}
+
+static void direct(GString *script, const char *option, const char *value) {
+    if (!value)
+        return;
+    g_string_append_printf(script, "#SBATCH --%s=", option);
+    append_word(script, value);
+    g_string_append_c(script, '\n');
+}
+
+/* The report needs no GPU, and no node to itself. */
+static void direct_options(GString *script, const Slurm *slurm, bool measuring) {
+    bool kept = true;
+    for (guint i = 0; i < slurm->options->len; i++) {
+        const char *word = slurm->options->pdata[i];
+        if (*word == '-')
+            kept = measuring || !g_regex_match_simple(
+                                    "^(-[Gco]|--(.*gpu|gres|exclusive|cpus|output))", word, 0, 0);
+        if (!kept)
+            continue;
+        append_word(g_string_append(script, *word == '-' ? "#SBATCH " : " "), word);
+        if (i + 1 == slurm->options->len || *(const char *)slurm->options->pdata[i + 1] == '-')
+            g_string_append_c(script, '\n');
+    }
+}
+
+char *script_job_name(const Plan *plan) {
+    g_autofree char *slug = text_slug(plan->name);
+    return g_strconcat("ksweep-", slug, NULL);
+}
+
+static void direct_common(GString *script, const Submission *submission, const char *suffix,
+                          const char *log) {
+    const Slurm *slurm = &submission->plan->slurm;
+    g_autofree char *stem = script_job_name(submission->plan);
+    g_autofree char *name = g_strconcat(stem, suffix, NULL);
+    direct(script, "job-name", name);
+    g_autoptr(GString) output = g_string_new(submission->folder);
+    g_string_replace(output, "%", "%%", 0);
+    direct(script, "output", g_string_append(output, log)->str);
+    direct(script, "open-mode", "append");
+    direct(script, "partition", slurm->partition);
+    direct(script, "account", slurm->account);
+    direct(script, "mem", slurm->memory);
+}
+
+static void append_quoted(GString *script, const char *before, const char *text) {
+    g_autofree char *word = text_shell_word(text);
+    g_string_append_printf(script, "%s%s", before, word);
+}
+
+/* Up to the program's name. It is exec'd, since Slurm signals the script's own process. */
+static void append_start(GString *script, const Submission *submission) {
+    g_autofree char *cache = cache_path("%s", "");
+    g_autofree char *program = installed_path("bin/ksweep");
+    append_quoted(script, "\nset -e\ncd ", submission->plan->folder);
+    FOR_EACH(const char, line, submission->plan->slurm.setup)
+        g_string_append_printf(script, "\n%s", line);
+    append_quoted(script, "\nexport KSWEEP_CACHE=", cache);
+    if (!slurm_has_gpus(&submission->plan->slurm))
+        g_string_append(script, "\nexport CUDA_VISIBLE_DEVICES=  # the job has no GPU");
+    append_quoted(script, "\nexec ", program);
+}
+
+static void direct_array(GString *script, const Submission *submission) {
+    const int *shards = (const int *)submission->wanted->data;
+    g_string_append(script, "#SBATCH --array=");
+    for (guint first = 0, last = 0; first < submission->wanted->len; first = ++last) {
+        while (last + 1 < submission->wanted->len && shards[last + 1] == shards[last] + 1)
+            last++;
+        g_string_append_printf(script, "%s%d", first ? "," : "", shards[first]);
+        if (last > first)
+            g_string_append_printf(script, "-%d", shards[last]);
+    }
+    if (submission->plan->slurm.concurrent)
+        g_string_append_printf(script, "%%%ld", submission->plan->slurm.concurrent);
+    g_string_append_c(script, '\n');
+}
+
+char *script_for_shards(const Submission *submission, GError **error) {
+    const Slurm *slurm = &submission->plan->slurm;
+    if (strpbrk(submission->folder, "\r\n\\")) {
+        error_set(error, ERROR_USAGE,
+                  "Slurm cannot write its logs below a folder with a backslash or line break in "
+                  "its name; choose another --out");
+        return NULL;
+    }
+    g_autofree char *report = g_build_filename(submission->folder, SLURM_FOLDER, "report.sh", NULL);
+    GString *script =
+        g_string_new("#!/bin/bash\n# Measures a shard of a ksweep sweep in each task. "
+                     "For a report once this job, JOB, has ended:\n");
+    append_quoted(script, "#   sbatch --dependency=afterany:JOB ", report);
+    g_string_append_c(script, '\n');
+    direct_common(script, submission, "", "/" SLURM_FOLDER "/shard-%a.log");
+    direct_array(script, submission);
+    direct(script, "time", slurm->time);
+    g_string_append(script, "#SBATCH --nodes=1\n#SBATCH --ntasks=1\n");
+    if (slurm->cpus)
+        g_string_append_printf(script, "#SBATCH --cpus-per-task=%ld\n", slurm->cpus);
+    if (slurm->gpus && !same(slurm->gpus, "0"))
+        g_string_append_printf(script, "#SBATCH --gres=gpu:%s\n", slurm->gpus);
+    /* Slurm may signal up to a minute sooner, which a short job cannot spare twice. */
+    g_string_append_printf(script, "#SBATCH --requeue\n#SBATCH --signal=B:USR1@%d\n",
+                           slurm->seconds > 0 && slurm->seconds < 600 ? 10 : 60);
+    direct_options(script, slurm, true);
+    append_start(script, submission);
+    append_quoted(script, " run ", submission->config);
+    append_quoted(script, " \\\n    --frozen ", submission->frozen);
+    append_quoted(script, " \\\n    --out ", submission->folder);
+    g_string_append_printf(script, " \\\n    --shard \"$SLURM_ARRAY_TASK_ID/%d\" --requeue%s\n",
+                           submission->shards, submission->retry ? " --retry" : "");
+    return g_string_free(script, false);
+}
+
+char *script_for_report(const Submission *submission) {
+    const Slurm *slurm = &submission->plan->slurm;
+    GString *script =
+        g_string_new("#!/bin/bash\n# Writes the tables and figures of a ksweep sweep.\n");
+    direct_common(script, submission, "-report", "/" SLURM_FOLDER "/report.log");
+    direct(script, "time", slurm->seconds > 1800 ? "30" : slurm->time);
+    direct_options(script, slurm, false);
+    append_start(script, submission);
+    append_quoted(script, " report ", submission->folder);
+    return g_string_free(g_string_append_c(script, '\n'), false);
+}

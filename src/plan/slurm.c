@@ -1,0 +1,102 @@
+/* Reads the `slurm` group. */
+#include "plan/read.h"
+#include "plan/shard.h"
+
+static bool read_text(const Setting *group, const char *key, const char *pattern,
+                      const char *expected, const char **text, GError **error) {
+    const Setting *setting = setting_member(group, key);
+    return setting_text(setting, text, error) &&
+           (!*text || g_regex_match_simple(pattern, *text, G_REGEX_DOLLAR_ENDONLY, 0) ||
+            setting_fail(setting, error, "%s is %s", key, expected));
+}
+
+/* As sbatch reads it: minutes[:seconds], hours:minutes:seconds or days-hours[:minutes[:seconds]].
+ */
+static double seconds_of(const char *time) {
+    g_auto(GStrv) parts = g_strsplit_set(time, "-:", -1);
+    static const double units[] = {86400, 3600, 60, 1};
+    const double *unit = strchr(time, '-')           ? units
+                         : g_strv_length(parts) == 3 ? units + 1
+                                                     : units + 2;
+    double seconds = 0;
+    for (char **part = parts; *part; part++)
+        seconds += g_ascii_strtod(*part, NULL) * *unit++;
+    return seconds;
+}
+
+static bool read_options(const Setting *options, Slurm *slurm, GError **error) {
+    if (!setting_arguments(options, slurm->options, error))
+        return false;
+    const char *previous = NULL;
+    FOR_EACH(const char, option, slurm->options) {
+        if (strpbrk(option, "\r\n") || (*option != '-' && (!previous || *previous != '-')))
+            return setting_fail(options, error,
+                                "options are sbatch's, as in options = [\"--qos=long\"]");
+        if (g_regex_match_simple("^(-a|--(array|signal|wrap)\\b)", option, 0, 0))
+            return setting_fail(options, error, "ksweep sets %s itself", option);
+        previous = option;
+    }
+    return true;
+}
+
+bool slurm_has_gpus(const Slurm *slurm) {
+    bool asked = slurm->gpus && !same(slurm->gpus, "0");
+    FOR_EACH(const char, option, slurm->options)
+        asked |= g_regex_match_simple("^(-G|--gpus|--gres=.*gpu|gpu:)", option, 0, 0);
+    return asked;
+}
+
+bool slurm_read(const Setting *group, Slurm *slurm, GError **error) {
+    static const char *const keys[] = {"partition", "account", "time",   "gpus",
+                                       "cpus",      "memory",  "shards", "concurrent",
+                                       "setup",     "options", NULL};
+    const char *name = "^[[:graph:]]+$";
+    const Setting *setup = setting_member(group, "setup");
+    if (!group)
+        return true;
+    slurm->given = true;
+    if (!setting_check_keys_in(group, keys, error) ||
+        !read_text(group, "partition", name, "a name, or several between commas", &slurm->partition,
+                   error) ||
+        !read_text(group, "account", name, "a name", &slurm->account, error) ||
+        !read_text(group, "time", "^(\\d+-)?\\d+(:\\d+){0,2}$",
+                   "minutes, \"HH:MM:SS\" or \"D-HH:MM:SS\"", &slurm->time, error) ||
+        !read_text(group, "gpus", "^([\\w.-]+:)?\\d+$",
+                   "a number, or a type and a number, as in \"h100:2\"", &slurm->gpus, error) ||
+        !read_text(group, "memory", "^(0|\\d+[KMGTkmgt][Bb]?)$",
+                   "a size with its unit, as in \"32G\"", &slurm->memory, error) ||
+        !setting_whole(setting_member(group, "cpus"), 1, INT32_MAX, &slurm->cpus, error) ||
+        !setting_whole(setting_member(group, "shards"), 1, MOST_SHARDS, &slurm->shards, error) ||
+        !setting_whole(setting_member(group, "concurrent"), 1, MOST_SHARDS, &slurm->concurrent,
+                       error) ||
+        (setting_count(setup) && !setting_values(setup, NULL, slurm->setup, error)))
+        return false;
+    slurm->seconds = slurm->time ? seconds_of(slurm->time) : 0;
+    return read_options(setting_member(group, "options"), slurm, error);
+}
+
+bool plan_fit_job(Plan *plan, GError **error) {
+    Slurm *slurm = &plan->slurm;
+    int64_t gpus = 0, threads = 0;
+    bool all_threads = false;
+    FOR_EACH(const Case, c, plan->cases) {
+        const char *count = c->values[AXIS_THREADS], *number = strchr(c->values[AXIS_DEVICE], ':');
+        if (same(c->device->name, "gpu"))
+            gpus = MAX(gpus, 1 + (number ? g_ascii_strtoll(number + 1, NULL, 10) : 0));
+        threads = MAX(threads, count ? g_ascii_strtoll(count, NULL, 10) : 0);
+        all_threads |= same(count, "all");
+    }
+    const char *colon = slurm->gpus ? strchr(slurm->gpus, ':') : NULL;
+    if (slurm->gpus && g_ascii_strtoll(colon ? colon + 1 : slurm->gpus, NULL, 10) < gpus)
+        return fail_as(error, ERROR_USAGE, "the sweeps need %s, and slurm.gpus is %s",
+                       text_count(gpus, "GPU").text, slurm->gpus);
+    if (slurm->cpus && slurm->cpus < threads)
+        return fail_as(error, ERROR_USAGE, "the sweeps need %ld threads, and slurm.cpus is %ld",
+                       threads, slurm->cpus);
+    if (gpus && !slurm_has_gpus(slurm))
+        slurm->gpus = intern(text_whole(gpus).text);
+    if (!slurm->cpus && !(slurm->cpus = threads) && all_threads)
+        notice("slurm.cpus is not set, so \"all\" threads are the cluster's default, which is "
+               "often 1");
+    return true;
+}
