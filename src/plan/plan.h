@@ -67,6 +67,7 @@ typedef struct {
     json_t *measure; /* the `measure` group, complete */
     double timeout;
     bool save_output;
+    bool finds_devices; /* the config names none */
 } Sweep;
 
 /* The runs of a case. Many cases share one. */

@@ -27,6 +27,10 @@ static double case_seconds(const Case *c) {
     return case_run_seconds(c) * c->roster->variants->len;
 }
 
+static bool is_optional(const Case *c) {
+ return c->roster->sweep->finds_devices && c->device != CPU;
+}
+
 static void batch_free(Batch *batch) {
     g_ptr_array_unref(batch->cases);
     g_free(batch);
@@ -47,7 +51,7 @@ GPtrArray *plan_batches(const Plan *plan, int shard) {
         if (shard && c->shard != shard)
             continue;
         const Sweep *sweep = c->roster->sweep;
-        char *key = g_strdup_printf("%s %s %ld %lu %s", c->device->name, sweep->workload->name,
+        char *key = g_strdup_printf("%s %d %s %ld %lu %s", c->device->name, is_optional(c), sweep->workload->name,
                                     case_size(c), c->input->path ? 0 : sweep->seed, c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
@@ -103,15 +107,16 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
     }
 }
 
-/* The CPU's cases go first, so that nodes with and without a GPU agree on them. */
+/* Where a sweep takes whichever GPUs it finds, those cases go last, so that nodes with and without
+ * one agree on all others. */
 Balance plan_split(const Plan *plan, int shards) {
     g_autoptr(GPtrArray) batches = plan_batches(plan, 0);
     g_autofree double *loads = g_new0(double, shards);
     Balance balance = {0};
-    for (const DeviceKind *kind = device_kinds; kind->name; kind++) {
+    for (int last = 0; last <= 1; last++) {
         g_autoptr(GPtrArray) own = g_ptr_array_new();
         FOR_EACH(Batch, batch, batches)
-            if (((Case *)batch->cases->pdata[0])->device == kind)
+            if (is_optional(batch->cases->pdata[0]) == last)
                 g_ptr_array_add(own, batch);
         deal(own, shards, loads, &balance);
     }

@@ -144,7 +144,7 @@ static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void
             g_ptr_array_add(dimension->values, (char *)intern(axis->fallback));
     }
     GPtrArray *devices = sweep->axes[AXIS_DEVICE].values;
-    if (!devices->len) {
+    if ((sweep->finds_devices = !devices->len)) {
         g_ptr_array_add(devices, (char *)intern("cpu"));
         if (has_gpu())
             g_ptr_array_add(devices, (char *)intern("gpu"));
