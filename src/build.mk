@@ -3,7 +3,7 @@ B ?= build
 CFLAGS ?= -O3 -g
 WERROR ?= -Werror
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
-PRECISIONS := f32 f64 c32 c64
+PRECISIONS := f32 f64 c32 c64 tf32 f16 bf16
 ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
@@ -13,6 +13,9 @@ MAKEFLAGS += --no-builtin-rules
 
 package = $(patsubst -I%,-isystem %,$(shell pkg-config $1 2>/dev/null))
 LIBRARIES := glib-2.0 jansson libconfig hwloc
+ifeq ($(filter deps clean dist uninstall,$(MAKECMDGOALS))$(shell pkg-config --exists $(LIBRARIES) && echo found),)
+$(error $(shell pkg-config --exists --short-errors --print-errors $(LIBRARIES) 2>&1 | head -n 1). `make deps` installs what is needed; docs/installing.md has other ways)
+endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wno-unused-parameter \
     -Wno-missing-field-initializers -Wno-pass-failed $(WERROR)
 C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes -D_GNU_SOURCE \
@@ -30,8 +33,9 @@ CLI_SOURCES := $(wildcard src/cli/*.c)
 objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
-kernels = $(foreach precision,$(PRECISIONS), \
-    $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(wildcard $1))))
+precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16)
+kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
+    $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
 SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx)) \
     $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
 PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
@@ -42,8 +46,8 @@ CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 CUDA_TARGET := $(firstword $(wildcard $(CUDA_ROOT)/targets/*-linux) $(CUDA_ROOT))
 CUDA_LIB := $(firstword $(wildcard $(CUDA_TARGET)/lib64 $(CUDA_ROOT)/lib64) $(CUDA_TARGET)/lib)
 CUDA_INCLUDE := $(if $(filter /usr,$(CUDA_ROOT)),,-isystem $(CUDA_TARGET)/include)
-CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -lcudart -lcusparse
-CUDA_OPTIONS := -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
+CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -lcudart -lcusparse -lcublas
+CUDA_OPTIONS := -Wno-deprecated-gpu-targets -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
     $(if $(CUDA_ARCHS),$(foreach arch,$(CUDA_ARCHS),--generate-code=arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)]),-arch=all-major) \
     $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
 PRODUCT += $(B)/lib/ksweep/cuda.so $(call kernels,src/workloads/*/gpu/*.c src/workloads/*/gpu/*.cu)
@@ -106,7 +110,7 @@ $(B)/lib/ksweep/cuda.so: $(call objects,$(wildcard src/device/cuda/*.c src/devic
 define kernel_rules
 $(B)/objects/kernels/%-$1.o: src/workloads/%.c $(SETTINGS)
 	$$(making)
-	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<
+	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) -DKSWEEP_$2 -g0 -MMD -MP -c -o $$@ $$<
 $(B)/objects/kernels/%-$1.o: src/workloads/%.cu $(SETTINGS)
 	$$(making)
 	$(Q)$(NVCC) $(CUDA_OPTIONS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<

@@ -16,8 +16,14 @@
 
 /* The element type, and the type of its parts. The macro that names the precision is yours to test
  * as well, and so is KSWEEP_COMPLEX. */
-#if defined(KSWEEP_F32) || defined(KSWEEP_C32)
+#if defined(KSWEEP_F32) || defined(KSWEEP_C32) || defined(KSWEEP_TF32)
 typedef float ksweep_real;
+#elif defined(KSWEEP_F16) && defined(__CUDACC__)
+#include <cuda_fp16.h>
+typedef __half ksweep_real;
+#elif defined(KSWEEP_BF16) && defined(__CUDACC__)
+#include <cuda_bf16.h>
+typedef __nv_bfloat16 ksweep_real;
 #elif defined(KSWEEP_F64) || defined(KSWEEP_C64)
 typedef double ksweep_real;
 #else
@@ -59,6 +65,9 @@ typedef struct ksweep_context {
 
     /* For a file that holds several built-in kernels: which one is meant. */
     const char *kernel;
+
+    /* For dlopen: the case's value of the `libraries` axis, or "". */
+    const char *library;
 } ksweep_context;
 
 #define KSWEEP_PRINTF __attribute__((format(printf, 2, 3)))
@@ -85,6 +94,9 @@ long ksweep_tuning(ksweep_context *context, const char *name, long otherwise);
 
 /* Text for the run's `note` column, such as the layout that was picked. */
 void ksweep_note(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF;
+
+/* Puts one word in the run's `flags` column, where a reader should know of a doubt. */
+void ksweep_flag(ksweep_context *context, const char *word);
 
 /* Ends the run as `skipped`, where the input does not suit the kernel, or as `failed`.
  * ksweep_release is called only if ksweep_prepare had returned. */

@@ -8,26 +8,33 @@ typedef struct {
     const char *aliases;               /* each between spaces */
     size_t bytes, parts;               /* of an element; a complex one has two parts */
     double epsilon, smallest, largest; /* smallest is the least normal number */
+    bool tensor; /* a tensor core's: products of such numbers are summed in f32 */
 } Precision;
 
 extern const Precision precisions[]; /* ends at a NULL name */
 
 const Precision *precision_find(const char *name, GError **error);
 
+/* The two 16-bit formats, rounded to nearest. */
+double precision_widen(const Precision *precision, uint16_t bits);
+uint16_t precision_narrow(const Precision *precision, double value);
+
 /* These three take the parts of complex elements one by one. */
 static inline double precision_round(const Precision *precision, double value) {
-    return precision->bytes == precision->parts * sizeof(float) ? (float)value : value;
+    return precision->bytes == precision->parts * sizeof(double) ? value
+           : precision->bytes > 2 ? (float)value : precision_widen(precision, precision_narrow(precision, value));
 }
 
 static inline double precision_get(const Precision *precision, const void *array, size_t index) {
-    return precision->bytes == precision->parts * sizeof(float) ? ((const float *)array)[index]
-                                                                : ((const double *)array)[index];
+    return precision->bytes == precision->parts * sizeof(double) ? ((const double *)array)[index]
+           : precision->bytes > 2 ? ((const float *)array)[index] : precision_widen(precision, ((const uint16_t *)array)[index]);
 }
 
-static inline void precision_set(const Precision *precision, void *array, size_t index,
-                                 double value) {
-    if (precision->bytes == precision->parts * sizeof(float))
+static inline void precision_set(const Precision *precision, void *array, size_t index, double value) {
+    if (precision->bytes == precision->parts * sizeof(double))
+        ((double *)array)[index] = value;
+    else if (precision->bytes > 2)
         ((float *)array)[index] = (float)value;
     else
-        ((double *)array)[index] = value;
+        ((uint16_t *)array)[index] = precision_narrow(precision, value);
 }

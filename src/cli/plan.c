@@ -22,7 +22,7 @@ static void describe_values(const char *key, const GPtrArray *values, GString *t
 }
 
 static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
-    if (value && g_hash_table_add(seen, g_strdup_printf("%p %s", (void *)values, value)))
+    if (value && *value && g_hash_table_add(seen, g_strdup_printf("%p %s", (void *)values, value)))
         g_ptr_array_add(values, (char *)value);
 }
 
@@ -52,6 +52,8 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
     append_printable(text, sweep->name);
     g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name,
                            text_count(runs, "run").text, text_count(cases, "case").text);
+    if (sweep->open_from < sweep->axes[AXIS_SIZE].values->len)
+ g_string_append(text, "  at most: its sizes grow only until all kernels have dropped out\n");
     for (size_t i = 0; i < LISTS; i++) {
         describe_values(i == KERNELS     ? "kernels"
                         : i == BASELINES ? "baseline"
@@ -68,9 +70,10 @@ static void describe_cost(const Plan *plan, GString *text) {
         seconds += batch->seconds;
         most += batch->load_seconds;
         FOR_EACH(const Case, c, batch->cases) {
-            /* Each kernel of a group may hold a copy of the input in its own format. */
+            if (case_is_beyond_reach(c))
+ continue;
             Cost cost = case_cost(c);
-            double operands = cost.device_memory * (1 + MIN(c->roster->variants->len, GROUP_RUNS));
+            double operands = cost.device_memory + cost.kernel_memory * MIN(c->roster->variants->len, GROUP_RUNS);
             host = fmax(host,
                         cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
             device = fmax(device, c->device == CPU ? 0 : operands);

@@ -1,11 +1,14 @@
 #include "device/cores.h"
 
 #include "base/digest.h"
+#include "base/files.h"
 #include "base/resources.h"
+#include "base/text.h"
 
 #include <fenv.h>
 #include <hwloc.h>
 #include <omp.h>
+#include <unistd.h>
 
 static hwloc_topology_t topology;
 static GPtrArray *processors; /* the first of each core, then the second of each... */
@@ -50,12 +53,41 @@ static double cache_bytes(hwloc_const_cpuset_t set) {
     return bytes > 0 ? bytes : 64 << 20; /* some virtual machines do not say */
 }
 
+/* Those of libraries with pools of their own are among them. */
+static GPtrArray *other_threads(void) {
+    GPtrArray *threads = list_folder("/proc/self/task", "*");
+    g_autofree char *own = g_strdup_printf("/proc/self/task/%d", gettid());
+    guint index;
+    if (g_ptr_array_find_with_equal_func(threads, own, g_str_equal, &index))
+        g_ptr_array_remove_index(threads, index);
+    return threads;
+}
+
+static bool is_running(const char *thread) {
+    g_autofree char *path = g_build_filename(thread, "stat", NULL);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && strrchr(text, ')') && starts_with(strrchr(text, ')'), ") R");
+}
+
+void cores_quieten(void) {
+    g_autoptr(GPtrArray) threads = other_threads();
+    double deadline = seconds_now() + 1;
+    if ((int)threads->len >= omp_get_max_threads())
+        FOR_EACH(const char, thread, threads)
+            while (is_running(thread) && seconds_now() < deadline)
+                g_usleep(200);
+}
+
 double cores_pin(int threads) {
     discover();
     hwloc_bitmap_t all = hwloc_bitmap_alloc();
     for (int i = 0; i < threads; i++)
         hwloc_bitmap_or(all, all, ((hwloc_obj_t)processors->pdata[i])->cpuset);
     bool pinned = !processors_unconfined(); /* or the node's jobs would all take its first cores */
+    static int before;
+    if (pinned && threads != before) /* a library's threads were bound for another count */
+        hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_PROCESS);
+    before = threads;
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
 #pragma omp parallel

@@ -13,3 +13,7 @@ json_t *cores_describe(void);
  * The calling thread may use them all, so that threads which a library starts can too. Returns the
  * bytes of cache that those cores have. */
 double cores_pin(int threads);
+
+/* Idle threads spin for a while, which would slow those of another pool. So where the process has
+ * threads beside OpenMP's team, this waits until all sleep, for a second at most. */
+void cores_quieten(void);

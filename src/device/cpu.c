@@ -111,6 +111,7 @@ static void evict(void) {
     }
     if (!evict_error)
         read_all(ballast, bytes, 2);
+    cores_quieten();
 }
 
 static bool finish(GError **error) {
@@ -148,4 +149,5 @@ const Backend cpu_backend = {
     .finish = finish,
     .measure_bandwidth = measure_bandwidth,
     .measure_peak = cpu_measure_peak,
+    .vacate = cores_quieten,
 };

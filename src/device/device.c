@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 const DeviceKind device_kinds[] = {
-    {"cpu", NULL, ".c", 3e10},
-    {"gpu", "cuda", ".cu", 1e12},
+    {"cpu", NULL, ".c", 3e10, 1e11},
+    {"gpu", "cuda", ".cu", 1e12, 1e13},
     {0},
 };
 

@@ -15,6 +15,13 @@ typedef struct {
     void *data;
 } Call;
 
+/* A copy on the device that undoes a call. It may have no bytes. */
+typedef struct {
+ void *to;
+ const void *from;
+ size_t bytes;
+} Restore;
+
 enum { MOST_REPLAYS = 8 };
 enum { DEVICE_THROTTLED = 1, DEVICE_SHARED = 2 };
 
@@ -47,15 +54,14 @@ typedef struct {
     /* The rest is optional. */
     void *(*stream)(void);
 
-    /* Frees the caches for whatever comes next, so that a kernel's steady state owes nothing to
+    /* Frees the caches and cores for whatever comes next, so that a kernel's steady state owes nothing to
      * what ran before it. */
     void (*vacate)(void);
 
     /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each
-     * of up to MOST_REPLAYS follows an eviction if `cold`; hot ones follow each other, after an
-     * untimed one. */
+     * of up to MOST_REPLAYS follows a restore, and an eviction if `cold`. With neither, they follow each other, after an untimed one. */
     void *(*record)(Call call, int count, GError **error);
-    bool (*replay)(void *recording, bool cold, int count, double *seconds, GError **error);
+    bool (*replay)(void *recording, bool cold, const Restore *restore, int count, double *seconds, GError **error);
     void (*forget)(void *recording);
     double clock_resolution;
 
@@ -68,7 +74,7 @@ typedef struct {
     const char *name;
     const char *module;       /* that exports `backend`; NULL for the CPU */
     const char *extension;    /* of a kernel's source file */
-    double typical_bandwidth; /* for estimates alone */
+    double typical_bandwidth, typical_peak; /* for estimates alone */
 } DeviceKind;
 
 extern const DeviceKind device_kinds[]; /* ends at a NULL name */

@@ -51,6 +51,7 @@ typedef struct {
     bool reference;          /* a baseline, measured again only to compare others with */
     bool baseline;
     bool lacked_memory; /* and so was skipped, which need not happen again */
+    double cutoff; /* in force, where that is why it was skipped */
     int64_t winner;     /* for the best tuning, measured again: the rival_mark of all that it beat,
                            summed */
     Estimate time;
@@ -72,13 +73,14 @@ struct Group {
     const char *device, *device_name, *timing, *flags;
     json_t *facts;
     double flops, bytes, bandwidth, peak, threads, timeout;
+    bool arithmetic; /* the ceiling is the peak alone */
     Dependency *files;
     size_t file_count, count;
     Result results[];
 };
 
 typedef struct {
-    const char *name, *workload, *rate;
+    const char *name, *workload, *rate, *rate_label, *input_column;
     GPtrArray *axes; /* their columns */
     json_t *facts;   /* pairs of a column and its label */
 } PlannedSweep;
@@ -98,6 +100,7 @@ typedef struct {
 
 typedef struct {
     const char *id, *file;
+    const char *after; /* the case before it in an open-ended range */
     const PlannedRoster *roster;
     int shard;            /* 0 where the plan was not split */
     const char *values[]; /* by axis */

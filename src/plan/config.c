@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LONGEST_RANGE = 1000000 };
+enum { LONGEST_RANGE = 1000000, LONGEST_OPEN_RANGE = 1000 };
 
 static Place place_of_line(const Config *config, int line) {
     const GArray *places = config->mended.places;
@@ -145,7 +145,8 @@ static bool add_value(const Setting *setting, const char *text,
     return true;
 }
 
-static bool add_range(const Setting *range, char *(*parse)(const char *, GError **),
+/* One with no `to` ends at `largest`, unless that is -1. */
+static bool add_range(const Setting *range, char *(*parse)(const char *, GError **), int64_t largest,
                       GPtrArray *values, GError **error) {
     const Setting *times = setting_member(range, "times"), *step = setting_member(range, "step");
     int64_t from = -1, to = -1, increment = 0;
@@ -157,6 +158,8 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
         !setting_whole(step, 1, INT64_MAX, &increment, error) ||
         !setting_positive(times, &factor, error))
         return false;
+    if (to < 0 && largest >= from)
+        to = (int64_t)fmin((double)largest, times ? (double)from * pow(factor, LONGEST_OPEN_RANGE) : (double)from + (double)increment * LONGEST_OPEN_RANGE);
     if (from < 0 || to < 0 || !times == !step)
         return setting_fail(range, error, "a range needs from, to, and either times or step");
     if (times && factor <= 1)
@@ -179,19 +182,28 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
     }
 }
 
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
-                    GPtrArray *values, GError **error) {
+bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest,
+                   GPtrArray *values, guint *open_from, GError **error) {
+    *open_from = G_MAXUINT;
     if (setting && !setting_count(setting))
         return setting_fail(setting, error, "%s is an empty list", setting_name(setting));
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
         const char *text = NULL;
-        if (!(config_setting_is_group(item) ? add_range(item, parse, values, error)
-                                            : setting_text(item, &text, error) &&
-                                                  add_value(item, text, parse, values, error)))
+        if (*open_from != G_MAXUINT)
+            return setting_fail(item, error, "a range with no `to` must be the last of its list");
+        if (config_setting_is_group(item) && !setting_member(item, "to"))
+            *open_from = values->len;
+        if (!(config_setting_is_group(item) ? add_range(item, parse, largest, values, error)
+                                            : setting_text(item, &text, error) && add_value(item, text, parse, values, error)))
             return false;
     }
     return true;
+}
+
+bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **), GPtrArray *values, GError **error) {
+    guint open_from;
+    return setting_sizes(setting, parse, -1, values, &open_from, error);
 }
 
 bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error) {

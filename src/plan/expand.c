@@ -19,6 +19,13 @@ typedef struct {
     Space space;
 } Slice;
 
+static bool loads_library(const Sweep *sweep, const DeviceKind *device) {
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        if (kernel->device == device && kernel->built_in && kernel->built_in->loads_library)
+            return true;
+    return false;
+}
+
 static void slice_open(Slice *slice, int input, int device) {
     const Sweep *sweep = slice->sweep;
     int index;
@@ -35,7 +42,7 @@ static void slice_open(Slice *slice, int input, int device) {
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         if (axis != AXIS_INPUT && axis != AXIS_DEVICE &&
             !(axis == AXIS_SIZE && slice->c.input->path) &&
-            !(axis == AXIS_THREADS && slice->c.device != CPU))
+            !(axis == AXIS_THREADS && slice->c.device != CPU) && !(axis == AXIS_LIBRARY && !loads_library(sweep, slice->c.device)))
             space_add(&slice->space, &sweep->axes[axis], slice->rules);
 }
 
@@ -117,14 +124,16 @@ static bool is_vendor(const Kernel *kernel) {
     return kernel->built_in && kernel->built_in->vendor;
 }
 
-/* The runs that `baseline` names; else the vendor's; else the first. That is decided for the device
- * as a whole: a case from which its baseline is excluded has none, not another. */
-static void mark_baselines(Roster *roster) {
-    const DeviceKind *device = ((Variant *)roster->variants->pdata[0])->kernel->device;
+static bool suits(const Sweep *sweep, const Kernel *kernel, const Case *c) {
+    return kernel->device == c->device && (!sweep->workload->suits || sweep->workload->suits(kernel->built_in, c->values, sweep->options));
+}
+
+/* The runs that `baseline` names; else the vendor's; else the first. That is decided among all kernels that suit the case: one from which its baseline is excluded has none, not another. */
+static void mark_baselines(Roster *roster, const Case *c) {
     const Kernel *first = NULL;
     bool named = false, vendor = false;
     FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
-        for (guint i = 0; kernel->device == device && i < kernel->variants->len && !named; i++) {
+        for (guint i = 0; i < kernel->variants->len && !named && suits(roster->sweep, kernel, c); i++) {
             named |= is_named(roster->sweep, kernel->variants->pdata[i]);
             vendor |= is_vendor(kernel);
             first = first ? first : kernel;
@@ -169,6 +178,7 @@ typedef struct {
     Plan *plan;
     GHashTable *rosters; /* by their variants */
     GHashTable *cases;   /* by id */
+    GHashTable *series; /* the newest case of each */
 } Expansion;
 
 /* NULL where the case has no runs. */
@@ -177,7 +187,7 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     size_t own = slice->point.count;
     FOR_EACH(const Kernel, kernel, slice->sweep->kernels)
-        for (guint i = 0; kernel->device == slice->c.device && i < kernel->variants->len; i++) {
+        for (guint i = 0, count = suits(slice->sweep, kernel, &slice->c) ? kernel->variants->len : 0; i < count; i++) {
             Variant *variant = kernel->variants->pdata[i];
             point_add_variant(&slice->point, kernel, variant->choice);
             if (rules_allow(slice->rules, &slice->point) &&
@@ -194,7 +204,7 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     roster = g_new(Roster, 1);
     *roster =
         (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
-    mark_baselines(roster);
+    mark_baselines(roster, &slice->c);
     roster->settings = digest_settings(roster);
     g_ptr_array_add(expansion->plan->rosters, roster);
     g_hash_table_insert(expansion->rosters, g_steal_pointer(&key), roster);
@@ -211,6 +221,16 @@ static Digest identify(const Sweep *sweep, const Case *c) {
     return digest_bytes(identity->str, identity->len);
 }
 
+static void join_series(Expansion *expansion, const Sweep *sweep, Case *c) {
+    Case unsized = *c;
+    unsized.values[AXIS_SIZE] = NULL;
+    char *id = g_strdup(identify(sweep, &unsized).text);
+    const Case *previous = g_hash_table_lookup(expansion->series, id);
+    c->series = previous ? previous->series : c;
+    c->after = previous && previous->open_ended ? previous : NULL;
+    g_hash_table_insert(expansion->series, id, c);
+}
+
 static void expand_slice(Expansion *expansion, Slice *slice) {
     const Roster *roster = NULL;
     size_t fixed = slice->point.count;
@@ -220,13 +240,17 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
         slice->point.count = fixed;
         for (size_t d = 0; d < slice->space.count; d++) {
             const Dimension *dimension = slice->space.dimensions[d];
-            const char *value = slice->c.values[dimension - slice->sweep->axes] =
-                dimension->values->pdata[choice[d]];
-            point_add(&slice->point, dimension->key, value, NULL, choice[d]);
+            size_t axis = dimension - slice->sweep->axes;
+            bool (*applies)(const char *const *) = axis < CORE_AXES ? NULL : slice->sweep->workload->axes[axis - CORE_AXES].applies;
+            slice->c.values[axis] = !applies || applies(slice->c.values) ? dimension->values->pdata[choice[d]] : NULL;
+            if (slice->c.values[axis])
+                point_add(&slice->point, dimension->key, slice->c.values[axis], NULL, choice[d]);
+            if (axis == AXIS_SIZE)
+                slice->c.open_ended = (guint)choice[d] >= slice->sweep->open_from;
         }
         if (!rules_allow(slice->rules, &slice->point))
             continue;
-        if (!roster || slice->rules->crossing)
+        if (!roster || slice->rules->crossing || slice->sweep->workload->suits)
             roster = find_roster(expansion, slice);
         slice->c.roster = roster;
         slice->c.id = identify(slice->sweep, &slice->c);
@@ -234,6 +258,8 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
             continue;
         Case *c = g_memdup2(&slice->c, sizeof *c);
         g_hash_table_add(expansion->cases, c->id.text);
+        if (isfinite(slice->sweep->cutoff) && c->values[AXIS_SIZE])
+ join_series(expansion, slice->sweep, c);
         g_ptr_array_add(expansion->plan->cases, c);
         expansion->plan->runs += roster->variants->len;
     }
@@ -264,7 +290,8 @@ bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) 
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) cases = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
-    Expansion expansion = {plan, rosters, cases};
+    g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Expansion expansion = {plan, rosters, cases, series};
     Slice slice = {sweep, rules, .space.size = 1};
     for (guint i = 0; i < inputs->len; i++)
         for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {

@@ -110,7 +110,7 @@ static void separate_labels(const Plan *plan) {
         }
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(Input, input, sweep->inputs)
-            if (same(g_hash_table_lookup(owners, input->label), "")) {
+            if (input->path && same(g_hash_table_lookup(owners, input->label), "")) {
                 g_free(input->label);
                 input->label = g_strdup(input->id);
             }

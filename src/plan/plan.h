@@ -7,20 +7,8 @@
 
 #define MOST_RUNS 10000000
 
-/* The axes that every workload has. Its own follow them. */
-enum {
-    AXIS_INPUT,
-    AXIS_SIZE,
-    AXIS_PRECISION,
-    AXIS_DEVICE,
-    AXIS_CACHE,
-    AXIS_THREADS,
-    CORE_AXES,
-    MOST_AXES = 12
-};
-
-/* NULL past the last. */
-const Axis *sweep_axis(const Workload *workload, size_t index);
+/* The workload's axis with this index. Past the last, its column is NULL. */
+Axis sweep_axis(const Workload *workload, size_t index);
 
 enum { MOST_PARAMETERS = 32 };
 
@@ -55,7 +43,7 @@ static inline const char *variant_value(const Variant *variant, size_t parameter
 }
 
 typedef struct {
-    const char *name;
+    const char *name, *folder; /* of the config */
     const Workload *workload;
     Dimension axes[MOST_AXES];
     size_t axis_count;
@@ -66,6 +54,8 @@ typedef struct {
     json_t *files;   /* that the options name: their paths by id */
     json_t *measure; /* the `measure` group, complete */
     double timeout;
+    double cutoff; /* infinite for none */
+    guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none did */
     bool save_output;
     bool finds_devices; /* the config names none */
 } Sweep;
@@ -79,12 +69,16 @@ typedef struct {
     size_t index;
 } Roster;
 
-typedef struct {
+typedef struct Case {
     const Roster *roster;
     Input *input;
     const DeviceKind *device;
     const char *values[MOST_AXES]; /* NULL where an axis does not apply */
     Digest id;
+    /* With a cutoff, the first of the cases that differ from this one only in size; else NULL. */
+    const struct Case *series;
+    const struct Case *after; /* in an open-ended range, the size before it, or NULL */
+    bool open_ended;
     int shard; /* 0 until the plan is split */
 } Case;
 
@@ -124,10 +118,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* A config's `figures` alone. Each has its place in the config under the key "@". */
 json_t *plan_load_figures(const char *path, GError **error);
-
-static inline int64_t case_size(const Case *c) {
-    return c->values[AXIS_SIZE] ? g_ascii_strtoll(c->values[AXIS_SIZE], NULL, 10) : 0;
-}
 
 static inline const Precision *case_precision(const Case *c) {
     return precision_find(c->values[AXIS_PRECISION], NULL);

@@ -26,8 +26,9 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
         }
     for (size_t axis = 0; axis < sweep->axis_count && !subject->dimensions->len; axis++) {
         const Dimension *dimension = &sweep->axes[axis];
-        g_ptr_array_add(known, (char *)dimension->key);
-        if (same(dimension->key, name) || same(dimension->column, name)) {
+        if (*dimension->key)
+ g_ptr_array_add(known, (char *)dimension->key);
+        if (same(dimension->key, name) || same(dimension->column, name) || (axis == AXIS_INPUT && same(sweep->workload->input_column, name))) {
             subject->key = dimension->key;
             subject->axis = (int)axis;
             g_ptr_array_add(subject->dimensions, (Dimension *)dimension);
@@ -116,7 +117,7 @@ static bool read_exclusion(const Setting *group, const Sweep *sweep, Rules *rule
         g_hash_table_insert(exclusion, (char *)subject.key, patterns);
         axes += subject.axis >= 0;
         if (!setting_values(
-                member, subject.axis < 0 ? NULL : sweep_axis(sweep->workload, subject.axis)->parse,
+                member, subject.axis < 0 ? NULL : sweep_axis(sweep->workload, subject.axis).parse,
                 patterns, error))
             return false;
         FOR_EACH(const char, pattern, patterns)

@@ -6,12 +6,21 @@
 enum { TYPICAL_SAMPLES = 48, CALLS_A_SAMPLE = 2 };
 
 Cost case_cost(const Case *c) {
-    return c->roster->sweep->workload->estimate(c->input, case_size(c), case_precision(c));
+    return c->roster->sweep->workload->estimate(c->input, c->values, case_precision(c));
+}
+
+double case_work(const Case *c) {
+    Cost cost = case_cost(c);
+    return cost.bytes / c->device->typical_bandwidth + cost.flops / c->device->typical_peak;
+}
+
+bool case_is_beyond_reach(const Case *c) {
+    return c->after && (case_work(c->after) > c->roster->sweep->cutoff || case_cost(c->after).device_memory > 1e11);
 }
 
 double case_run_seconds(const Case *c) {
     const json_t *measure = c->roster->sweep->measure;
-    double call = case_cost(c).bytes / c->device->typical_bandwidth;
+    double call = case_is_beyond_reach(c) ? 0 : case_work(c);
     double sample =
         CALLS_A_SAMPLE * call +
         (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
@@ -38,28 +47,50 @@ static void batch_free(Batch *batch) {
 
 static Batch *add_batch(GPtrArray *batches, const Case *first) {
     Batch *batch = g_new(Batch, 1);
-    double load = case_cost(first).load_seconds;
-    *batch = (Batch){g_ptr_array_new(), load, load};
+    double load = case_is_beyond_reach(first) ? 0 : case_cost(first).load_seconds;
+    *batch = (Batch){g_ptr_array_new(), load, load, 0};
     g_ptr_array_add(batches, batch);
     return batch;
 }
 
-GPtrArray *plan_batches(const Plan *plan, int shard) {
+/* `by_series` keeps all sizes of an input together where a cutoff ties them. */
+static GPtrArray *group_cases(const Plan *plan, int shard, bool by_series) {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(Case, c, plan->cases) {
         if (shard && c->shard != shard)
             continue;
         const Sweep *sweep = c->roster->sweep;
-        char *key = g_strdup_printf("%s %d %s %ld %lu %s", c->device->name, is_optional(c), sweep->workload->name,
-                                    case_size(c), c->input->path ? 0 : sweep->seed, c->input->id);
+        char *key = by_series && c->series
+            ? g_strdup_printf("%p", (const void *)c->series)
+            : g_strdup_printf("%s %d %s %s %lu %s %s", c->device->name, is_optional(c), sweep->workload->name, c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
+                              c->input->path ? 0 : sweep->seed, c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "", c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
+        else if (by_series && c->series && !case_is_beyond_reach(c))
+            batch->seconds += case_cost(c).load_seconds;
         g_hash_table_insert(by_input, key, batch);
         g_ptr_array_add(batch->cases, c);
         batch->seconds += case_seconds(c);
     }
+    return batches;
+}
+
+/* A worker must start anew for each library. */
+static int smallest_first(const void *a, const void *b) {
+    const Case *x = (*(Batch *const *)a)->cases->pdata[0], *y = (*(Batch *const *)b)->cases->pdata[0];
+    int by_library = g_strcmp0(x->values[AXIS_LIBRARY], y->values[AXIS_LIBRARY]);
+    double left = (*(Batch *const *)a)->work, right = (*(Batch *const *)b)->work;
+    return by_library ? by_library : (left > right) - (left < right);
+}
+
+GPtrArray *plan_batches(const Plan *plan, int shard) {
+    GPtrArray *batches = group_cases(plan, shard, false);
+    FOR_EACH(Batch, batch, batches)
+        FOR_EACH(const Case, c, batch->cases)
+            batch->work = c->series && batch->work == 0 ? case_work(c) : batch->work;
+    g_ptr_array_sort(batches, smallest_first);
     return batches;
 }
 
@@ -71,11 +102,11 @@ static GPtrArray *cut_batches(const GPtrArray *batches, double share) {
         Batch *piece = NULL;
         FOR_EACH(Case, c, batch->cases) {
             double seconds = case_seconds(c);
-            if (!piece || (piece->seconds + seconds > limit &&
+            if (!piece || (!c->series && piece->seconds + seconds > limit &&
                            piece->seconds - piece->load_seconds > 0.1 * limit))
                 piece = add_batch(pieces, c);
             g_ptr_array_add(piece->cases, c);
-            piece->seconds += seconds;
+            piece->seconds = c->series ? batch->seconds : piece->seconds + seconds;
         }
     }
     return pieces;
@@ -92,7 +123,7 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
     FOR_EACH(const Batch, batch, batches) {
         total += batch->seconds;
         FOR_EACH(const Case, c, batch->cases)
-            balance->least = fmax(balance->least, batch->load_seconds + case_seconds(c));
+            balance->least = fmax(balance->least, c->series ? batch->seconds : batch->load_seconds + case_seconds(c));
     }
     balance->total += total;
     g_autoptr(GPtrArray) pieces = cut_batches(batches, total / shards);
@@ -110,7 +141,7 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
 /* Where a sweep takes whichever GPUs it finds, those cases go last, so that nodes with and without
  * one agree on all others. */
 Balance plan_split(const Plan *plan, int shards) {
-    g_autoptr(GPtrArray) batches = plan_batches(plan, 0);
+    g_autoptr(GPtrArray) batches = group_cases(plan, 0, true);
     g_autofree double *loads = g_new0(double, shards);
     Balance balance = {0};
     for (int last = 0; last <= 1; last++) {

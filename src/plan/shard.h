@@ -8,6 +8,12 @@ enum { MOST_SHARDS = 100000 };
 
 Cost case_cost(const Case *c);
 
+/* The seconds of one call on a typical device, which says which of two sizes is the larger. */
+double case_work(const Case *c);
+
+/* Whether an open-ended range will most likely have ended before it. */
+bool case_is_beyond_reach(const Case *c);
+
 /* Of measuring one run of the case, without loading its input. */
 double case_run_seconds(const Case *c);
 
@@ -15,9 +21,10 @@ double case_run_seconds(const Case *c);
 typedef struct {
     GPtrArray *cases;
     double load_seconds, seconds; /* the second includes the first */
+    double work; /* of a case, where they are in a series; else 0 */
 } Batch;
 
-/* Of one shard, after plan_split, or for 0 of the whole plan. */
+/* Of one shard, after plan_split, or for 0 of the whole plan. A series' sizes ascend. */
 GPtrArray *plan_batches(const Plan *plan, int shard);
 
 /* Estimated seconds: of all, of the longest shard, and the least that that could be. */

@@ -1,6 +1,9 @@
 /* Reads one sweep's axes and settings. */
 #include "base/files.h"
+#include "device/library.h"
 #include "plan/read.h"
+
+#include <math.h>
 
 static char *parse_size(const char *text, GError **error) {
     int64_t size;
@@ -34,38 +37,50 @@ static char *parse_threads(const char *text, GError **error) {
     return g_ascii_strcasecmp(text, "all") == 0 ? g_strdup("all") : parse_size(text, error);
 }
 
+static char *parse_library(const char *text, GError **error) {
+    const LibraryName *known = strpbrk(text, "./") ? NULL : find_named(library_names, "library", text, error);
+    return known || strpbrk(text, "./") ? g_strdup(known ? known->name : text) : NULL;
+}
+
 static const Axis core_axes[] = {
     [AXIS_INPUT] = {NULL, "input", NULL, NULL, NULL},
-    [AXIS_SIZE] = {"sizes", "size", "of each generated input", NULL, parse_size},
-    [AXIS_PRECISION] = {"precisions", "precision",
-                        "\"f32\", \"f64\", and complex pairs of them, \"c32\" and \"c64\"", "f64",
-                        parse_precision},
+    [AXIS_SIZE] = {"sizes", "size", NULL, NULL, parse_size},
+    [AXIS_PRECISION] = {"precisions", "precision", NULL, "f64", parse_precision},
     [AXIS_DEVICE] = {"devices", "device",
                      "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL,
                      parse_device},
     [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", parse_cache},
     [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core",
                       "all", parse_threads},
+    [AXIS_LIBRARY] = {"libraries", "library", "the CBLAS that `blas` loads: \"openblas\", \"blis\", \"mkl\", or a file", "openblas", parse_library},
 };
 
-const Axis *sweep_axis(const Workload *workload, size_t index) {
-    if (index < CORE_AXES)
-        return &core_axes[index];
-    return workload->axes && workload->axes[index - CORE_AXES].key
-               ? &workload->axes[index - CORE_AXES]
-               : NULL;
+Axis sweep_axis(const Workload *workload, size_t index) {
+    if (index >= CORE_AXES)
+        return workload->axes ? workload->axes[index - CORE_AXES] : (Axis){0};
+    Axis axis = core_axes[index];
+    bool loads_library = false;
+    for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
+        loads_library |= kernel->loads_library;
+    if (index == AXIS_INPUT)
+        return (Axis){workload->input_key, axis.column, workload->input_help, workload->input_fallback};
+    if (index == AXIS_SIZE)
+        return (Axis){axis.key, axis.column, workload->size_help, workload->size_fallback, workload->parse_size ? workload->parse_size : axis.parse};
+    if (index == AXIS_PRECISION)
+        axis.help = workload->precisions + 1;
+    return index == AXIS_LIBRARY && !loads_library ? (Axis){.column = ""} : axis;
 }
 
 void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
     static const char *const common[] = {"workload", "kernels",    "baseline", "measure",
                                          "seed",     "zip",        "exclude",  "sample",
-                                         "energy",   "save_output"};
+                                         "energy", "save_output", "cutoff"};
     for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
         g_ptr_array_add(keys, (char *)common[i]);
-    for (size_t axis = 0; sweep_axis(workload, axis); axis++)
-        g_ptr_array_add(keys, (char *)(axis == AXIS_INPUT ? workload->input_key
-                                                          : sweep_axis(workload, axis)->key));
-    for (const Option *option = workload->options; option->key; option++)
+    for (size_t axis = 0; sweep_axis(workload, axis).column; axis++)
+ if (sweep_axis(workload, axis).key)
+ g_ptr_array_add(keys, (char *)sweep_axis(workload, axis).key);
+    for (const Option *option = workload->options; option && option->key; option++)
         g_ptr_array_add(keys, (char *)option->key);
 }
 
@@ -91,11 +106,16 @@ void sweep_free(Sweep *sweep) {
 
 static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     const Workload *workload = sweep->workload;
-    const Setting *setting = section_get(section, workload->input_key);
+    const Setting *setting = workload->input_key ? section_get(section, workload->input_key) : NULL;
     InputPlace place = {section->config->folder, NULL};
     if (!setting_text(section_get(section, "collection_url"), &place.collection_url, error))
         return false;
-    if (!setting_count(setting))
+    g_autoptr(json_t) fallback = setting ? NULL : json_string(workload->input_fallback);
+    if (!workload->input_key)
+        input_add(sweep->inputs, g_strdup(""), g_strdup(""));
+    else if (fallback)
+        workload->find_inputs(fallback, &place, sweep->inputs, NULL);
+    else if (!setting_count(setting))
         return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s",
                             workload->input_key, workload->input_help);
     for (size_t i = 0; i < setting_count(setting); i++) {
@@ -120,28 +140,65 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
     const Input *generated = NULL;
     FOR_EACH(const Input, input, sweep->inputs)
         generated = generated || input->path ? generated : input;
-    if (generated && !sizes)
-        return setting_fail(section_get(section, sweep->workload->input_key), error,
-                            "%s needs sizes, as in sizes = [\"64Ki\", \"1Mi\"];", generated->label);
+    if (generated && !sweep->axes[AXIS_SIZE].values->len)
+        return setting_fail(*generated->label && section_get(section, sweep->workload->input_key) ? section_get(section, sweep->workload->input_key) : section->group, error,
+                            "%s needs sizes, as in sizes = [\"1Ki\", \"4Ki\"];", *generated->label ? generated->label : "this sweep");
     if (!generated && setting_member(section->group, "sizes"))
         setting_idle(sizes, "files have their own size");
     int64_t size;
     FOR_EACH(const char, text, sweep->axes[AXIS_SIZE].values)
-        if (!parse_count(text, 1, sweep->workload->largest_size, &size, error))
+        if (!sweep->workload->parse_size && !parse_count(text, 1, sweep->workload->largest_size, &size, error))
             return setting_blame(sizes, error);
     return true;
 }
 
+/* A top-level list may hold precisions for other workloads' sake. */
+static bool check_precisions(const Section *section, Sweep *sweep, GError **error) {
+    GPtrArray *values = sweep->axes[AXIS_PRECISION].values;
+    for (guint i = values->len; i-- > 0;) {
+        g_autofree char *spaced = g_strdup_printf(" %s ", (char *)values->pdata[i]);
+        if (strstr(sweep->workload->precisions, spaced))
+            continue;
+        if (values->len == 1 || setting_member(section->group, "precisions"))
+            return setting_fail(section_get(section, "precisions"), error, "%s has no precision%sbut only%s", sweep->workload->name, spaced, sweep->workload->precisions);
+        g_ptr_array_remove_index(values, i);
+    }
+    return true;
+}
+
+static bool check_libraries(const Section *section, const Sweep *sweep, GError **error) {
+    FOR_EACH(const char, library, sweep->axes[AXIS_LIBRARY].values) {
+        g_autofree char *file = library_file(library, section->config->folder);
+        if (g_path_is_absolute(file) && !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+            return setting_fail(section_get(section, "libraries"), error, "there is no file %s; paths are relative to the config file", file);
+    }
+    return true;
+}
+
+/* A range with no end needs a cutoff to end it. */
+static bool read_cutoff(const Section *section, Sweep *sweep, GError **error) {
+    const Setting *cutoff = section_get(section, "cutoff");
+    bool open = sweep->open_from < sweep->axes[AXIS_SIZE].values->len;
+    sweep->cutoff = sweep->workload->cutoff > 0 ? sweep->workload->cutoff : open ? 1 : INFINITY;
+    if (!cutoff || !same(config_setting_get_string(cutoff), "false"))
+        return setting_positive(cutoff, &sweep->cutoff, error);
+    sweep->cutoff = INFINITY;
+    return !open || setting_fail(cutoff, error, "a range with no `to` needs a cutoff");
+}
+
 static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
-    for (const Axis *axis; (axis = sweep_axis(sweep->workload, sweep->axis_count));) {
-        Dimension *dimension = &sweep->axes[sweep->axis_count++];
-        *dimension = (Dimension){intern(axis->key ? axis->key : sweep->workload->input_key),
-                                 axis->column, g_ptr_array_new()};
-        if (axis->key &&
-            !setting_values(section_get(section, axis->key), axis->parse, dimension->values, error))
+    for (Axis axis; (axis = sweep_axis(sweep->workload, sweep->axis_count)).column;) {
+        size_t index = sweep->axis_count++;
+        Dimension *dimension = &sweep->axes[index];
+        *dimension = (Dimension){intern(axis.key ? axis.key : ""), axis.column, g_ptr_array_new()};
+        if (index == AXIS_INPUT || !axis.key)
+            continue;
+        const Setting *setting = section_get(section, axis.key);
+        if (!(index == AXIS_SIZE ? setting_sizes(setting, axis.parse, sweep->workload->largest_size, dimension->values, &sweep->open_from, error)
+                                 : setting_values(setting, axis.parse, dimension->values, error)))
             return false;
-        if (!dimension->values->len && axis->fallback)
-            g_ptr_array_add(dimension->values, (char *)intern(axis->fallback));
+        if (!dimension->values->len && axis.fallback)
+            g_ptr_array_add(dimension->values, (char *)intern(axis.fallback));
     }
     GPtrArray *devices = sweep->axes[AXIS_DEVICE].values;
     if ((sweep->finds_devices = !devices->len)) {
@@ -149,7 +206,7 @@ static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void
         if (has_gpu())
             g_ptr_array_add(devices, (char *)intern("gpu"));
     }
-    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error);
+    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) && check_precisions(section, sweep, error) && check_libraries(section, sweep, error) && read_cutoff(section, sweep, error);
 }
 
 static bool read_option(const Section *section, const Option *option, Sweep *sweep,
@@ -232,7 +289,7 @@ static bool read_measure(const Section *section, Sweep *sweep, GError **error) {
 }
 
 bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
-    *sweep = (Sweep){.inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
+    *sweep = (Sweep){.folder = intern(section->config->folder), .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
                      .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
                      .baselines = g_ptr_array_new(),
                      .options = json_object(),
@@ -247,8 +304,12 @@ bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GEr
     /* A misspelt key comes first, since it may be the workload's. */
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_ptr_array_add(keys, "name");
-    sweep_add_keys(sweep->workload ? sweep->workload : workloads[0], keys);
-    if (!config_setting_is_root(section->group) && !setting_check_keys(section->group, keys, error))
+    for (const Workload *const *each = workloads; *each; each++)
+        if (!sweep->workload || sweep->workload == *each)
+            sweep_add_keys(*each, keys);
+    for (const char *const *key = (const char *const[]){"figures", "slurm", "collection_url", NULL}; *key && config_setting_is_root(section->group); key++)
+        g_ptr_array_add(keys, (char *)*key);
+    if (!setting_check_keys(section->group, keys, error))
         return false;
     if (!sweep->workload)
         return setting_fail(section->group, error,
@@ -261,7 +322,7 @@ bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GEr
         !setting_truth(section_get(section, "save_output"), &sweep->save_output, error))
         return false;
     sweep->seed = seed;
-    for (const Option *option = sweep->workload->options; option->key; option++)
+    for (const Option *option = sweep->workload->options; option && option->key; option++)
         if (!read_option(section, option, sweep, error))
             return false;
     return read_measure(section, sweep, error) && read_axes(section, sweep, has_gpu, error) &&

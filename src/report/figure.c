@@ -10,11 +10,6 @@ static const char *const keys[] = {"kind",   "name",  "x",      "y",      "serie
                                    "filter", "title", "xlabel", "ylabel", "labels",
                                    "logx",   "logy",  "width",  "height", NULL};
 
-const char *sweep_measure_of_size(const PlannedSweep *sweep) {
-    const char *name = json_string_value(json_array_get(json_array_get(sweep->facts, 0), 0));
-    return name ? name : "size";
-}
-
 double table_number(const Table *table, const Row *row, const Column *column) {
     Cell cell = table_cell(table, row, column);
     double number = cell.number;

@@ -50,8 +50,5 @@ GPtrArray *figures_draw(const Table *table, const json_t *figures, GError **erro
 /* defaults.c: the few figures that answer each sweep's question, as a config would list them. */
 json_t *figures_default(const Table *table);
 
-/* The column that says how large a sweep's inputs are. */
-const char *sweep_measure_of_size(const PlannedSweep *sweep);
-
 /* A cell as a number, also where it is an axis's or a parameter's text. NaN if it is none. */
 double table_number(const Table *table, const Row *row, const Column *column);

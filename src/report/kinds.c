@@ -28,8 +28,7 @@ void add_to_title(Chart *chart, const char *more) {
 }
 
 static bool is_rate(const Column *column) {
-    return same(column->name, "gflops") || same(column->name, "gbytes_s") ||
-           same(column->name, "ceiling_fraction");
+    return starts_with(column->label, "Throughput") || same(column->name, "ceiling_fraction");
 }
 
 /* The y value, with the interval that follows from the time's. */

@@ -116,7 +116,7 @@ static void drop_repeats(Table *table) {
     g_autoptr(GHashTable) numbered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Column *threads = table_column(table, "threads", NULL);
     FOR_ROWS(row, table)
-        if (table->all_threads && row->run == row->c->roster->runs &&
+        if (table->all_threads && !row_wants_all_threads(row) && row->run == row->c->roster->runs &&
             table_cell(table, row, threads).text)
             g_hash_table_add(numbered, shown_case(table, row));
     guint kept = 0;
@@ -130,10 +130,22 @@ static void drop_repeats(Table *table) {
     g_array_set_size(table->rows, kept);
 }
 
+/* Whether the rows from `first` on, which are of one case, are all done and not all dropped out. */
+static bool leads_on(const Table *table, guint first) {
+    bool done = first < table->rows->len, alive = false;
+    for (guint i = first; i < table->rows->len; i++) {
+        done &= g_array_index(table->rows, Row, i).result != NULL;
+        alive |= row_ok(&g_array_index(table->rows, Row, i));
+    }
+    return done && alive;
+}
+
+/* An open-ended range has rows only as far as it has got, and for its next size. */
 Table *table_new(const Journal *journal, int all_threads) {
     Table *table = g_new(Table, 1);
     *table =
         (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal), all_threads};
+    g_autoptr(GHashTable) leading = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(const PlannedCase, c, journal->cases) {
         g_autoptr(GPtrArray) models = journal_models(journal, c->id);
         guint before = table->rows->len;
@@ -143,7 +155,9 @@ Table *table_new(const Journal *journal, int all_threads) {
             if (g_hash_table_size(current))
                 add_rows(table, c, model, current);
         }
-        if (table->rows->len == before)
+        if (leads_on(table, before))
+            g_hash_table_add(leading, (char *)c->id);
+        if (table->rows->len == before && (!*c->after || !journal->sessions->len || g_hash_table_contains(leading, c->after)))
             add_rows(table, c, intern(""), NULL);
     }
     guess_models(table);

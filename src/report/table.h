@@ -33,6 +33,7 @@ typedef enum {
     COLUMN_CASE,      /* says which case a run belongs to: the sweep, and its axes */
     COLUMN_RUN,       /* which run of the case it is */
     COLUMN_PARAMETER, /* one of its tuning values */
+    COLUMN_ALIAS, /* `input`, under the workload's name for it */
     COLUMN_FACT,      /* describes the input */
     COLUMN_RESULT,
 } ColumnRole;
@@ -67,6 +68,9 @@ Cell table_cell(const Table *table, const Row *row, const Column *column);
 /* A cell as interned text. */
 const char *table_text(const Table *table, const Row *row, const Column *column);
 Short number_text(double number);
+
+/* The column that says how large a sweep's inputs are. */
+const char *sweep_measure_of_size(const PlannedSweep *sweep);
 
 /* The time of a call at the device's measured limits. */
 double row_least_time(const Row *row);

@@ -1,12 +1,11 @@
 #include "run/build.h"
 
 #include "base/files.h"
+#include "device/library.h"
 #include "run/compile.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 struct Builds {
     Compilers compilers;
@@ -98,8 +97,7 @@ static bool find_built_in(Build *build, GError **error) {
                    kernel->name, build->object);
 }
 
-/* The shared libraries that an object would load here, but for the system's own: for each, its name
- * and a digest of its size and its start, which holds its build ID. `paths` gets their files by the
+/* The shared libraries that an object would load here, but for the system's own: for each, its name and digest. `paths` gets their files by the
  * names that they are asked for by. */
 static json_t *linked_libraries(const char *object, json_t *paths) {
     g_autofree char *listing = command_output((const char *[]){"ldd", object, NULL});
@@ -114,16 +112,8 @@ static json_t *linked_libraries(const char *object, json_t *paths) {
         g_autofree char *path = g_match_info_fetch(match, 2);
         g_autofree char *real = realpath(path, NULL);
         put_text(paths, name, real);
-        char start[4096] = "";
-        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-        if (descriptor < 0)
-            continue;
-        if (real && read(descriptor, start, sizeof start) > 0)
-            put_text(libraries, strrchr(real, '/') + 1,
-                     digest_format("%s %ld", digest_bytes(start, sizeof start).text,
-                                   lseek(descriptor, 0, SEEK_END))
-                         .text);
-        close(descriptor);
+        if (real)
+ put_text(libraries, strrchr(real, '/') + 1, library_digest(real).text);
     }
     return libraries;
 }

@@ -6,9 +6,9 @@
 
 enum { PATIENCE_SECONDS = 120 };
 
-static json_t *ask_worker(const DeviceKind *kind) {
+static json_t *ask_worker(const char *verb, const char *subject) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) question = json_pack("{ss}", "describe", kind->name);
+    g_autoptr(json_t) question = json_pack("{ss}", verb, subject);
     json_t *reply = NULL;
     Link *link = link_start(&error);
     if (link) {
@@ -32,7 +32,7 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
     json_t *reply = json_object_get(found, kind->name), *description;
     if (!reply) {
         reply = kind == CPU ? json_pack("{so}", "devices", cpu_backend.describe(NULL))
-                            : ask_worker(kind);
+                            : ask_worker("describe", kind->name);
         json_object_set_new(found, kind->name, reply);
         size_t index;
         json_array_foreach(json_object_get(reply, "devices"), index, description)
@@ -53,4 +53,12 @@ int devices_threads(const char *value) {
     return !value               ? 0
            : same(value, "all") ? cores_count()
                                 : (int)MIN(g_ascii_strtoll(value, NULL, 10), INT32_MAX);
+}
+
+const char *devices_library(const char *file) {
+    static json_t *found;
+    found = found ? found : json_object();
+    if (!json_object_get(found, file))
+        json_object_set_new(found, file, ask_worker("identify", file));
+    return member_text(json_object_get(found, file), "identity");
 }

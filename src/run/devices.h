@@ -11,3 +11,6 @@ bool devices_include_gpu(void);
 
 /* The number of threads that a value of that axis stands for here; 0 for NULL. */
 int devices_threads(const char *value);
+
+/* A text that changes with the library that dlopen finds for `file`, and with its settings. */
+const char *devices_library(const char *file);

@@ -1,6 +1,7 @@
 #include "run/outcome.h"
 
 #include "base/text.h"
+#include "device/library.h"
 #include "run/devices.h"
 #include "run/records.h"
 
@@ -38,6 +39,7 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
                     const json_t *device) {
     const Case *c = task->c;
     const Sweep *sweep = c->roster->sweep;
+    g_autofree char *library = library_file(c->values[AXIS_LIBRARY], sweep->folder);
     json_t *axes = json_object(), *runs = json_array();
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         put_text(axes, sweep->axes[axis].column, c->values[axis]);
@@ -50,6 +52,7 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
                                 record_values(build->variant), "baseline",
                                 c->roster->baseline[member->slot], "reference", member->reference);
         put_text(run, "object", build->object);
+        put_text(run, "library", library);
         if (sweep->save_output && !member->reference) {
             g_autofree char *name = saved_name(c, build->variant);
             g_autofree char *relative = g_build_filename(schedule->folder, name, NULL);
@@ -94,8 +97,7 @@ static void announce(Schedule *schedule, const Case *c, const Variant *variant,
         lines[MOST_LINES] = g_strdup("(report.html has the rest)");
     }
     g_autofree char *shown = g_strchomp(g_strjoinv("\n", lines));
-    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label,
-           c->values[AXIS_SIZE] ? " " : "", c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
+    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label, c->values[AXIS_SIZE] && *c->input->label ? " " : "", c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
            c->values[AXIS_PRECISION], c->values[AXIS_DEVICE], status, reason, *shown ? "\n" : "",
            shown);
 }
@@ -160,7 +162,7 @@ bool outcome_record(Schedule *schedule, Task *task, const Lineup *lineup, const 
             announce(schedule, task->c, task->slots[member->slot].build->variant, result);
         }
         describe_result(task, member, ok, result);
-        task_settle(task, member, ok, member_number(result, "time"), baseline_time);
+        task_settle(task, member, ok, same(status, "timeout") ? INFINITY : member_number(result, "time"), baseline_time);
         json_array_append(kept, result);
     }
     schedule->done += before - task->pending;

@@ -21,6 +21,7 @@ typedef struct {
 static void lane_free(Lane *lane) {
     g_ptr_array_unref(lane->devices);
     g_queue_clear_full(&lane->tasks, g_free);
+    limits_free(lane->limits);
     g_free(lane);
 }
 
@@ -59,7 +60,7 @@ static bool add_lanes(GPtrArray *lanes, const char *selector, GError **error) {
         if (!own)
             g_ptr_array_add(
                 lanes,
-                own = g_memdup2(&(Lane){selector, g_ptr_array_new(), G_QUEUE_INIT}, sizeof *own));
+                own = g_memdup2(&(Lane){selector, g_ptr_array_new(), G_QUEUE_INIT, limits_new()}, sizeof *own));
         g_ptr_array_add(own->devices, device);
     }
     return true;
@@ -143,11 +144,15 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane
         c->input->url ? journal_revision(schedule->journal, c->input->id, NULL) : NULL;
     Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal,
                           sweeping->options->retry || (file && !*file->stamp));
-    if (task) {
+    limits_learn(lane->limits, task);
+    if (!task_next(task).count)
+ g_free(task);
+    else {
+        task->limits = lane->limits;
         task->batch = batch;
         g_queue_push_tail(&lane->tasks, task);
-        schedule->total += task->pending;
-        schedule->estimate_total += (double)task->pending * schedule_run_estimate(task);
+        if (!c->after)
+ schedule_count(schedule, task);
     }
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
     const json_t *device;
     GPtrArray *lanes;
     Link *link;
+    const char *library; /* that the worker has loaded, or NULL */
     const Batch *batch; /* whose input the worker holds */
     Task *task;
     Lineup lineup; /* in flight, unless it is empty */
@@ -46,6 +47,11 @@ bool schedule_revise_file(Schedule *schedule, const char *id, const char *path, 
 double schedule_run_estimate(const Task *task) {
     return case_run_seconds(task->c) +
            task->batch->load_seconds / task->batch->cases->len / (double)task->count;
+}
+
+void schedule_count(Schedule *schedule, const Task *task) {
+    schedule->total += task->pending;
+    schedule->estimate_total += (double)task->pending * schedule_run_estimate(task);
 }
 
 static bool is_held(const GPtrArray *seats, const Batch *batch) {
@@ -80,12 +86,23 @@ static Task *take_task(const GPtrArray *seats, const Seat *seat) {
     return task;
 }
 
+/* An open-ended range counts only as far as it gets. */
+static Task *take_wanted_task(Schedule *schedule, const GPtrArray *seats, const Seat *seat) {
+    Task *task;
+    while ((task = take_task(seats, seat)) && limits_have_ended(task->limits, task->c))
+        g_free(task);
+    if (task && task->c->after)
+        schedule_count(schedule, task);
+    return task;
+}
+
 /* Records the lineup's end. Takes the reply. */
 static bool conclude(Schedule *schedule, Seat *seat, json_t *reply, const char *printed,
                      GError **error) {
     bool recorded =
         outcome_record(schedule, seat->task, &seat->lineup, seat->device, reply, printed, error);
     seat->lineup.count = 0;
+    limits_learn(seat->task->limits, seat->task);
     json_decref(reply);
     return recorded;
 }
@@ -95,6 +112,12 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
     g_autoptr(GError) problem = NULL;
     for (size_t i = 0; i < seat->lineup.count; i++) {
         const Build *build = seat->task->slots[seat->lineup.members[i].slot].build;
+        g_autofree char *slow = seat->task->slots[seat->lineup.members[i].slot].pending ? limits_cut_off(seat->task->limits, seat->task->c, build->variant) : NULL;
+        if (slow) {
+            json_t *reply = outcome_failure(&seat->lineup, (int)i, "skipped", slow, NULL);
+            put_number(json_array_get(json_object_get(reply, "runs"), i), "cutoff", build->sweep->cutoff);
+            return reply;
+        }
         if (build->object)
             continue;
         g_autofree char *cause = compile_first_error(build->log);
@@ -109,7 +132,7 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
 /* Gives an idle seat its next job, or ends its worker if there is none. */
 static bool dispatch(Schedule *schedule, const GPtrArray *seats, Seat *seat, GError **error) {
     while (!seat->lineup.count && !stop_signal()) {
-        if (!seat->task && !(seat->task = take_task(seats, seat))) {
+        if (!seat->task && !(seat->task = take_wanted_task(schedule, seats, seat))) {
             if (seat->link)
                 link_end(g_steal_pointer(&seat->link), true);
             return true;
@@ -127,6 +150,10 @@ static bool dispatch(Schedule *schedule, const GPtrArray *seats, Seat *seat, GEr
             if (!conclude(schedule, seat, refusal, NULL, error))
                 return false;
         } else {
+            /* Two libraries could clash, and one's threads could disturb cases that have none. */
+            if (seat->link && seat->library != seat->task->c->values[AXIS_LIBRARY])
+                link_end(g_steal_pointer(&seat->link), true);
+            seat->library = seat->task->c->values[AXIS_LIBRARY];
             if (!seat->link && !(seat->link = link_start(error)))
                 return false;
             g_autoptr(json_t) job = outcome_job(schedule, seat->task, &seat->lineup, seat->device);

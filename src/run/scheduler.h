@@ -2,13 +2,14 @@
 #pragma once
 
 #include "journal/writer.h"
-#include "run/task.h"
+#include "run/series.h"
 
 /* Tasks that any of some identical devices may do. */
 typedef struct {
     const char *selector; /* the value of the device axis */
     GPtrArray *devices;   /* descriptions */
     GQueue tasks;
+    Limits *limits;
 } Lane;
 
 typedef struct {
@@ -32,6 +33,9 @@ bool schedule_revise(Schedule *schedule, const char *name, const char *digest, c
 
 /* The same for a file's content, which is read only if its stamp has changed. */
 bool schedule_revise_file(Schedule *schedule, const char *id, const char *path, GError **error);
+
+/* Adds a task's runs to the total that progress is shown against. */
+void schedule_count(Schedule *schedule, const Task *task);
 
 /* The part of a task's estimated time that each of its pending runs stands for. */
 double schedule_run_estimate(const Task *task);

@@ -1,6 +1,7 @@
 #include "run/task.h"
 
 #include "base/resources.h"
+#include "device/library.h"
 #include "run/devices.h"
 
 #include <math.h>
@@ -24,7 +25,8 @@ static double score_of(double time, double baseline_time) {
 
 static bool must_repeat(const Task *task, const Slot *slot, const Result *result, bool retry) {
     return !result || !same(result->environment, slot->environment.text) ||
-           (retry && (status_is_failure(result->status) || result->lacked_memory)) ||
+           (result->cutoff > 0 && !(fabs(result->cutoff / task->c->roster->sweep->cutoff - 1) < 1e-6)) ||
+           (retry && (status_is_failure(result->status) || result->lacked_memory || result->cutoff > 0)) ||
            (result->status == STATUS_TIMEOUT &&
             result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
 }
@@ -35,12 +37,14 @@ static void describe_runs(Task *task, const json_t *device, Builds *builds) {
     Digest platform =
         digest_format("%s %s %d %d", member_text(device, "driver"), member_text(device, "toolkit"),
                       threads, threads > usable_processors());
+    g_autofree char *library = library_file(c->values[AXIS_LIBRARY], c->roster->sweep->folder);
     g_autoptr(GString) all = g_string_new(NULL);
     for (size_t i = 0; i < task->count; i++) {
         const Build *build =
             builds_get(builds, c, c->roster->variants->pdata[i], member_text(device, "target"));
+        const BuiltIn *built_in = build->variant->kernel->built_in;
         Slot *slot = &task->slots[i];
-        *slot = (Slot){build, digest_format("%s %s", platform.text, build->software.text),
+        *slot = (Slot){build, digest_format("%s %s%s", platform.text, build->software.text, built_in && built_in->loads_library ? devices_library(library)  : ""),
                        .pending = true};
         g_string_append_printf(all, "%s %s %s\n", build->variant->label, build->source.text,
                                slot->environment.text);
@@ -60,6 +64,8 @@ static void resume(Task *task, GHashTable *current, bool retry) {
         slot->ok = !slot->pending && result->status == STATUS_OK;
         baseline_pending |= slot->pending && is_baseline(task, i) && result;
         changed |= slot->pending && slot->build->object && must_repeat(task, slot, result, false);
+        if (!slot->pending && result->status == STATUS_TIMEOUT)
+ slot->time = INFINITY;
         if (slot->ok) {
             slot->time = result->time.value;
             slot->score = slot->build->variant->kernel->parameters
@@ -88,8 +94,6 @@ Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journa
     g_autoptr(GHashTable) current =
         journal_current(journal, c->id.text, c->roster->settings.text, member_text(device, "name"));
     resume(task, current, retry);
-    if (!task_next(task).count)
-        g_clear_pointer(&task, g_free);
     return task;
 }
 

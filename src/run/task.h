@@ -11,7 +11,8 @@ typedef struct {
     const Build *build;
     Digest environment;
     bool pending, ok;
-    double time, score; /* the higher score is the better tuning */
+    double time;  /* infinite after a timeout */
+    double score; /* the higher is the better tuning */
     int64_t order;      /* of its measurement among the case's */
     int64_t winner;     /* as in a Result */
 } Slot;
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     const Case *c;
     const Batch *batch;
+    struct Limits *limits; /* of its lane */
     Digest roster; /* of all its runs as they are now */
     size_t count, pending;
     Slot slots[]; /* by variant */
@@ -36,7 +38,7 @@ typedef struct {
     size_t count;
 } Lineup;
 
-/* Returns NULL where the journal has all that the case needs. */
+/* With what the journal has of it. */
 Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal,
                bool retry);
 

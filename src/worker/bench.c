@@ -16,7 +16,7 @@ double bench_bytes(const Bench *bench, Role role) {
 static bool allocate_operands(Bench *bench, GError **error) {
     const Backend *backend = bench->backend;
     double bytes = bench_bytes(bench, OPERAND_FIXED) + bench_bytes(bench, OPERAND_INPUT) +
-                   bench_bytes(bench, OPERAND_OUTPUT);
+                   bench_bytes(bench, OPERAND_OUTPUT) + 2 * bench_bytes(bench, OPERAND_UPDATED);
     if (!memory_suffices((size_t)bytes, error))
         return false;
     for (Operand *operand = bench->problem.operands; operand->name; operand++) {
@@ -30,6 +30,11 @@ static bool allocate_operands(Bench *bench, GError **error) {
                                operand->name);
         g_ptr_array_add(bench->buffers, buffer);
         operand->device = buffer->data;
+        if (operand->role == OPERAND_UPDATED) {
+            if (!(bench->fresh = buffer_new(backend, operand->name, operand->bytes, 0, bench->guards, error)))
+                return false;
+            bench->restore = (Restore){buffer->data, bench->fresh->data, operand->bytes};
+        }
         if (!(operand->host =
                   backend->host_memory ? buffer->data : pages_allocate(operand->bytes, error)))
             return false;
@@ -59,6 +64,8 @@ void bench_free(Bench *bench) {
         if (!bench->backend->host_memory)
             pages_free(bench->problem.operands[i].host);
     }
+    if (bench->fresh)
+ buffer_free(bench->backend, bench->fresh);
     g_ptr_array_unref(bench->buffers);
     pages_free(bench->arguments);
     bench->workload->discard(&bench->problem);
@@ -76,15 +83,20 @@ void bench_load(Bench *bench, Dataset dataset) {
             pages_protect(operand->host, false);
         bench->workload->fill(&bench->problem, dataset, (int)i);
         if (!backend->host_memory) { /* a kernel that writes the host copy crashes, and alone */
-            pages_protect(operand->host, true);
+            pages_protect(operand->host, operand->role != OPERAND_UPDATED);
             backend->copy(operand->device, operand->host, operand->bytes);
         }
-        buffer_seal(backend, bench->buffers->pdata[i]);
+        if (operand->role == OPERAND_UPDATED)
+ backend->copy(bench->fresh->data, operand->device, operand->bytes);
+ else
+ buffer_seal(backend, bench->buffers->pdata[i]);
     }
     bench->loaded = dataset;
 }
 
 void bench_poison(Bench *bench) {
+    if (bench->fresh)
+ bench->backend->copy(bench->restore.to, bench->restore.from, bench->restore.bytes);
     for (const Operand *operand = bench->problem.operands; operand->name; operand++)
         if (operand->role == OPERAND_OUTPUT)
             bench->backend->fill(operand->device, 0xff, operand->bytes);
@@ -92,14 +104,14 @@ void bench_poison(Bench *bench) {
 
 void bench_fetch(Bench *bench) {
     for (const Operand *operand = bench->problem.operands; operand->name; operand++)
-        if (operand->role == OPERAND_OUTPUT && !bench->backend->host_memory)
+        if (operand->role >= OPERAND_OUTPUT && !bench->backend->host_memory)
             bench->backend->copy(operand->host, operand->device, operand->bytes);
 }
 
 bool bench_check(Bench *bench, double *fraction, GError **error) {
     uint64_t sum = 0;
     for (guint i = 0; i < bench->buffers->len; i++)
-        if (bench->problem.operands[i].role == OPERAND_OUTPUT)
+        if (bench->problem.operands[i].role >= OPERAND_OUTPUT)
             sum = random_at(sum, buffer_checksum(bench->backend, bench->buffers->pdata[i]));
     __typeof__(*bench->passed) *passed = &bench->passed[bench->loaded];
     if (!passed->known || passed->sum != sum) {

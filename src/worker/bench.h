@@ -10,6 +10,8 @@ typedef struct {
     Problem problem;
     void *arguments;    /* read-only, so that a kernel that changes them crashes, and alone */
     GPtrArray *buffers; /* by operand */
+    Buffer *fresh; /* what the updated operand is restored from */
+    Restore restore;
     bool guards;
     Dataset loaded; /* DATASETS where none is */
 
@@ -27,7 +29,7 @@ void bench_free(Bench *bench);
 
 void bench_load(Bench *bench, Dataset dataset);
 
-/* Fills the outputs with NaN. */
+/* Fills the outputs with NaN, and restores what is updated. */
 void bench_poison(Bench *bench);
 
 /* Copies the outputs to the host. */

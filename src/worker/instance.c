@@ -23,6 +23,7 @@ struct Instance {
     bool preparing, prepared;
     GPtrArray *buffers, *states, *scratch, *scratch_pages;
     char *note;
+    const char *flag;
     jmp_buf way_out;
     GError *error; /* why it was taken */
 };
@@ -44,7 +45,7 @@ Instance *instance_new(const json_t *run, Bench *bench, int threads, GError **er
     *instance =
         (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
                                .threads = threads,
-                               .kernel = member_text(run, "kernel")},
+                               .kernel = member_text(run, "kernel"), .library = member_text(run, "library")},
                    .bench = bench,
                    .values = json_object_get(run, "values"),
                    .buffers = g_ptr_array_new(),
@@ -125,10 +126,13 @@ const char *instance_note(const Instance *instance) {
     return instance->note;
 }
 
+const char *instance_flag(const Instance *instance) {
+ return instance->flag;
+}
+
 double instance_memory_bytes(const Instance *instance) {
-    if (!instance->prepare)
-        return bench_bytes(instance->bench, OPERAND_FIXED);
-    return instance->context.memory_bytes ? (double)instance->context.memory_bytes : NAN;
+    double bytes = instance->prepare ? (double)instance->context.memory_bytes : bench_bytes(instance->bench, OPERAND_FIXED);
+    return bytes > 0 ? bytes : NAN;
 }
 
 /* Returns `memory` if there is any, and else leaves the kernel. */
@@ -204,6 +208,11 @@ void ksweep_note(ksweep_context *context, const char *format, ...) {
     FORMATTED(note, format);
     g_free(((Instance *)context)->note);
     ((Instance *)context)->note = note;
+}
+
+void ksweep_flag(ksweep_context *context, const char *word) {
+ g_autofree char *slug = text_slug(word);
+ ((Instance *)context)->flag = intern(slug);
 }
 
 G_NORETURN static void leave_with(Instance *instance, ErrorCode code, char *reason) {

@@ -20,4 +20,5 @@ Call instance_call(Instance *instance);
 
 const GPtrArray *instance_buffers(const Instance *instance);
 const char *instance_note(const Instance *instance);
+const char *instance_flag(const Instance *instance);
 double instance_memory_bytes(const Instance *instance); /* NaN where the kernel does not say */

@@ -54,6 +54,7 @@ bool step_prepare(Trial *trial, Entry *entry, GError **error) {
         entry->prepares++;
         entry->prepare_s = fmin(entry->prepare_s, seconds); /* the first may load a library */
         entry->memory_bytes = instance_memory_bytes(entry->instance);
+        entry->flag = instance_flag(entry->instance);
         g_free(entry->note);
         entry->note = g_strdup(instance_note(entry->instance));
     }
@@ -212,8 +213,8 @@ static json_t *result_of(const Trial *trial, const Entry *entry) {
     put_number(result, "time", entry->time.value);
     put_number(result, "low", entry->time.low);
     put_number(result, "high", entry->time.high);
-    put_text(result, "flags",
-             entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy");
+    g_autofree char *flags = g_strconcat(entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy ", entry->flag, NULL);
+    put_text(result, "flags", g_strchomp(flags));
     put_number(result, "prepare_s", entry->prepare_s);
     put_number(result, "memory_bytes", entry->memory_bytes);
     put_number(result, "joules", entry->watts * entry->time.value);
@@ -235,9 +236,7 @@ static void add_entry(Trial *trial, const json_t *run) {
         entry->timer = (Timer){trial->bench->backend,
                                instance_call(entry->instance),
                                trial->cold,
-                               trial->recorded,
-                               1,
-                               NULL};
+                               trial->recorded, &trial->bench->restore, 1, NULL};
 }
 
 static void entry_free(Entry *entry) {

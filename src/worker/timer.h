@@ -9,6 +9,7 @@ typedef struct {
     const Backend *backend;
     Call call;
     bool cold, recorded;
+    const Restore *restore; /* before each sample, which then has one call */
     int calls; /* in a sample */
     void *recording;
 } Timer;

@@ -19,6 +19,7 @@ typedef struct {
     int prepares;
     double prepare_s, memory_bytes, fraction, watts;
     char *note;
+    const char *flag;
 
     GArray *samples;
     Estimate time;

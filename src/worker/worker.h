@@ -2,6 +2,7 @@
  * process. It answers each line of JSON on its socket with one line:
  *
  *   {"describe": KIND}  ->  {"devices": [...]} or {"problem": TEXT}
+ *   {"identify": LIBRARY}  ->  {"identity": DIGEST}
  *   a job, which is some runs of one case  ->  the fields of the journal's group record, with a
  *       result for each run in order. A result's status may also be "deferred": there was no memory
  *       for it beside the others. After {"fault": TEXT} the worker exits.

@@ -1,9 +1,10 @@
 #include "workloads/workload.h"
 
 #include "base/text.h"
+#include "workloads/gemm/gemm.h"
 #include "workloads/spmv/spmv.h"
 
-const Workload *const workloads[] = {&spmv_workload, NULL};
+const Workload *const workloads[] = {&spmv_workload, &gemm_workload, NULL};
 
 const Workload *workload_find(const char *name, GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
@@ -14,6 +15,14 @@ const Workload *workload_find(const char *name, GError **error) {
     }
     error_set_unknown(error, "workload", name, known);
     return NULL;
+}
+
+Input *input_add(GPtrArray *inputs, char *id, char *label) {
+    Input *input = g_new0(Input, 1);
+    input->id = id;
+    input->label = label;
+    g_ptr_array_add(inputs, input);
+    return input;
 }
 
 void input_free(Input *input) {

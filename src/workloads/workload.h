@@ -3,12 +3,18 @@
 
 #include "device/device.h"
 
+/* The axes that every workload has. Its own follow them. Where a function takes a case's `values`,
+ * they are in this order, with NULL where an axis does not apply. */
+enum { AXIS_INPUT, AXIS_SIZE, AXIS_PRECISION, AXIS_DEVICE, AXIS_CACHE, AXIS_THREADS, AXIS_LIBRARY, CORE_AXES, MOST_AXES = 12 };
+
 /* A plural key of a sweep. Each of its values goes into a column of results.csv. */
 typedef struct {
     const char *key, *column, *help;
     const char *fallback; /* the value where the config gives none */
     /* Returns the one spelling of a value. */
     char *(*parse)(const char *text, GError **error);
+    /* Optional: whether a case has this axis, given its values of the earlier ones. */
+    bool (*applies)(const char *const *values);
 } Axis;
 
 /* A singular key of a sweep. Its value is one of `words` or, where `file` is set, a file's path. */
@@ -25,7 +31,10 @@ typedef struct {
     bool vendor;
     const char *summary;
     const char *const *tunable; /* names for `tune`, or NULL */
+    bool loads_library; /* so its cases have the `libraries` axis */
 } BuiltIn;
+
+#define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* One value of a sweep's `input` axis. */
 typedef struct {
@@ -37,6 +46,8 @@ typedef struct {
     double hint[3]; /* the workload's own, for `estimate` */
 } Input;
 
+/* Takes the two texts. */
+Input *input_add(GPtrArray *inputs, char *id, char *label);
 void input_free(Input *input);
 
 /* Where a config's inputs are looked for. */
@@ -46,8 +57,9 @@ typedef struct {
 } InputPlace;
 
 typedef struct {
-    double bytes; /* moved by one call */
+    double bytes, flops; /* of one call */
     double device_memory, host_memory;
+    double kernel_memory; /* that each kernel may add, such as the input in its own format */
     double load_seconds;
 } Cost;
 
@@ -69,6 +81,7 @@ typedef enum {
     OPERAND_FIXED, /* a kernel may convert it when it prepares, from its host copy */
     OPERAND_INPUT,
     OPERAND_OUTPUT,
+    OPERAND_UPDATED, /* both; at most one is. It is restored before each call */
 } Role;
 
 typedef struct {
@@ -78,36 +91,45 @@ typedef struct {
     void *device, *host; /* set by the core; the same on the CPU */
 } Operand;
 
-enum { MOST_OPERANDS = 8 };
+enum { MOST_OPERANDS = 24 };
 
 typedef struct {
     Operand operands[MOST_OPERANDS]; /* end at a NULL name */
     double flops, bytes;             /* nominal, for one call */
     bool needs_exact;                /* the error bound alone would miss a lost term */
+    bool arithmetic; /* its ceiling is the peak, whatever bytes it moves */
     bool denormals;
     void *state;
 } Problem;
 
 typedef struct {
     const char *name, *summary;
-    const char *input_key, *input_help; /* the plural key that names inputs */
+    /* The plural key that names inputs, and a column that repeats `input` under their own name.
+     * Without a key there is one input, with no name. */
+    const char *input_key, *input_help, *input_fallback, *input_column;
+    const char *precisions; /* their names, each between spaces */
+    const char *size_help, *size_fallback;
+    char *(*parse_size)(const char *text, GError **error); /* NULL for whole numbers */
+    double cutoff; /* the default, or 0 */
     const Axis *axes;                   /* beside the core's; may be NULL */
     const Option *options;              /* tables end at a NULL name */
     const BuiltIn *kernels;
 
     /* For the report: columns of numbers that describe an input, with how figures label them. The
-     * first says how large it is. `rate` is the column that counts as throughput. */
+     * first says how large it is. `rate` is the column that counts as throughput. With a `rate_label` it is the workload's own: the first fact, a second. */
     const char *const (*facts)[2];
-    const char *rate;
+    const char *rate, *rate_label;
 
     /* Planning, which touches no device and reads no more than headers. */
     bool (*find_inputs)(const json_t *value, const InputPlace *place, GPtrArray *inputs,
                         GError **error);
     void (*list_inputs)(GString *text);
     int64_t largest_size;
-    Cost (*estimate)(Input *input, int64_t size, const Precision *precision);
+    Cost (*estimate)(Input *input, const char *const *values, const Precision *precision);
+    /* Optional: whether a kernel, or for NULL a user's, can run a case. If not, it is not planned. */
+    bool (*suits)(const BuiltIn *kernel, const char *const *values, const json_t *options);
 
-    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`.
+    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`. `unload` is optional where `load` returns what g_free frees.
      */
     void *(*load)(const Request *request, json_t *facts, GError **error);
     void (*unload)(void *input);

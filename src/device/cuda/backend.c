@@ -195,12 +195,14 @@ static double measure_bandwidth(GError **error) {
 }
 
 static double measure_peak(const Precision *precision, GError **error) {
+    if (precision->tensor) /* only code for one architecture reaches that peak */
+ return NAN;
     double best = 0;
-    for (int attempt = 0; attempt < 5; attempt++) {
+    for (int attempt = 0; attempt < 6; attempt++) {
         evict();
         cudaEventRecord(started[0], stream);
         double operations =
-            probe_arithmetic(precision->bytes / precision->parts, device_sums, processors, stream);
+            probe_arithmetic(precision->bytes / precision->parts, attempt % 2, device_sums, processors, stream);
         best = fmax(best, operations / stop_clock());
     }
     return finish(error) ? best : NAN;
@@ -236,12 +238,16 @@ static void *record(Call call, int count, GError **error) {
 }
 
 /* The eviction, or the replay before, keeps the GPU busy while the host enqueues what is timed. */
-static bool replay(void *recording, bool cold, int count, double *seconds, GError **error) {
-    if (!cold)
+static bool replay(void *recording, bool cold, const Restore *restore, int count, double *seconds, GError **error) {
+    if (!cold && !restore->bytes)
         cudaGraphLaunch(recording, stream);
     for (int i = 0; i < count; i++) {
+        if (restore->bytes)
+            cudaMemcpyAsync(restore->to, restore->from, restore->bytes, cudaMemcpyDeviceToDevice, stream);
         if (cold)
             evict();
+        else if (restore->bytes)
+            probe_idle(stream);
         cudaEventRecord(started[i], stream);
         cudaGraphLaunch(recording, stream);
         cudaEventRecord(stopped[i], stream);

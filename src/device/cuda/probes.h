@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -26,8 +27,11 @@ void probe_read(void *zeros, size_t bytes, cudaStream_t stream);
  * go. */
 void probe_demote(void *zeros, size_t bytes, cudaStream_t stream);
 
-/* Returns the number of operations. */
-double probe_arithmetic(size_t element_bytes, void *unused, int processors, cudaStream_t stream);
+/* Keeps the stream busy for some 30 microseconds, and touches no memory. */
+void probe_idle(cudaStream_t stream);
+
+/* Returns the number of operations. `tiles` asks for tensor cores, in f64. */
+double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

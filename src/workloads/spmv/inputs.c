@@ -13,20 +13,12 @@
 
 enum { HINT_ROWS, HINT_COLS, HINT_NNZ };
 
-static Input *add_input(GPtrArray *inputs, char *id, char *label) {
-    Input *input = g_new0(Input, 1);
-    input->id = id;
-    input->label = label;
-    g_ptr_array_add(inputs, input);
-    return input;
-}
-
 static bool find_generated(const char *name, GPtrArray *inputs, GError **error) {
     guint before = inputs->len;
     for (const Generator *generator = generators; generator->name; generator++)
         if (name_matches(name, generator->name)) {
             char *id = g_strconcat(GENERATED, generator->name, NULL);
-            add_input(inputs, id, g_strdup(id));
+            input_add(inputs, id, g_strdup(id));
         }
     return inputs->len > before || find_named(generators, "generator", name, error);
 }
@@ -36,7 +28,7 @@ static bool add_collected(GPtrArray *chosen, const InputPlace *place, GPtrArray 
         return false;
     FOR_EACH(const CollectedMatrix, matrix, chosen) {
         Input *input =
-            add_input(inputs, g_strconcat(COLLECTED, matrix->name, NULL), g_strdup(matrix->name));
+            input_add(inputs, g_strconcat(COLLECTED, matrix->name, NULL), g_strdup(matrix->name));
         input->path = collection_path(matrix->name);
         input->url = collection_url(place->collection_url, matrix->name);
         input->digest = g_strdup(matrix->digest);
@@ -60,7 +52,7 @@ static char *label_of(const char *path) {
 static bool add_file(const char *path, const InputPlace *place, GPtrArray *inputs, GError **error) {
     if (!g_utf8_validate(path, -1, NULL))
         return fail(error, "the name of %s is not UTF-8; rename it", path);
-    add_input(inputs, relative_path(place->folder, path), label_of(path))->path = g_strdup(path);
+    input_add(inputs, relative_path(place->folder, path), label_of(path))->path = g_strdup(path);
     return true;
 }
 
@@ -111,6 +103,7 @@ bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *i
 }
 
 void spmv_list_inputs(GString *text) {
+    g_string_append(text, "  Generators\n");
     for (const Generator *generator = generators; generator->name; generator++)
         g_string_append_printf(text, "    " GENERATED "%-17s %s\n", generator->name,
                                generator->summary);
@@ -120,7 +113,8 @@ static const Generator *generator_of(const char *id) {
     return find_named(generators, "generator", id + strlen(GENERATED), NULL);
 }
 
-Cost spmv_estimate(Input *input, int64_t size, const Precision *precision) {
+Cost spmv_estimate(Input *input, const char *const *values, const Precision *precision) {
+    int64_t size = values[AXIS_SIZE] ? g_ascii_strtoll(values[AXIS_SIZE], NULL, 10) : 0;
     double *hint = input->hint;
     MatrixShape shape = {hint[HINT_ROWS], hint[HINT_COLS], hint[HINT_NNZ]};
     if (!input->path)
@@ -137,6 +131,7 @@ Cost spmv_estimate(Input *input, int64_t size, const Precision *precision) {
     double bytes = spmv_bytes(shape.rows, shape.cols, shape.nnz, precision);
     return (Cost){.bytes = bytes,
                   .device_memory = bytes,
+                  .kernel_memory = bytes,
                   .host_memory = 12 * shape.nnz + 48 * shape.rows,
                   .load_seconds = shape.nnz * (input->path ? 5e-8 : 1e-8)};
 }

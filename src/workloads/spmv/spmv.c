@@ -1,6 +1,5 @@
 #include "workloads/spmv/spmv.h"
 
-#define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define ON_BOTH(name, file, summary)             \
     {name, "cpu", file, false, summary, NULL}, { \
         name, "gpu", file, false, summary, NULL  \
@@ -49,6 +48,8 @@ const Workload spmv_workload = {
     .input_key = "matrices",
     .input_help =
         "files or patterns, \"suitesparse:Group/Name\", a selection from it, or \"gen:NAME\"",
+    .precisions = " f32 f64 c32 c64 ",
+    .size_help = "rows of each generated matrix",
     .options = options,
     .kernels = kernels,
     .facts = facts,

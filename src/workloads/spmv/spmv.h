@@ -10,7 +10,7 @@ extern const Workload spmv_workload;
 bool spmv_find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs,
                       GError **error);
 void spmv_list_inputs(GString *text);
-Cost spmv_estimate(Input *input, int64_t size, const Precision *precision);
+Cost spmv_estimate(Input *input, const char *const *values, const Precision *precision);
 Matrix *spmv_load_matrix(const Request *request, GError **error);
 
 /* A vector of `length` values, each of `parts` numbers, from a MatrixMarket file or a plain list of

@@ -24,7 +24,6 @@ typedef uint32_t Wide __attribute__((aligned(2), may_alias));
 
 enum { AHEAD = 2048 / sizeof(ksweep_value) };
 
-#define INLINE inline __attribute__((always_inline))
 #define ISA_TEMPLATE "workloads/spmv/cpu/strips.h"
 #include "device/each_isa.h"
 

@@ -45,7 +45,7 @@ struct State {
 template <int ITEMS, Slices SLICES>
 static __global__ void __launch_bounds__(PACKED_BLOCK, resident(SLICES))
     multiply(const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y,
-             const __grid_constant__ Plan plan) {
+             const GRID_CONSTANT Plan plan) {
     const int32_t block = (int32_t)blockIdx.x - plan.packed.blocks,
                   slice = block * PACKED_WARPS + (int32_t)threadIdx.x / WARP;
     if (SLICES == NO_SLICES || block < 0)
@@ -56,10 +56,7 @@ static __global__ void __launch_bounds__(PACKED_BLOCK, resident(SLICES))
 
 static Tiled make_tiles(ksweep_context *context, const ksweep_spmv *problem,
                         const Dictionary *dictionary, bool *taken) {
-    int device = 0, processors = 0, shared = 0;
-    cudaGetDevice(&device);
-    cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device);
-    cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    const int processors = device_attribute(cudaDevAttrMultiProcessorCount), shared = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     cudaFuncSetAttribute(multiply_tiled, cudaFuncAttributeMaxDynamicSharedMemorySize, shared);
     return format_tiled(context, problem, dictionary, processors,
                         min(shared / (int)sizeof(ksweep_value), (int)NO_SLOT), taken);

@@ -1,15 +1,9 @@
 /* What the GPU kernels do with a ksweep_value that CUDA offers only for real numbers. */
 #pragma once
 
+#include "device/cuda/common.cuh"
+
 #include <ksweep/spmv.h>
-
-enum { WARP = 32 };
-
-/* Elements that one instruction loads. */
-template <typename Element, int COUNT>
-struct alignas(sizeof(Element) * COUNT < 16 ? sizeof(Element) * COUNT : 16) Several {
-    Element at[COUNT];
-};
 
 /* `operation` is done to each part of a value, and is told which. */
 template <typename Operation> static __device__ ksweep_value by_parts(Operation operation) {
@@ -37,6 +31,17 @@ static __device__ inline ksweep_value load_once(const ksweep_value *value) {
 static __device__ inline void prefetch(const void *memory) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(memory));
 }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+static __device__ inline double atomicAdd(double *to, double value) { /* Maxwell has none */
+    unsigned long long *bits = (unsigned long long *)to, seen = *bits, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(bits, expected, __double_as_longlong(__longlong_as_double(expected) + value));
+    } while (seen != expected);
+    return __longlong_as_double(seen);
+}
+#endif
 
 static __device__ inline void add_atomically(ksweep_value *to, ksweep_value value) {
     by_parts([&](int part) { return atomicAdd((ksweep_real *)to + part, part_of(value, part)); });
@@ -99,8 +104,4 @@ static __device__ inline void finish_long_row(ksweep_value sum, int part, int pa
     sum += part ? sum_lanes(others, WARP) : others;
     if (lane == 0)
         *y = sum;
-}
-
-static inline unsigned blocks_for(int64_t threads, int block) {
-    return (unsigned)((threads + block - 1) / block);
 }

@@ -6,7 +6,7 @@
 
 template <bool CODED>
 static __global__ void __launch_bounds__(STAGE_ROWS)
-    multiply_staged(const __grid_constant__ Staged a, int32_t cols,
+    multiply_staged(const GRID_CONSTANT Staged a, int32_t cols,
                     const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y) {
     extern __shared__ __align__(16) char stage_storage[];
     ksweep_value *near = (ksweep_value *)stage_storage;

@@ -68,7 +68,7 @@ static __device__ void write_rows(const Tiled &a, const Tile &tile, const ksweep
 }
 
 static __global__ void __launch_bounds__(TILE_THREADS, 1)
-    multiply_tiled(const __grid_constant__ Tiled a, const ksweep_value *__restrict__ x,
+    multiply_tiled(const GRID_CONSTANT Tiled a, const ksweep_value *__restrict__ x,
                    ksweep_value *__restrict__ y) {
     extern __shared__ __align__(16) char slot_storage[];
     ksweep_value *sums = (ksweep_value *)slot_storage;

@@ -1,0 +1,61 @@
+#include "run/series.h"
+
+#include <math.h>
+
+/* The smallest case at which something happened. */
+typedef struct {
+    const Case *c;
+    double work, seconds;
+} Limit;
+
+struct Limits {
+    GHashTable *by_run; /* a series, and a label or for the series itself nothing */
+};
+
+Limits *limits_new(void) {
+    return g_memdup2(&(Limits){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)}, sizeof(Limits));
+}
+
+void limits_free(Limits *limits) {
+    g_hash_table_unref(limits->by_run);
+    g_free(limits);
+}
+
+static char *key_of(const Case *c, const char *label) {
+    return g_strdup_printf("%p %s", (const void *)c->series, label);
+}
+
+static void note(Limits *limits, const Case *c, const char *label, double seconds) {
+    g_autofree char *key = key_of(c, label);
+    const Limit *known = g_hash_table_lookup(limits->by_run, key), own = {c, case_work(c), seconds};
+    if (!known || own.work < known->work)
+        g_hash_table_insert(limits->by_run, g_steal_pointer(&key), g_memdup2(&own, sizeof own));
+}
+
+static const Limit *passed(const Limits *limits, const Case *c, const char *label) {
+    g_autofree char *key = c->series ? key_of(c, label) : NULL;
+    const Limit *limit = key ? g_hash_table_lookup(limits->by_run, key) : NULL;
+    return limit && limit->work < case_work(c) ? limit : NULL;
+}
+
+void limits_learn(Limits *limits, const Task *task) {
+    bool alive = false;
+    for (const Slot *slot = task->slots; task->c->series && slot < task->slots + task->count; slot++) {
+        alive |= slot->ok || slot->pending;
+        if (!slot->pending && slot->time > task->c->roster->sweep->cutoff)
+            note(limits, task->c, slot->build->variant->label, slot->time);
+    }
+    if (task->c->open_ended && !alive)
+        note(limits, task->c, "", 0);
+}
+
+char *limits_cut_off(const Limits *limits, const Case *c, const Variant *variant) {
+    const Limit *limit = passed(limits, c, variant->label);
+    return limit ? g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s", isinf(limit->seconds) ? "over " : "",
+                                   isinf(limit->seconds) ? c->roster->sweep->timeout : limit->seconds, limit->c->values[AXIS_SIZE], c->roster->sweep->cutoff)
+                 : NULL;
+}
+
+bool limits_have_ended(const Limits *limits, const Case *c) {
+    return c->open_ended && passed(limits, c, "");
+}

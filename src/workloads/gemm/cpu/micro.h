@@ -1,0 +1,46 @@
+/* The micro-kernels of every instruction set, and what they are handed. */
+#pragma once
+
+#include <ksweep/gemm.h>
+#include <stdbool.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+enum { MOST_ROWS = 8, MOST_VECTORS = 4, DOT_ROWS = 4, DOT_COLS = MOST_VECTORS };
+enum { LINE = 64 / sizeof(ksweep_value), AHEAD = 8, PACK_AHEAD = 4 };
+
+typedef struct {
+    const ksweep_value *a, *b;
+    ksweep_value *c;
+    int64_t lda, ldb, ldc, k;
+    int last;                   /* lanes of a partial tile's last vector */
+    bool add;                   /* to what C holds */
+    int next_lines;             /* to prefetch, in each row of... */
+    const ksweep_value *next_a; /* ...what comes next of A. NULL where all is in cache */
+} Tile;
+
+typedef void MicroKernel(const Tile *tile);
+
+typedef struct {
+    int lanes;
+    int rows[MOST_VECTORS]; /* of the tallest tile of each width; 0 where there is none */
+    void (*pack)(const ksweep_value *b, int64_t ldb, int64_t k, int64_t cols, int64_t width, ksweep_value *to);
+    /* By rows and vectors, less 1 each; for `dots`, by rows and columns. */
+    struct {
+        MicroKernel *whole, *partial, *dots;
+    } of[MOST_ROWS][MOST_VECTORS];
+} Kernels;
+
+#ifdef KSWEEP_F32
+#define OF_PRECISION(intrinsic) intrinsic##_ps
+#else
+#define OF_PRECISION(intrinsic) intrinsic##_pd
+#endif
+#define UNROLLED _Pragma("GCC unroll 16")
+#define EACH_WIDTH(DO, rows) DO(rows, 1) DO(rows, 2) DO(rows, 3) DO(rows, 4)
+#define EACH_SHAPE(DO) EACH_WIDTH(DO, 1) EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 3) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 5) EACH_WIDTH(DO, 6) EACH_WIDTH(DO, 7) EACH_WIDTH(DO, 8)
+
+#define ISA_TEMPLATE "workloads/gemm/cpu/tiles.h"
+#include "device/each_isa.h"

@@ -1,0 +1,108 @@
+#include "workloads/gemm/gemm.h"
+
+#include "base/text.h"
+
+enum { LARGEST_SIDE = 1 << 24, MOST_PADDING = 1 << 20 };
+
+#define LOOPS(name, summary) {name, "cpu", "loops", false, summary, NULL}
+#define PACKED(name, set) {name, "cpu", "packed", false, "packed panels and a micro-kernel for " set, TUNABLE("KC", "NC")}
+
+static const BuiltIn kernels[] = {
+    LOOPS("naive", "three loops, on one thread"),
+    LOOPS("threaded", "the same, with rows shared among threads"),
+    LOOPS("reordered", "and the inner loop along rows"),
+    LOOPS("blocked", "and blocks of B that stay in cache"),
+    LOOPS("unrolled", "and four rows of B for each pass over a row of C"),
+    LOOPS("vector", "and a tile of C in the compiler's vector types"),
+    PACKED("sse", "SSE2"),
+    PACKED("avx", "AVX"),
+    PACKED("fma", "AVX2 with fused multiply-add"),
+    PACKED("avx512", "AVX-512"),
+    PACKED("neon", "NEON with fused multiply-add"),
+    {"auto", "cpu", "packed", false, "our fastest: the widest of those, with packing and threads to suit the shape", TUNABLE("KC", "NC")},
+    {"blas", "cpu", "blas", true, "cblas_sgemm or cblas_dgemm, from each of `libraries`", NULL, true},
+    {"naive", "gpu", "naive", false, "a thread for each element of C", NULL},
+    {"tiled", "gpu", "tiled", false, "tiles in shared memory and in registers", TUNABLE("TILE")},
+    {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16", NULL},
+    {0},
+};
+
+static bool read_shape(const char *text, Shape *shape, GError **error) {
+    g_autoptr(GRegex) times = g_regex_new("\\s*(?:(?<!^0)[xX]|×|\\*)\\s*", 0, 0, NULL);
+    g_auto(GStrv) sides = g_regex_split(times, text, 0);
+    guint count = g_strv_length(sides);
+    if (count != 1 && count != 3)
+        return fail_as(error, ERROR_USAGE, "a size is one number, or three as in \"512x64x1024\" for M, N and K");
+    return parse_count(sides[0], 1, LARGEST_SIDE, &shape->m, error) &&
+           parse_count(sides[count / 2], 1, LARGEST_SIDE, &shape->n, error) &&
+           parse_count(sides[count - 1], 1, LARGEST_SIDE, &shape->k, error);
+}
+
+static char *parse_size(const char *text, GError **error) {
+    Shape shape;
+    if (!read_shape(text, &shape, error))
+        return NULL;
+    return shape.m == shape.n && shape.n == shape.k ? g_strdup_printf("%ld", shape.m)
+                                                    : g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
+}
+
+/* Of a size in its one spelling. */
+static Shape shape_of(const char *size) {
+    char *end;
+    int64_t m = g_ascii_strtoll(size, &end, 10), n = *end ? g_ascii_strtoll(end + 1, &end, 10) : m;
+    return (Shape){m, n, *end ? g_ascii_strtoll(end + 1, NULL, 10) : m};
+}
+
+static char *parse_padding(const char *text, GError **error) {
+    int64_t padding;
+    return parse_count(text, 0, MOST_PADDING, &padding, error) ? g_strdup_printf("%ld", padding) : NULL;
+}
+
+static const Axis axes[] = {
+    {"paddings", "padding", "elements added to each leading dimension", "0", parse_padding},
+    {0},
+};
+
+static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
+    return gemm_cost(shape_of(values[AXIS_SIZE]), precision);
+}
+
+static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {
+    return !precision_find(values[AXIS_PRECISION], NULL)->tensor ||
+           (kernel ? same(kernel->name, "cublas") : !same(values[AXIS_DEVICE], CPU->name));
+}
+
+static void *load(const Request *request, json_t *facts, GError **error) {
+    Shape shape = shape_of(member_text(request->axes, "size"));
+    put_number(facts, "operations", gemm_cost(shape, request->precision).flops);
+    put_number(facts, "m", (double)shape.m);
+    put_number(facts, "n", (double)shape.n);
+    put_number(facts, "k", (double)shape.k);
+    return g_memdup2(&shape, sizeof shape);
+}
+
+static const char *const facts[][2] = {{"operations", "Operations"}, {"m", "M"}, {"n", "N"}, {"k", "K"}, {0}};
+
+const Workload gemm_workload = {
+    .name = "gemm",
+    .summary = "dense matrix times matrix, C = A B",
+    .precisions = " f32 f64 tf32 f16 bf16 ",
+    .size_help = "sides of square matrices, or \"MxNxK\"",
+    .parse_size = parse_size,
+    .largest_size = LARGEST_SIDE,
+    .cutoff = 1,
+    .axes = axes,
+    .kernels = kernels,
+    .facts = facts,
+    .rate = "gflops",
+    .estimate = estimate,
+    .suits = suits,
+    .load = load,
+    .pose = gemm_pose,
+    .discard = gemm_discard,
+    .fill = gemm_fill,
+    .arguments = gemm_arguments,
+    .check = gemm_check,
+    .save = gemm_save,
+    .saved_extension = "mtx",
+};
