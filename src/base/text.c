@@ -182,3 +182,14 @@ char *text_shell_word(const char *text) {
     bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-")];
     return plain ? g_strdup(text) : g_shell_quote(text);
 }
+
+char *parse_word(const char *text, const char *what, const char *const *words,
+                        GError **error) {
+    const char *const *word = find_named(words, what, text, error);
+    return word ? g_strdup(*word) : NULL;
+}
+
+char *parse_whole(const char *text, int64_t least, int64_t most, GError **error) {
+    int64_t count;
+    return parse_count(text, least, most, &count, error) ? g_strdup(text_whole(count).text) : NULL;
+}

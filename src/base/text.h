@@ -17,6 +17,10 @@ Short text_count(size_t count, const char *noun); /* "1 run", "2 runs" */
 bool parse_count(const char *text, int64_t least, int64_t most, int64_t *count, GError **error);
 bool parse_number(const char *text, double *number, GError **error);
 
+/* These two return a value's one spelling. `words` ends at NULL. */
+char *parse_whole(const char *text, int64_t least, int64_t most, GError **error);
+char *parse_word(const char *text, const char *what, const char *const *words, GError **error);
+
 /* Whether `name` matches `pattern`, in which * and ? are wildcards. Case is ignored. */
 bool name_matches(const char *pattern, const char *name);
 

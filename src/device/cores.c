@@ -72,10 +72,18 @@ static bool is_running(const char *thread) {
 void cores_quieten(void) {
     g_autoptr(GPtrArray) threads = other_threads();
     double deadline = seconds_now() + 1;
-    if ((int)threads->len >= omp_get_max_threads())
-        FOR_EACH(const char, thread, threads)
-            while (is_running(thread) && seconds_now() < deadline)
-                g_usleep(200);
+    if ((int)threads->len < omp_get_max_threads())
+        return;
+    FOR_EACH(const char, thread, threads)
+        while (is_running(thread) && seconds_now() < deadline)
+            g_usleep(200);
+    /* This thread may have woken on a core that one of the team is pinned to. */
+    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
+    hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
+    if (!processors_unconfined())
+        hwloc_set_cpubind(topology, ((hwloc_obj_t)processors->pdata[0])->cpuset, HWLOC_CPUBIND_THREAD);
+    hwloc_set_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(allowed);
 }
 
 double cores_pin(int threads) {

@@ -79,8 +79,7 @@ static char *parse_tuning_value(const char *text, GError **error) {
 }
 
 static char *parse_whole_value(const char *text, GError **error) {
-    int64_t value;
-    return parse_count(text, 0, INT64_MAX, &value, error) ? g_strdup_printf("%ld", value) : NULL;
+    return parse_whole(text, 0, INT64_MAX, error);
 }
 
 /* A size, such as 4Ki or 2^10, is not C, and 2^10 would even compile. */

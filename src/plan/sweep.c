@@ -6,8 +6,7 @@
 #include <math.h>
 
 static char *parse_size(const char *text, GError **error) {
-    int64_t size;
-    return parse_count(text, 1, INT64_MAX, &size, error) ? g_strdup_printf("%ld", size) : NULL;
+    return parse_whole(text, 1, INT64_MAX, error);
 }
 
 static char *parse_precision(const char *text, GError **error) {
@@ -21,12 +20,6 @@ static char *parse_device(const char *text, GError **error) {
     return !kind       ? NULL
            : index < 0 ? g_strdup(kind->name)
                        : g_strdup_printf("%s:%d", kind->name, index);
-}
-
-static char *parse_word(const char *text, const char *what, const char *const *words,
-                        GError **error) {
-    const char *const *word = find_named(words, what, text, error);
-    return word ? g_strdup(*word) : NULL;
 }
 
 static char *parse_cache(const char *text, GError **error) {

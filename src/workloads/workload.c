@@ -2,9 +2,10 @@
 
 #include "base/text.h"
 #include "workloads/gemm/gemm.h"
+#include "workloads/sort/sort.h"
 #include "workloads/spmv/spmv.h"
 
-const Workload *const workloads[] = {&spmv_workload, &gemm_workload, NULL};
+const Workload *const workloads[] = {&spmv_workload, &gemm_workload, &sort_workload, NULL};
 
 const Workload *workload_find(const char *name, GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();

@@ -73,6 +73,11 @@ typedef struct {
     const json_t *options; /* by key: a word, or an absolute path */
 } Request;
 
+/* The value of an axis of whole numbers; 0 where it does not apply. */
+static inline int64_t request_count(const Request *request, const char *column) {
+ return g_ascii_strtoll(member_text(request->axes, column), NULL, 10);
+}
+
 /* Kernels are prepared on DATA_OTHER and timed on DATA_TIMED, which have the same fixed operands.
  * DATA_EXACT has small integers everywhere, so that any right kernel gives the exact answer. */
 typedef enum { DATA_TIMED, DATA_OTHER, DATA_EXACT, DATASETS } Dataset;

@@ -4,6 +4,7 @@ Usage: gemm.py OUT THREADS LIBRARY... THREADS is a list such as 1,all.
 """
 
 import json
+import os
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -31,6 +32,8 @@ def config(threads: list[str], libraries: list[str]) -> str:
 
 
 def main() -> None:
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
     out = Path(sys.argv[1])
     out.mkdir(parents=True, exist_ok=True)
     rows, seconds = sweep(out, "gemm", config(sys.argv[2].split(","), sys.argv[3:]))

@@ -13,6 +13,18 @@ enum { WARP = 32 };
 #define GRID_CONSTANT
 #endif
 
+/* For __launch_bounds__: as many of the blocks wanted as a multiprocessor has threads for. */
+constexpr int blocks_at_once(int threads, int wanted) {
+#if __CUDA_ARCH__ == 750
+    const int most = 1024;
+#elif __CUDA_ARCH__ > 800 && __CUDA_ARCH__ != 900 && __CUDA_ARCH__ != 1000
+    const int most = 1536;
+#else
+    const int most = 2048;
+#endif
+    return wanted * threads <= most ? wanted : most / threads;
+}
+
 /* Elements that one instruction loads. */
 template <typename Element, int COUNT>
 struct alignas(sizeof(Element) * COUNT < 16 ? sizeof(Element) * COUNT : 16) Several {

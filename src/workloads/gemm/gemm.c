@@ -54,8 +54,7 @@ static Shape shape_of(const char *size) {
 }
 
 static char *parse_padding(const char *text, GError **error) {
-    int64_t padding;
-    return parse_count(text, 0, MOST_PADDING, &padding, error) ? g_strdup_printf("%ld", padding) : NULL;
+    return parse_whole(text, 0, MOST_PADDING, error);
 }
 
 static const Axis axes[] = {

@@ -78,7 +78,7 @@ bool gemm_pose(void *input, const Request *request, Problem *problem, GError **e
     const Precision *precision = request->precision;
     Product *product = g_new(Product, 1);
     *product = (Product){{shape->m, shape->k, shape->m}, {shape->k, shape->n, shape->n},
-                         g_ascii_strtoll(member_text(request->axes, "padding"), NULL, 10), precision,
+                         request_count(request, "padding"), precision,
                          .spacing = (int64_t)ceil((double)shape->k * precision->epsilon),
                          .large = precision->tensor ? 0 : 0x1p-4 / precision->epsilon,
                          .bound = element_bound(precision, (double)shape->k)};

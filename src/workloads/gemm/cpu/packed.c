@@ -152,12 +152,14 @@ static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes) {
     const double line_cycles = grid.rows * grid.cols * grid.layers > 1 ? 8 : 2; /* to bring one in */
     double m = (double)pieces(p->m, grid.rows), k = (double)pieces(p->k, grid.layers),
            n = (double)(pieces(pieces(p->n, lanes), grid.cols) * lanes);
-    return m * n * k / lanes / 2 + (m * k + 2 * k * n + m * n) / LINE * line_cycles +
+    /* Prefetchers, and the sets of a cache, do badly on short pieces of long rows. */
+    double narrowness = grid.cols > 1 ? 1 + 32.0 * LINE / n : 1;
+    return m * n * k / lanes / 2 + (m * k + (2 * k * n + m * n) * narrowness) / LINE * line_cycles +
            (double)((grid.layers - 1) * p->m * pieces(p->n, LINE)) * 4 * line_cycles;
 }
 
 static Grid best_grid(const ksweep_gemm *p, int threads, int lanes, bool adapting) {
-    const double waking = adapting ? 2000 + 1000.0 * threads : 0;
+    const double waking = adapting ? 1500 + 650.0 * threads : 0;
     Grid best = {1, 1, 1};
     double fewest = adapting ? part_cycles(p, best, lanes) : 1e300;
     for (int layers = 1; layers <= (adapting ? least(threads, p->k / 256 + 1) : 1); layers++)
@@ -191,7 +193,7 @@ static void plan_part(ksweep_context *context, Part *part, bool adapting) {
     part->taller = p->m % part->panels;
 
     /* B in place and from memory is read a few rows at a time, which the prefetchers can follow. */
-    const int64_t deepest = packs || in_cache || cols <= width ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4) : p->m > 2 ? 16 : 8;
+    const int64_t deepest = packs || in_cache || cols <= width ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4) : p->k <= 32 ? 32 : p->m > 2 ? 16 : 8;
     part->kc = even_piece(p->k, ksweep_tuning(context, "KC", deepest), LINE);
     const int64_t widest = l2 / 2 / size / (packs ? least(part->kc, p->k) : part->kc + p->m);
     part->nc = even_piece(cols ? cols : 1, ksweep_tuning(context, "NC", widest > width ? widest : width), width);

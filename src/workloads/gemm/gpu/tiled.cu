@@ -67,7 +67,7 @@ static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, in
     auto publish = [&](Shared<T> &to) {
 #pragma unroll
         for (int i = 0; i < a.count * WIDE; i++)
-            to.a[a.col() + i % WIDE]->at[a.row(i / WIDE)] = a.packs[i / WIDE].at[i % WIDE];
+            ((ksweep_value *)to.a[a.col() + i % WIDE])[a.row(i / WIDE)] = a.packs[i / WIDE].at[i % WIDE];
 #pragma unroll
         for (int i = 0; i < b.count; i++)
             to.b[b.row(i)][b.col() / WIDE] = b.packs[i];
@@ -131,17 +131,7 @@ template <typename T> static void launch(const ksweep_gemm &p, cudaStream_t stre
 static void (*const launches[])(const ksweep_gemm &, cudaStream_t) = {
     launch<Tiling<4, 4, 2, 1, 16, 1>>,
     launch<Tiling<8, 4, 2, 2, 8, 1>>,
-#ifdef KSWEEP_F32
-    launch<Tiling<16, 8, 2, 2, 8, 2>>,
-    launch<Tiling<8, 16, 4, 1, 8, 2>>,
-    launch<Tiling<8, 8, 4, 2, 8, 2>>,
-    launch<Tiling<8, 8, 4, 2, 16, 2>>,
-    launch<Tiling<16, 8, 4, 2, 8, 1>>,
-    launch<Tiling<8, 16, 4, 2, 8, 1>>,
-    launch<Tiling<16, 8, 2, 2, 16, 2>>,
-#else
-    launch<Tiling<8, 8, 4, 2, 8, 1>>,
-#endif
+    launch<Tiling<8, 8, 4, 2, 8, sizeof(ksweep_value) == 4 ? 2 : 1>>,
 };
 
 void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {

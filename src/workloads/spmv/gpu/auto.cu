@@ -4,9 +4,6 @@
  * staged if they are near but in no order, and otherwise sliced. A small matrix is packed, and so
  * are the rows that those three leave. Each element of y is written once, and padding never reads
  * x, so an infinity there reaches only the rows that use it. */
-#ifndef PFX
-#define PFX 0
-#endif
 #include "workloads/spmv/gpu/packed.cuh"
 #include "workloads/spmv/gpu/sliced.cuh"
 #include "workloads/spmv/gpu/staged.cuh"
@@ -17,18 +14,14 @@
 
 enum Slices { NO_SLICES, PLAIN, CODED, TWINNED };
 
-/* Blocks on a multiprocessor at once, which limits their registers. Turing holds fewer. */
+/* Blocks on a multiprocessor at once, which limits their registers. */
 constexpr int resident(Slices slices) {
-#if __CUDA_ARCH__ == 750
-    return 3;
-#else
     if (sizeof(ksweep_value) > 8)
         return 3;
     return slices == NO_SLICES        ? 6
            : sizeof(ksweep_value) > 4 ? 5 - (slices == TWINNED)
            : slices == CODED          ? 8
                                       : 5;
-#endif
 }
 
 struct Plan {
@@ -43,7 +36,7 @@ struct State {
 };
 
 template <int ITEMS, Slices SLICES>
-static __global__ void __launch_bounds__(PACKED_BLOCK, resident(SLICES))
+static __global__ void __launch_bounds__(PACKED_BLOCK, blocks_at_once(PACKED_BLOCK, resident(SLICES)))
     multiply(const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y,
              const GRID_CONSTANT Plan plan) {
     const int32_t block = (int32_t)blockIdx.x - plan.packed.blocks,

@@ -18,12 +18,6 @@ static __global__ void __launch_bounds__(STAGE_ROWS)
     const auto *codes = (const Several<uint8_t, 4> *)a.codes + (size_t)warp.first_quad * WARP;
     const ksweep_value *values = a.values + (size_t)warp.first_step * WARP;
 
-    /* The start of the matrix is on its way while x is. */
-    if (PFX && lane < min((int)warp.width, 16) * 2)
-        prefetch(places + lane * 4);
-    for (int i = 0; PFX && !CODED && i < (int)sizeof(ksweep_value); i++)
-        if ((i * WARP + lane) * SECTOR_VALUES < min((int)warp.width, 8 * PFX) * WARP)
-            prefetch(values + (i * WARP + lane) * SECTOR_VALUES);
     if (thread < SECTOR_VALUES)
         near[thread] = 0;
 #pragma unroll 4

@@ -1,0 +1,114 @@
+#include "base/random.h"
+#include "workloads/sort/sort.h"
+
+#include <math.h>
+
+enum { CHUNK = 1 << 14, FEW = 16 };
+
+/* Each chunk of keys has a xoshiro256** generator of its own, seeded by SplitMix64. */
+struct Draw {
+    uint64_t state[4], seed;
+    int64_t index, count;
+    const Precision *precision;
+    double spare; /* of a pair of normal keys */
+};
+
+static uint64_t rotate(uint64_t word, int bits) {
+    return word << bits | word >> (64 - bits);
+}
+
+static inline uint64_t next_bits(Draw *draw) {
+    uint64_t *s = draw->state, result = rotate(s[1] * 5, 7) * 9, shifted = s[1] << 17;
+    s[2] ^= s[0];
+    s[3] ^= s[1];
+    s[1] ^= s[2];
+    s[0] ^= s[3];
+    s[2] ^= shifted;
+    s[3] = rotate(s[3], 45);
+    return result;
+}
+
+static double fraction_of(uint64_t bits) {
+    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+}
+
+static double uniform(Draw *draw) {
+    return fraction_of(next_bits(draw));
+}
+
+/* Marsaglia's polar method. */
+static double normal(Draw *draw) {
+    if (draw->index % 2)
+        return draw->spare;
+    for (;;) {
+        double u = 2 * uniform(draw) - 1, v = 2 * uniform(draw) - 1, square = u * u + v * v;
+        if (square > 0 && square < 1) {
+            double scale = sqrt(-2 * log(square) / square);
+            draw->spare = v * scale;
+            return u * scale;
+        }
+    }
+}
+
+/* Chance alone would hardly ever give a zero, or in f64 a subnormal number or an infinity. So one
+ * key in a thousand keeps only its sign, and one only its sign and fraction. */
+static double any_bits(Draw *draw) {
+    uint64_t bits = next_bits(draw), kind = next_bits(draw) % 1024;
+    double key = precision_get(draw->precision, &bits, 0);
+    if (isnan(key) || kind == 0)
+        return copysign(INFINITY, key);
+    return kind > 2 ? key : copysign(kind == 1 ? 0 : uniform(draw) * draw->precision->smallest, key);
+}
+
+static double sorted(Draw *draw) {
+    return ((double)draw->index + uniform(draw)) / (double)draw->count;
+}
+
+static double reversed(Draw *draw) {
+    return 1 - sorted(draw);
+}
+
+static double nearly_sorted(Draw *draw) {
+    return next_bits(draw) % 100 ? sorted(draw) : uniform(draw);
+}
+
+static double numbered(const Draw *draw, uint64_t number) {
+    return fraction_of(random_at(~draw->seed, number));
+}
+
+static double few_unique(Draw *draw) {
+    return numbered(draw, next_bits(draw) % FEW);
+}
+
+static double equal(Draw *draw) {
+    return numbered(draw, 0);
+}
+
+/* Rank r has the chance log(1 + 1/r), which is nearly 1/r. */
+static double zipf(Draw *draw) {
+    return numbered(draw, (uint64_t)pow((double)draw->count + 1, uniform(draw)));
+}
+
+const Distribution distributions[] = {
+    {"uniform", "between 0 and 1", uniform},
+    {"normal", "with mean 0 and deviation 1", normal},
+    {"bits", "any bit pattern, with subnormals, both zeros and infinities, but no NaN", any_bits},
+    {"sorted", "ascending", sorted},
+    {"reversed", "descending", reversed},
+    {"nearly-sorted", "ascending, but for 1% that are uniform", nearly_sorted},
+    {"few-unique", "16 values", few_unique},
+    {"equal", "one value", equal},
+    {"zipf", "the r-th most common value has a share of about 1/r", zipf},
+    {0},
+};
+
+void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed, int64_t count, void *keys) {
+#pragma omp parallel for if (count > CHUNK)
+    for (int64_t first = 0; first < count; first += CHUNK) {
+        Draw draw = {.seed = seed, .index = first, .count = count, .precision = precision};
+        for (int word = 0; word < 4; word++)
+            draw.state[word] = random_at(seed, first + word);
+        for (; draw.index < MIN(first + CHUNK, count); draw.index++)
+            precision_set(precision, keys, draw.index, distribution->key(&draw));
+    }
+}
