@@ -22,12 +22,11 @@ C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-pro
     -Isrc -Iinclude -fopenmp -fPIC
 # Without contraction, generated inputs are the same on every processor.
 CORE_OPTIONS := $(C_OPTIONS) -DKSWEEP_ITSELF -ffp-contract=off $(call package,--cflags $(LIBRARIES))
-KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden
+KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden $(call package,--cflags $(LIBRARIES))
 # libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
 ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz
 LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) $(ARCHIVE_LIBS) -lisal -lstdc++ -lm
 
-MODULE_SOURCES := $(wildcard src/base/curl/*.c src/device/cuda/*.c)
 CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/workloads/*/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
 objects = $(patsubst %,$(B)/objects/%.o,$1)
@@ -37,7 +36,7 @@ precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring 
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
 SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx)) \
-    $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
+    $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
 PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c)
 
@@ -46,11 +45,18 @@ CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 CUDA_TARGET := $(firstword $(wildcard $(CUDA_ROOT)/targets/*-linux) $(CUDA_ROOT))
 CUDA_LIB := $(firstword $(wildcard $(CUDA_TARGET)/lib64 $(CUDA_ROOT)/lib64) $(CUDA_TARGET)/lib)
 CUDA_INCLUDE := $(if $(filter /usr,$(CUDA_ROOT)),,-isystem $(CUDA_TARGET)/include)
-CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -lcudart -lcusparse -lcublas
+CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -L$(CUDA_LIB)/stubs -lcudart -lcusparse -lcublas -lnvrtc -lcuda
 CUDA_OPTIONS := -Wno-deprecated-gpu-targets -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
     $(if $(CUDA_ARCHS),$(foreach arch,$(CUDA_ARCHS),--generate-code=arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)]),-arch=all-major) \
     $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
 PRODUCT += $(B)/lib/ksweep/cuda.so $(call kernels,src/workloads/*/gpu/*.c src/workloads/*/gpu/*.cu)
+endif
+
+# OPENCL= builds without it.
+OPENCL ?= $(call package,--libs OpenCL)
+CLBLAST := $(and $(OPENCL),$(call package,--libs clblast))
+ifneq ($(OPENCL),)
+PRODUCT += $(B)/lib/ksweep/opencl.so $(call kernels,src/workloads/*/opencl/generated.c $(if $(CLBLAST),src/workloads/*/opencl/clblast.c))
 endif
 
 # For the provenance, and as the compiler of users' kernels.
@@ -84,7 +90,7 @@ $(B)/objects/%.c.o: %.c $(SETTINGS)
 	$(making)
 	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
 
-$(call objects,src/run/build.c src/run/compile.c): OWN_OPTIONS = $(IDENTITY)
+$(call objects,src/run/build.c src/run/compile.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
 $(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
 $(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
 $(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)
@@ -106,6 +112,10 @@ $(B)/lib/ksweep/cuda.so: $(call objects,$(wildcard src/device/cuda/*.c src/devic
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(CUDA_LINK) -lstdc++
 
+$(B)/lib/ksweep/opencl.so: $(call objects,$(wildcard src/device/opencl/*.c))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(OPENCL) -lm
+
 # A kernel's object is part of a run's fingerprint, so it is stripped of what differs between builds.
 define kernel_rules
 $(B)/objects/kernels/%-$1.o: src/workloads/%.c $(SETTINGS)
@@ -119,12 +129,14 @@ $(foreach precision,$(PRECISIONS),$(eval $(call kernel_rules,$(precision),$(shel
 
 $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 	$(making)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $< $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) -lm
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $< \
+	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) -lm
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)
 $(B)/share/ksweep/configs/%: configs/% ; $(copy)
 $(B)/share/ksweep/data/%: data/% ; $(copy)
+$(B)/share/ksweep/vector/%: src/workloads/vector/templates/% ; $(copy)
 $(B)/share/ksweep/%: plots/% ; $(copy)
 $(B)/share/ksweep/%: src/report/% ; $(copy)
 

@@ -3,7 +3,7 @@ TESTS := $(B)/bin/ksweep-tests $(B)/standin/cuda.so
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 60
 
-.PHONY: tests test test-plain test-sanitized test-slurm test-install fuzz run-fuzzers
+.PHONY: tests test test-plain test-sanitized test-slurm test-install test-neon fuzz run-fuzzers
 tests: all $(TESTS)
 
 # One after the other, since each uses all cores.
@@ -26,6 +26,14 @@ test-sanitized:
 # Needs root, and the Slurm packages that .ci/run lists.
 test-slurm: tests
 	tests/cluster.sh $(B)/bin/ksweep-tests --filter='$(or $(FILTER),slurm/*)' -j1
+
+# Needs gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
+test-neon: $(B)/bin/neon-F32 $(B)/bin/neon-F64
+	for check in $^; do qemu-aarch64 $$check && aarch64-linux-gnu-objdump -d $$check | grep -qw fmla || exit; done
+
+$(B)/bin/neon-%: tests/kernels/alone.c $(wildcard src/workloads/gemm/cpu/* src/device/*isa.h)
+	$(making)
+	$(Q)aarch64-linux-gnu-gcc $(KERNEL_OPTIONS) -O2 -static -DKSWEEP_$* -o $@ $< src/workloads/gemm/cpu/packed.c
 
 # Two whole builds. What they leave out, other GPU architectures and CUDA, the usual build covers.
 test-install:
@@ -50,6 +58,7 @@ fuzz:
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 seeds_matrix := tests/fixtures/matrices
 seeds_config := tests/fixtures/configs configs
+seeds_expression := tests/fuzz/expression-seeds
 seeds_journal := tests/fuzz/journal-seeds
 run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
 
@@ -65,7 +74,7 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
 CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
-KERNEL_CODE := $(wildcard src/workloads/*/?pu/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
+KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 TIDIED := $(filter %.c %.cpp %.cu,$(if $(NVCC),$(CODE),$(filter-out %.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*),$(CODE))))
 SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h

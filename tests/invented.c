@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static bool no_gpu(void) {
+static bool no_gpu(const DeviceKind *kind) {
     return false;
 }
 

@@ -85,6 +85,21 @@ void write_config(const char *name, const char *settings) {
                       format("%s\n", settings)));
 }
 
+const char *quick_measure(void) {
+    return g_getenv("WITHOUT_GUARDS") ? "samples = 1; guards = false;" : "samples = 1;";
+}
+
+void write_sweep(const char *workload, const char *settings) {
+    write_text("c.cfg", format("workload = \"%s\"; figures = (); %s %s\n%s\n", workload, strstr(settings, "devices") ? "" : "devices = \"cpu\";",
+                               strstr(settings, "measure") ? "" : format("measure = { %s };", quick_measure()), settings));
+}
+
+const json_t *sweep(int status, const char *workload, const char *settings) {
+    write_sweep(workload, settings);
+    expect_sh(status, "ksweep run c.cfg");
+    return read_csv("results/c/results.csv");
+}
+
 const char *faulty(const char *name, const char *file, int fault) {
     if (!exists(file))
         expect_sh(0, "cp '%s'/* .", checkout("tests/kernels"));
@@ -172,7 +187,7 @@ const json_t *journal_records(const char *folder, const char *type) {
 
 void need_gpu(void) {
     const char *problem;
-    if (!json_array_size(devices_of(&device_kinds[1], &problem)))
+    if (!json_array_size(devices_of(GPU, &problem)))
         cr_skip_test("no GPU: %s", problem);
 }
 

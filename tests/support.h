@@ -34,6 +34,15 @@ Ran expect_status(int expected, Ran ran, const char *file, int line);
 /* Writes NAME.cfg: a quick SpMV sweep with no figures, and these settings. */
 void write_config(const char *name, const char *settings);
 
+/* One sample, and with WITHOUT_GUARDS set, no guards. */
+const char *quick_measure(void);
+
+/* Writes c.cfg for a workload: quick, on the CPU and with no figures, unless the settings say otherwise. */
+void write_sweep(const char *workload, const char *settings);
+
+/* Runs that too, which must end with `status`, and returns its rows. */
+const json_t *sweep(int status, const char *workload, const char *settings);
+
 /* Copies tests/kernels here, and returns a kernel entry for one of its faults. */
 const char *faulty(const char *name, const char *file, int fault);
 

@@ -36,11 +36,11 @@ Test(shards, another_count_repeats_nothing) {
     cr_expect(groups_in("results/c") == 10 && !exists("results/c/missing.csv"));
 }
 
-static bool yes(void) {
+static bool yes(const DeviceKind *kind) {
     return true;
 }
 
-static bool no(void) {
+static bool no(const DeviceKind *kind) {
     return false;
 }
 

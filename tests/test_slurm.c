@@ -30,7 +30,7 @@ TestSuite(slurm, .init = enter, .fini = leave);
               format(__VA_ARGS__))
 #define await_end() await("test -z \"$(squeue -h)\"")
 
-static void write_sweep(const char *slurm) {
+static void write_job(const char *slurm) {
     write_text(FOLDER "/c.cfg", format("workload = \"spmv\"; matrices = \"gen:fem\"; sizes = { "
                                        "from = 100; to = 111; step = 1; };\n"
                                        "kernels = (\"csr\", { source = \"gated.c\"; }); measure = "
@@ -54,7 +54,7 @@ static const char *status(void) {
 }
 
 Test(slurm, an_array_survives_a_kill_and_a_requeue) {
-    write_sweep("shards = 4; partition = \"main\"; memory = \"500M\"; setup = [\"echo \\\"set up "
+    write_job("shards = 4; partition = \"main\"; memory = \"500M\"; setup = [\"echo \\\"set up "
                 "in $PWD\\\"\"]; options = [\"--comment=it's \\\"mine\\\"\"];");
     expect_sh(0, "touch gates/later-2 gates/later-3 && sinfo >/dev/null && scontrol update "
                  "PartitionName=main State=DOWN");
@@ -94,7 +94,7 @@ Test(slurm, an_array_survives_a_kill_and_a_requeue) {
 }
 
 Test(slurm, requeueing_ends) {
-    write_sweep("shards = 2;");
+    write_job("shards = 2;");
     expect_sh(0, "touch gates/first-1 gates/later-2");
     int job = job_of(submit(0, ""));
     await("test -e gates/waiting-2");
@@ -111,7 +111,7 @@ Test(slurm, requeueing_ends) {
 }
 
 Test(slurm, a_printed_script_runs_and_outlives_preemption) {
-    write_sweep("shards = 1; gpus = 1;");
+    write_job("shards = 1; gpus = 1;");
     expect_sh(0, "echo 'devices = \"cpu\";' >> \"$FOLDER/c.cfg\" && touch gates/later-1");
     submit(0, "--dry-run > job.sh");
     expect_sh(0, "test -z \"$(squeue -h)\" && sbatch job.sh");
@@ -126,6 +126,6 @@ Test(slurm, a_printed_script_runs_and_outlives_preemption) {
 }
 
 Test(slurm, a_refusal_is_shown_as_it_is) {
-    write_sweep("partition = \"absent\";");
+    write_job("partition = \"absent\";");
     expect_has(submit(1, "").err, "sbatch: error: invalid partition specified: absent\n");
 }

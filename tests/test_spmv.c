@@ -47,8 +47,8 @@ static void expect_all_right(const char *precision, const char *settings) {
     write_awkward_matrices();
     write_config("c", format("matrices = [\"*.mtx\", \"gen:*\"]; sizes = [3, 4097, 8192]; "
                              "precisions = \"%s\";"
-                             "measure = { samples = 1; guards = %s; }; %s",
-                             precision, g_getenv("WITHOUT_GUARDS") ? "false" : "true", settings));
+                             "measure = { %s }; %s",
+                             precision, quick_measure(), settings));
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     cr_expect(count_records(rows, "status", "ok") > 300);
@@ -97,9 +97,9 @@ static void expect_infinity_contained(const char *device, const char *kernels) {
     write_rows("long", 9, ROWS, (int[]){90, 3000, 0}, 3, &(Random){6, 0});
     write_config("c", format("devices = \"%s\"; matrices = [\"gen:*\", \"ragged.mtx\", "
                              "\"long.mtx\"]; sizes = %d; x = \"x.mtx\";"
-                             "precisions = [\"f32\", \"f64\"]; measure = { samples = 1; }; kernels "
+                             "precisions = [\"f32\", \"f64\"]; measure = { %s }; kernels "
                              "= (\"auto\", \"dia\", %s);",
-                             device, ROWS, kernels));
+                             device, ROWS, quick_measure(), kernels));
     expect_sh(1, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     FOR_RECORDS(row, rows)

@@ -167,10 +167,14 @@ bool commands_run(GPtrArray *commands, void (*finished)(Command *command, void *
     return !stopping;
 }
 
-char *command_output(const char *const *arguments) {
-    g_autoptr(Command) command = command_new(arguments, NULL, 60);
+void command_run(Command *command) {
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, command);
     commands_run(one, NULL, NULL);
+}
+
+char *command_output(const char *const *arguments) {
+    g_autoptr(Command) command = command_new(arguments, NULL, 60);
+    command_run(command);
     return command->succeeded ? g_strdup(command->output->str) : NULL;
 }

@@ -41,5 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
  * Returns false if a stop signal that arrived meanwhile cut them short. */
 bool commands_run(GPtrArray *commands, void (*finished)(Command *command, void *data), void *data);
 
+void command_run(Command *command);
+
 /* What a quick command prints, or NULL if it fails. */
 char *command_output(const char *const *arguments);

@@ -7,11 +7,11 @@ static void list_devices(const DeviceKind *kind, GString *text) {
     const char *problem;
     const json_t *devices = devices_of(kind, &problem);
     if (!json_array_size(devices))
-        g_string_append_printf(text, "  %-7s unavailable: %s\n", kind->name,
+        g_string_append_printf(text, "  %-8s unavailable: %s\n", kind->name,
                                *problem ? problem : "there is none");
     for (size_t i = 0; i < json_array_size(devices); i++) {
         const json_t *device = json_array_get(devices, i);
-        g_string_append_printf(text, "  %-7s %s, ", member_text(device, "id"),
+        g_string_append_printf(text, "  %-8s %s, ", member_text(device, "id"),
                                member_text(device, "name"));
         g_string_append(text, kind == CPU ? text_count(member_integer(device, "cores"), "core").text
                                           : member_text(device, "target"));
@@ -22,13 +22,13 @@ static void list_devices(const DeviceKind *kind, GString *text) {
 }
 
 static void list_processor(GString *text) {
-    g_string_append(text, "          instruction sets:");
+    g_string_append(text, "           instruction sets:");
     for (Isa isa = 0; isa < ISAS; isa++)
         if (isa_present(isa))
             g_string_append_printf(text, " %s", isa_name(isa));
     for (int threads = 1, all = devices_threads("all"); threads <= all; threads += MAX(all - 1, 1)) {
         cpu_backend.settle(threads);
-        g_string_append_printf(text, "\n          peak on %s: %.0f GFLOP/s in f32, %.0f in f64", text_count(threads, "thread").text,
+        g_string_append_printf(text, "\n           peak on %s: %.0f GFLOP/s in f32, %.0f in f64", text_count(threads, "thread").text,
                                1e-9 * cpu_backend.measure_peak(precision_find("f32", NULL), NULL), 1e-9 * cpu_backend.measure_peak(precision_find("f64", NULL), NULL));
     }
     g_string_append_c(text, '\n');
@@ -61,7 +61,7 @@ static void list_workload(const Workload *workload, GString *text) {
             g_string_append_printf(text, "    %-13s %s%s%s\n", axis.key, help, axis.fallback ? "; default: " : "", axis.fallback ? axis.fallback : "");
     }
     for (const Option *option = workload->options; option && option->key; option++)
-        g_string_append_printf(text, "    %-13s %s; default: %s\n", option->key, option->help, option->words[0]);
+        g_string_append_printf(text, "    %-13s %s%s%s\n", option->key, option->help, option->words ? "; default: " : "", option->words ? option->words[0] : "");
     g_string_append(text, "  Kernels\n");
     for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
         list_kernel(workload, kernel, text);

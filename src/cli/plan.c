@@ -103,7 +103,7 @@ static void describe_shards(const Plan *plan, GString *text) {
 
 static int plan_sweeps(char **operands, GError **error) {
     g_autoptr(Journal) planned = NULL;
-    g_autoptr(Plan) plan = load_checked_plan(operands[0], (PlanSite){devices_include_gpu, true},
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], (PlanSite){devices_include, true},
                                              csv ? &planned : NULL, error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!plan)

@@ -6,7 +6,7 @@
 
 static int prepare(char **operands, GError **error) {
     g_autoptr(Plan) plan =
-        load_checked_plan(operands[0], (PlanSite){devices_include_gpu, true}, NULL, error);
+        load_checked_plan(operands[0], (PlanSite){devices_include, true}, NULL, error);
     if (!plan)
         return EXIT_USAGE;
     stop_on_signals();

@@ -25,8 +25,8 @@ static bool parse_shard(RunOptions *options, GError **error) {
 }
 
 /* Not what the node finds: one with a broken GPU must fail, and not plan something else. */
-static bool job_has_gpus(void) {
-    return !same(g_getenv("CUDA_VISIBLE_DEVICES"), "");
+static bool job_has(const DeviceKind *kind) {
+    return kind == GPU && !same(g_getenv("CUDA_VISIBLE_DEVICES"), "");
 }
 
 /* By this plan's split, which a later session in the folder may not share. */
@@ -57,7 +57,7 @@ static int run(char **operands, GError **error) {
     g_autoptr(Plan) plan =
         parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
             ? load_checked_plan(operands[0],
-                                (PlanSite){requeue ? job_has_gpus : devices_include_gpu, false},
+                                (PlanSite){requeue ? job_has : devices_include, false},
                                 NULL, error)
             : NULL;
     if (!plan)

@@ -88,8 +88,8 @@ static bool submit_frozen(Submission submission, Builds *builds, GError **error)
 
 static bool job_has_gpus;
 
-static bool ask_job(void) {
-    return job_has_gpus;
+static bool ask_job(const DeviceKind *kind) {
+    return kind == GPU && job_has_gpus;
 }
 
 /* As its tasks will see it: GPUs that one sweep needs are a default for the others too. */

@@ -3,10 +3,12 @@
 
 #include <stdint.h>
 
+#define CHECKSUM_TERM(Wide, word, index) ((Wide)((word) + (index) * 0x9e3779b1U) * ((index) * 0x85ebca6aU + 0xc2b2ae35U))
+
 #ifdef __CUDACC__
 __device__
 #endif
     static inline uint64_t
     checksum_term(uint32_t word, uint32_t index) {
-    return (uint64_t)(word + index * 0x9e3779b1U) * (index * 0x85ebca6aU + 0xc2b2ae35U);
+    return CHECKSUM_TERM(uint64_t, word, index);
 }

@@ -6,6 +6,7 @@
 const DeviceKind device_kinds[] = {
     {"cpu", NULL, ".c", 3e10, 1e11},
     {"gpu", "cuda", ".cu", 1e12, 1e13},
+    {"opencl", "opencl", NULL, 1e11, 1e12},
     {0},
 };
 

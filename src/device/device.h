@@ -73,12 +73,13 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *module;       /* that exports `backend`; NULL for the CPU */
-    const char *extension;    /* of a kernel's source file */
+    const char *extension;    /* of a user's kernel; NULL where they can bring none */
     double typical_bandwidth, typical_peak; /* for estimates alone */
 } DeviceKind;
 
 extern const DeviceKind device_kinds[]; /* ends at a NULL name */
 #define CPU (&device_kinds[0])
+#define GPU (&device_kinds[1])
 
 extern const Backend cpu_backend;
 const Backend *backend_load(const DeviceKind *kind, GError **error);

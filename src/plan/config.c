@@ -182,6 +182,19 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
     }
 }
 
+/* A group that is no range stands for the text "key=value key=value". */
+static char *pairs_of(const Setting *group) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; config_setting_is_group(group) && i < config_setting_length(group); i++) {
+        const Setting *member = config_setting_get_elem(group, i);
+        const char *key = config_setting_name(member), *value = config_setting_get_string(member);
+        if (!value || g_strv_contains((const char *const[]){"from", "to", "times", "step", NULL}, key))
+            return NULL;
+        g_string_append_printf(text, "%s%s=%s", i ? " " : "", key, value);
+    }
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
 bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest,
                    GPtrArray *values, guint *open_from, GError **error) {
     *open_from = G_MAXUINT;
@@ -189,13 +202,14 @@ bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError *
         return setting_fail(setting, error, "%s is an empty list", setting_name(setting));
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
-        const char *text = NULL;
+        g_autofree char *pairs = parse ? pairs_of(item) : NULL;
+        const char *text = pairs;
+        bool range = config_setting_is_group(item) && !pairs;
         if (*open_from != G_MAXUINT)
             return setting_fail(item, error, "a range with no `to` must be the last of its list");
-        if (config_setting_is_group(item) && !setting_member(item, "to"))
+        if (range && !setting_member(item, "to"))
             *open_from = values->len;
-        if (!(config_setting_is_group(item) ? add_range(item, parse, largest, values, error)
-                                            : setting_text(item, &text, error) && add_value(item, text, parse, values, error)))
+        if (!(range ? add_range(item, parse, largest, values, error) : (pairs || setting_text(item, &text, error)) && add_value(item, text, parse, values, error)))
             return false;
     }
     return true;

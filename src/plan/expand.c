@@ -124,16 +124,20 @@ static bool is_vendor(const Kernel *kernel) {
     return kernel->built_in && kernel->built_in->vendor;
 }
 
-static bool suits(const Sweep *sweep, const Kernel *kernel, const Case *c) {
-    return kernel->device == c->device && (!sweep->workload->suits || sweep->workload->suits(kernel->built_in, c->values, sweep->options));
+static bool suits(const Sweep *sweep, Kernel *kernel, const Case *c) {
+    bool suited = kernel->device == c->device && (!sweep->workload->suits || sweep->workload->suits(kernel->built_in, c->values, sweep->options));
+    kernel->suited |= suited;
+    return suited;
 }
 
-/* The runs that `baseline` names; else the vendor's; else the first. That is decided among all kernels that suit the case: one from which its baseline is excluded has none, not another. */
-static void mark_baselines(Roster *roster, const Case *c) {
+/* The runs that `baseline` names; else the vendor's; else the first. That is decided for the device
+ * as a whole, so that no mean mixes kinds of baseline: a case that lacks its own has none. */
+static void mark_baselines(Roster *roster) {
+    const DeviceKind *device = ((Variant *)roster->variants->pdata[0])->kernel->device;
     const Kernel *first = NULL;
     bool named = false, vendor = false;
     FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
-        for (guint i = 0; i < kernel->variants->len && !named && suits(roster->sweep, kernel, c); i++) {
+        for (guint i = 0; kernel->device == device && kernel->suited && i < kernel->variants->len && !named; i++) {
             named |= is_named(roster->sweep, kernel->variants->pdata[i]);
             vendor |= is_vendor(kernel);
             first = first ? first : kernel;
@@ -156,9 +160,7 @@ static Digest digest_settings(const Roster *roster) {
     json_t *value;
     json_object_foreach(sweep->options, key, value) /* a file counts by its content, elsewhere */
         json_array_append_new(json_object_get(settings, "options"),
-                              json_string(g_path_is_absolute(json_string_value(value))
-                                              ? "file"
-                                              : json_string_value(value)));
+                              !json_is_string(value) ? json_pack("{sO}", key, value) : json_string(g_path_is_absolute(json_string_value(value)) ? "file" : json_string_value(value)));
     json_object_foreach(sweep->files, key, value)
         json_array_append_new(json_object_get(settings, "options"), json_string(key));
     for (guint i = 0; i < roster->variants->len; i++)
@@ -186,7 +188,7 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     g_autoptr(GPtrArray) variants = g_ptr_array_new();
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     size_t own = slice->point.count;
-    FOR_EACH(const Kernel, kernel, slice->sweep->kernels)
+    FOR_EACH(Kernel, kernel, slice->sweep->kernels)
         for (guint i = 0, count = suits(slice->sweep, kernel, &slice->c) ? kernel->variants->len : 0; i < count; i++) {
             Variant *variant = kernel->variants->pdata[i];
             point_add_variant(&slice->point, kernel, variant->choice);
@@ -204,8 +206,6 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     roster = g_new(Roster, 1);
     *roster =
         (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
-    mark_baselines(roster, &slice->c);
-    roster->settings = digest_settings(roster);
     g_ptr_array_add(expansion->plan->rosters, roster);
     g_hash_table_insert(expansion->rosters, g_steal_pointer(&key), roster);
     return roster;
@@ -297,6 +297,11 @@ bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) 
         for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {
             slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
             expand_slice(&expansion, &slice);
+        }
+    FOR_EACH(Roster, roster, plan->rosters)
+        if (roster->sweep == sweep) {
+            mark_baselines(roster);
+            roster->settings = digest_settings(roster);
         }
     return true;
 }

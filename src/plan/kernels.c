@@ -121,7 +121,7 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
     if (!setting_text(source, &text, error))
         return false;
     const DeviceKind *device = device_kinds;
-    while (device->name && !g_str_has_suffix(text, device->extension))
+    while (device->name && !(device->extension && g_str_has_suffix(text, device->extension)))
         device++;
     g_autofree char *path = resolve_path(section->config->folder, text);
     g_autofree char *relative = relative_path(section->config->folder, path);

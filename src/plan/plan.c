@@ -74,11 +74,11 @@ static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, G
     return true;
 }
 
-static bool add_sweep(Plan *plan, const Section *section, bool (*has_gpu)(void), GError **error) {
+static bool add_sweep(Plan *plan, const Section *section, PlanSite site, GError **error) {
     Sweep *sweep = g_new(Sweep, 1);
     g_ptr_array_add(plan->sweeps, sweep);
     g_auto(Rules) rules = {0};
-    if (!sweep_read(section, sweep, has_gpu, error) || !name_sweep(plan, section, sweep, error) ||
+    if (!sweep_read(section, sweep, site, error) || !name_sweep(plan, section, sweep, error) ||
         !rules_read(section, sweep, &rules, error))
         return false;
     double runs = (double)plan->runs + sweep_count_runs(sweep, &rules);
@@ -116,10 +116,6 @@ static void separate_labels(const Plan *plan) {
             }
 }
 
-static bool always(void) {
-    return true;
-}
-
 Plan *plan_load(const char *path, PlanSite site, GError **error) {
     g_autoptr(Config) config = config_load(path, error);
     if (!config || !check_top_level(config, error))
@@ -136,7 +132,7 @@ Plan *plan_load(const char *path, PlanSite site, GError **error) {
     if (!plan->figures || !slurm_read(setting_member(config_root_setting(&config->tree), "slurm"),
                                       &plan->slurm, error))
         return NULL;
-    bool (*has_gpu)(void) = site.or_job_has && slurm_has_gpus(&plan->slurm) ? always : site.has_gpu;
+    site.job_has_gpus &= slurm_has_gpus(&plan->slurm);
     char *ending = strrchr(plan->name, '.');
     if (ending && ending != plan->name)
         *ending = '\0';
@@ -146,7 +142,7 @@ Plan *plan_load(const char *path, PlanSite site, GError **error) {
                   *sweeps = setting_member(root, "sweeps");
     sweeps = sweeps ? sweeps : root;
     for (size_t i = 0; i < setting_count(sweeps); i++)
-        if (!add_sweep(plan, &(Section){config, setting_item(sweeps, i)}, has_gpu, error))
+        if (!add_sweep(plan, &(Section){config, setting_item(sweeps, i)}, site, error))
             return NULL;
     if (!plan->runs) {
         (void)setting_fail(sweeps, error, "there is nothing to run");

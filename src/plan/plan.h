@@ -28,6 +28,7 @@ typedef struct {
     Dimension tune[MOST_PARAMETERS];
     size_t parameters;
     GPtrArray *variants;
+    bool suited; /* to any case of its sweep */
 } Kernel;
 
 /* A kernel with one choice of its tuning values. */
@@ -102,10 +103,10 @@ typedef struct {
     Slurm slurm;
 } Plan;
 
-/* What decides whether a sweep that names no devices runs on GPUs. */
+/* What decides the devices of a sweep that names none, or "all". */
 typedef struct {
-    bool (*has_gpu)(void);
-    bool or_job_has; /* the GPUs that the `slurm` group asks for count too */
+    bool (*has)(const DeviceKind *kind);
+    bool job_has_gpus; /* those that the `slurm` group asks for count too */
 } PlanSite;
 
 Plan *plan_load(const char *path, PlanSite site, GError **error);

@@ -19,7 +19,7 @@ static inline const Setting *section_get(const Section *section, const char *key
 
 /* sweep.c */
 void sweep_add_keys(const Workload *workload, GPtrArray *keys);
-bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error);
+bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **error);
 bool sweep_uses(const Sweep *sweep, const DeviceKind *kind);
 void sweep_free(Sweep *sweep);
 

@@ -81,7 +81,7 @@ bool plan_fit_job(Plan *plan, GError **error) {
     bool all_threads = false;
     FOR_EACH(const Case, c, plan->cases) {
         const char *count = c->values[AXIS_THREADS], *number = strchr(c->values[AXIS_DEVICE], ':');
-        if (same(c->device->name, "gpu"))
+        if (c->device == GPU)
             gpus = MAX(gpus, 1 + (number ? g_ascii_strtoll(number + 1, NULL, 10) : 0));
         threads = MAX(threads, count ? g_ascii_strtoll(count, NULL, 10) : 0);
         all_threads |= same(count, "all");

@@ -16,6 +16,8 @@ static char *parse_precision(const char *text, GError **error) {
 
 static char *parse_device(const char *text, GError **error) {
     int index;
+    if (g_ascii_strcasecmp(text, "all") == 0)
+ return g_strdup("all");
     const DeviceKind *kind = device_parse(text, &index, error);
     return !kind       ? NULL
            : index < 0 ? g_strdup(kind->name)
@@ -40,7 +42,7 @@ static const Axis core_axes[] = {
     [AXIS_SIZE] = {"sizes", "size", NULL, NULL, parse_size},
     [AXIS_PRECISION] = {"precisions", "precision", NULL, "f64", parse_precision},
     [AXIS_DEVICE] = {"devices", "device",
-                     "\"cpu\", \"gpu\", \"gpu:N\"; default: the CPU and every GPU", NULL,
+                     "\"cpu\", \"gpu\", \"gpu:N\", \"opencl\", \"opencl:N\", \"all\"; default: the CPU and every GPU", NULL,
                      parse_device},
     [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", parse_cache},
     [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core",
@@ -100,7 +102,7 @@ void sweep_free(Sweep *sweep) {
 static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     const Workload *workload = sweep->workload;
     const Setting *setting = workload->input_key ? section_get(section, workload->input_key) : NULL;
-    InputPlace place = {section->config->folder, NULL};
+    InputPlace place = {section->config->folder, NULL, sweep->options};
     if (!setting_text(section_get(section, "collection_url"), &place.collection_url, error))
         return false;
     g_autoptr(json_t) fallback = setting ? NULL : json_string(workload->input_fallback);
@@ -179,7 +181,7 @@ static bool read_cutoff(const Section *section, Sweep *sweep, GError **error) {
     return !open || setting_fail(cutoff, error, "a range with no `to` needs a cutoff");
 }
 
-static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
+static bool read_axes(const Section *section, Sweep *sweep, PlanSite site, GError **error) {
     for (Axis axis; (axis = sweep_axis(sweep->workload, sweep->axis_count)).column;) {
         size_t index = sweep->axis_count++;
         Dimension *dimension = &sweep->axes[index];
@@ -194,10 +196,12 @@ static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void
             g_ptr_array_add(dimension->values, (char *)intern(axis.fallback));
     }
     GPtrArray *devices = sweep->axes[AXIS_DEVICE].values;
-    if ((sweep->finds_devices = !devices->len)) {
-        g_ptr_array_add(devices, (char *)intern("cpu"));
-        if (has_gpu())
-            g_ptr_array_add(devices, (char *)intern("gpu"));
+    bool all = g_ptr_array_find(devices, intern("all"), NULL);
+    if ((sweep->finds_devices = all || !devices->len)) {
+        g_ptr_array_set_size(devices, 0);
+        for (const DeviceKind *kind = device_kinds; kind->name && (all || kind <= GPU); kind++)
+            if (kind == CPU || (kind == GPU && site.job_has_gpus) || site.has(kind))
+                g_ptr_array_add(devices, (char *)intern(kind->name));
     }
     return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) && check_precisions(section, sweep, error) && check_libraries(section, sweep, error) && read_cutoff(section, sweep, error);
 }
@@ -205,6 +209,11 @@ static bool read_axes(const Section *section, Sweep *sweep, bool (*has_gpu)(void
 static bool read_option(const Section *section, const Option *option, Sweep *sweep,
                         GError **error) {
     const Setting *setting = section_get(section, option->key);
+    if (option->check) {
+        if (setting)
+            json_object_set_new(sweep->options, option->key, setting_json(setting));
+        return !setting || option->check(json_object_get(sweep->options, option->key), error) || setting_blame(setting, error);
+    }
     const char *text = option->words[0];
     if (!setting_text(setting, &text, error))
         return false;
@@ -281,7 +290,7 @@ static bool read_measure(const Section *section, Sweep *sweep, GError **error) {
     return true;
 }
 
-bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GError **error) {
+bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **error) {
     *sweep = (Sweep){.folder = intern(section->config->folder), .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
                      .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
                      .baselines = g_ptr_array_new(),
@@ -318,6 +327,6 @@ bool sweep_read(const Section *section, Sweep *sweep, bool (*has_gpu)(void), GEr
     for (const Option *option = sweep->workload->options; option && option->key; option++)
         if (!read_option(section, option, sweep, error))
             return false;
-    return read_measure(section, sweep, error) && read_axes(section, sweep, has_gpu, error) &&
+    return read_measure(section, sweep, error) && read_axes(section, sweep, site, error) &&
            kernels_read(section, sweep, error);
 }

@@ -194,15 +194,14 @@ char *row_describe(const Table *table, const Row *row, const GPtrArray *columns)
         const char *value = table_text(table, row, column), *name = column->name;
         if (!*value || same(name, "workload") || same(name, "sweep"))
             continue;
+        bool named = (g_ascii_isdigit(*value) || strchr(value, '=')) && !same(name, "input");
         g_string_append(text, text->len ? ", " : "");
         if (same(name, "device") && *row->model)
             g_string_append_printf(text, strchr(value, ':') ? "%s (%s)" : "%s", row->model, value);
         else if (same(name, "threads"))
             g_string_append_printf(text, "%s thread%s", value, same(value, "1") ? "" : "s");
         else
-            g_string_append_printf(
-                text, "%s%s%s", g_ascii_isdigit(*value) && !same(name, "input") ? name : "",
-                g_ascii_isdigit(*value) && !same(name, "input") ? " " : "", value);
+            g_string_append_printf(text, "%s%s%s", named ? name : "", named ? " " : "", value);
     }
     return g_string_free(text, false);
 }

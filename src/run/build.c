@@ -91,7 +91,7 @@ static bool find_built_in(Build *build, GError **error) {
     const Kernel *kernel = build->variant->kernel;
     build->object = built_in_path(build->sweep->workload, kernel->built_in, build->precision);
     put_text(build->provenance, "compiler",
-             kernel->device == CPU ? KSWEEP_BUILT_WITH : KSWEEP_CUDA_BUILT_WITH);
+             kernel->device == GPU ? KSWEEP_CUDA_BUILT_WITH : KSWEEP_BUILT_WITH);
     return digest_file(build->object, &build->software, NULL) ||
            fail_as(error, ERROR_USAGE, "this ksweep was built without the kernel %s (%s)",
                    kernel->name, build->object);

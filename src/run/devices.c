@@ -45,8 +45,8 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
     return json_object_get(reply, "devices");
 }
 
-bool devices_include_gpu(void) {
-    return json_array_size(devices_of(find_named(device_kinds, "device", "gpu", NULL), NULL)) > 0;
+bool devices_include(const DeviceKind *kind) {
+ return json_array_size(devices_of(kind, NULL)) > 0;
 }
 
 int devices_threads(const char *value) {

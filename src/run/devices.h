@@ -7,7 +7,7 @@
  * it is empty, *problem, if wanted, says why. */
 const json_t *devices_of(const DeviceKind *kind, const char **problem);
 
-bool devices_include_gpu(void);
+bool devices_include(const DeviceKind *kind);
 
 /* The number of threads that a value of that axis stands for here; 0 for NULL. */
 int devices_threads(const char *value);

@@ -5,6 +5,7 @@
 #include "run/build.h"
 #include "run/devices.h"
 #include "run/fetch.h"
+#include "run/records.h"
 #include "run/run.h"
 
 #include <math.h>
@@ -59,6 +60,7 @@ Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError 
         }
     }
     size_t not_fetched = download ? fetch_inputs(inputs, progress) : 0, not_built = 0;
+    prepare_built_ins(plan->cases, true, progress);
     if (!builds_make(builds, progress, error))
         return NULL;
     FOR_EACH(const Build, build, builds_all(builds))
@@ -70,4 +72,39 @@ Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError 
         return NULL;
     }
     return g_steal_pointer(&builds);
+}
+
+typedef struct {
+    Progress *progress;
+    size_t done, total;
+} Compiling;
+
+static void on_precompiled(Command *command, void *data) {
+    Compiling *compiling = data;
+    compiling->progress("compiling", ++compiling->done, compiling->total, NAN);
+}
+
+/* What fails here is tried again by its kernel, which then reports it. */
+void prepare_built_ins(const GPtrArray *cases, bool anywhere, Progress *progress) {
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)command_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH(const Case, c, cases) {
+        const Sweep *sweep = c->roster->sweep;
+        GString *key = g_string_new(NULL);
+        for (size_t axis = 0; sweep->workload->precompile && axis < sweep->axis_count; axis++)
+            g_string_append_printf(key, "%p ", axis == AXIS_SIZE ? (const void *)c->roster : c->values[axis]);
+        if (!g_hash_table_add(seen, g_string_free(key, false)) || !sweep->workload->precompile)
+            continue;
+        FOR_EACH(const Variant, variant, c->roster->variants) {
+            g_autoptr(json_t) tuning = record_values(variant);
+            if (variant->kernel->built_in)
+                sweep->workload->precompile(variant->kernel->built_in, tuning, c->values, sweep->options, anywhere, all);
+        }
+    }
+    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+    FOR_EACH(Command, command, all)
+        if (g_hash_table_add(seen, g_strjoinv("\n", command->arguments)))
+            g_ptr_array_add(distinct, command);
+    commands_run(distinct, on_precompiled, &(Compiling){progress, 0, distinct->len});
+    progress(NULL, 0, 0, NAN);
 }

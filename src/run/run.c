@@ -157,26 +157,41 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane
     return true;
 }
 
-/* CPU timings overlap nothing else of ours: downloads come first, and other devices before. */
+/* GPUs work all at once. Any other device may be the processor, or one of those GPUs, so each has the
+ * machine to itself, after them and after all downloading and compiling. */
+static bool run_lanes(Sweeping *sweeping, GError **error) {
+    g_autoptr(GPtrArray) together = g_ptr_array_new();
+    FOR_EACH(Lane, lane, sweeping->lanes)
+        if (starts_with(lane->selector, GPU->name))
+            g_ptr_array_add(together, lane);
+    bool ran = schedule_run(&sweeping->schedule, together, error);
+    FOR_EACH(Lane, lane, sweeping->lanes) {
+        g_ptr_array_set_size(together, 0);
+        g_ptr_array_add(together, lane);
+        ran = ran && (!lane->tasks.length || schedule_run(&sweeping->schedule, together, error));
+    }
+    return ran;
+}
+
 static bool measure(Sweeping *sweeping, GError **error) {
     Schedule *schedule = &sweeping->schedule;
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autoptr(GPtrArray) processors = g_ptr_array_new();
-    g_autoptr(GPtrArray) others = g_ptr_array_new();
-    FOR_EACH(Lane, lane, sweeping->lanes) {
-        g_ptr_array_add(same(lane->selector, CPU->name) ? processors : others, lane);
-        for (const GList *node = lane->tasks.head; node; node = node->next)
+    g_autoptr(GPtrArray) cases = g_ptr_array_new();
+    FOR_EACH(Lane, lane, sweeping->lanes)
+        for (const GList *node = lane->tasks.head; node; node = node->next) {
+            g_ptr_array_add(cases, (Case *)((Task *)node->data)->c);
             g_ptr_array_add(inputs, ((Task *)node->data)->c->input);
-    }
+        }
     if (!inputs->len)
         return true;
     FOR_EACH(const Build, build, builds_all(sweeping->builds))
         if (!writer_append(schedule->writer, "build", build->provenance, error))
             return false;
     fetch_inputs(inputs, schedule->progress);
+    prepare_built_ins(cases, false, schedule->progress);
     schedule->started = seconds_now();
     bool measured =
-        schedule_run(schedule, others, error) && schedule_run(schedule, processors, error);
+        run_lanes(sweeping, error);
     schedule->progress(NULL, 0, 0, NAN);
     return measured;
 }

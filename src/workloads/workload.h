@@ -22,6 +22,7 @@ typedef struct {
     const char *key, *help;
     const char *const *words; /* the first is the default */
     bool file;
+    bool (*check)(const json_t *value, GError **error); /* instead of words: any value that it passes */
 } Option;
 
 typedef struct {
@@ -54,6 +55,7 @@ void input_free(Input *input);
 typedef struct {
     const char *folder;         /* of the config file */
     const char *collection_url; /* NULL for the usual one */
+    const json_t *options; /* as in a Request */
 } InputPlace;
 
 typedef struct {
@@ -70,7 +72,7 @@ typedef struct {
     uint64_t seed;
     const Precision *precision;
     const json_t *axes;    /* by column */
-    const json_t *options; /* by key: a word, or an absolute path */
+    const json_t *options; /* by key: a word, an absolute path, or a checked value */
 } Request;
 
 /* The value of an axis of whole numbers; 0 where it does not apply. */
@@ -133,6 +135,9 @@ typedef struct {
     Cost (*estimate)(Input *input, const char *const *values, const Precision *precision);
     /* Optional: whether a kernel, or for NULL a user's, can run a case. If not, it is not planned. */
     bool (*suits)(const BuiltIn *kernel, const char *const *values, const json_t *options);
+
+    /* Optional, for a kernel that compiles when it prepares: adds the commands that do so ahead, for this machine or for any. */
+    void (*precompile)(const BuiltIn *kernel, const json_t *tuning, const char *const *values, const json_t *options, bool anywhere, GPtrArray *commands);
 
     /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`. `unload` is optional where `load` returns what g_free frees.
      */

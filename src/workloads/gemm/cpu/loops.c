@@ -1,6 +1,6 @@
 /* The lower rungs of the ladder. Each adds one idea to the one before. All are plain C for the
  * baseline instruction set, with whatever the compiler makes of it. */
-#include "workloads/gemm/cpu/caches.h"
+#include "workloads/caches.h"
 
 #include <ksweep/gemm.h>
 #include <string.h>

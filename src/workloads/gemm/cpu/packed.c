@@ -6,7 +6,7 @@
  *
  * `auto` also leaves B in place where packing would not pay, takes a last few columns by inner
  * products, and keeps a small product on one thread. */
-#include "workloads/gemm/cpu/caches.h"
+#include "workloads/caches.h"
 #include "workloads/gemm/cpu/micro.h"
 
 #include <string.h>

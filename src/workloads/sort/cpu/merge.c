@@ -37,7 +37,7 @@ INLINE Runs skip(Runs runs, int64_t rank, bool descending) {
 /* With no branch, which random keys would mispredict half the time. */
 INLINE ksweep_value take(Runs *runs, bool descending) {
     const bool second = precedes(*runs->b, *runs->a, descending);
-    const ksweep_value *from = second ? runs->b : runs->a;
+    const ksweep_value *from = runs->a + ((runs->b - runs->a) & -(ptrdiff_t)second);
     runs->a += !second;
     runs->b += second;
     return *from;

@@ -1,0 +1,92 @@
+/* The C dialect. Each thread runs the compiled pass on a stretch of its own. */
+#include "device/isa.h"
+#include "workloads/caches.h"
+#include "workloads/vector/source.h"
+
+#include <dlfcn.h>
+#include <math.h>
+
+typedef struct {
+    Partial partial;
+    char padding[128 - sizeof(Partial)];
+} Share;
+
+typedef struct {
+    CpuPass *pass;
+    ksweep_vector p; /* without `parsed` */
+    Reduction reduction;
+    void *vectors[KSWEEP_MOST_VECTORS];
+    int threads;
+    bool streaming;
+    Share *shares;
+} Launch;
+
+#include "workloads/vector/generated.h"
+
+static Tuning usual_tuning(const ksweep_vector *p) {
+    return USUAL_CPU_TUNING;
+}
+
+static CpuPass *compiled(ksweep_context *context, const ksweep_vector *p, Tuning tuning) {
+    Command *command;
+    char *path = source_for_cpu(p, PRECISION, tuning, isa_widest(), &command), cause[400] = "";
+    if (command) {
+        command_run(command);
+        g_strlcpy(cause, command->output->str, sizeof cause);
+        command_free(command);
+    }
+    void *object = dlopen(path, RTLD_NOW | RTLD_NODELETE);
+    CpuPass *pass = NULL;
+    g_free(path);
+    if (!object || !(*(void **)&pass = dlsym(object, "pass")))
+        ksweep_fail(context, "the generated kernel does not compile, and `ksweep prepare` has not left it in the cache: %s", *cause ? cause : dlerror());
+    return pass;
+}
+
+static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning, Launch *launch) {
+    if (!tuning_suits_cpu(tuning))
+        ksweep_skip(context, "WIDTH, BLOCK and WORK are powers of two: up to 64, from 16 to 4096, and up to 16");
+    *launch = (Launch){compiled(context, p, tuning), *p, p->parsed->reduction};
+    /* In cycles, roughly. Waking a thread takes a thousand. */
+    double bytes = (double)p->n * (p->vector_count + !launch->reduction) * sizeof(ksweep_value), cycles = bytes / 32;
+    for (const Node *node = p->parsed->nodes; node < p->parsed->nodes + p->parsed->count; node++)
+        cycles += (double)p->n * sizeof(ksweep_value) / 64 * (operators[node->op].ulps ? 16 : 0.25);
+    for (int v = 0; v < p->vector_count; v++) {
+        launch->vectors[v] = p->vectors[v].data;
+        cycles += p->vectors[v].stride > 1 ? (double)p->n : 0;
+    }
+    launch->threads = cycles > 4000 + 1000.0 * context->threads ? context->threads : 1;
+    launch->streaming = bytes > 0.75 * (double)(cache_bytes(3) + launch->threads * cache_bytes(2));
+    if (launch->reduction)
+        launch->shares = ksweep_alloc(context, launch->threads * sizeof(Share));
+}
+
+static void finish(const Launch *launch) {
+    Partial total = launch->shares->partial;
+    for (const Share *share = launch->shares + 1; share < launch->shares + launch->threads; share++)
+        if (!finds_extreme(launch->reduction))
+            total.value += share->partial.value;
+        else if (finds_least(launch->reduction) ? share->partial.value < total.value : share->partial.value > total.value)
+            total = share->partial;
+    if (finds_index(launch->reduction))
+        *launch->p.index = total.index;
+    else
+        *launch->p.out.data = (ksweep_value)(launch->reduction == REDUCE_NORM ? sqrt(total.value) : total.value);
+}
+
+static void launch_run(ksweep_context *context, Launch *launch) {
+    const ksweep_vector *p = &launch->p;
+    double scalars[KSWEEP_MOST_SCALARS];
+    for (int s = 0; s < p->scalar_count; s++)
+        scalars[s] = p->scalars[s].on_device ? *p->scalars[s].on_device : p->scalars[s].value;
+    if (launch->threads == 1)
+        launch->pass(launch->vectors, p->out.data, scalars, 0, p->n, launch->streaming, (Partial *)launch->shares);
+    else {
+        const int64_t share = (p->n / launch->threads / 64 + 1) * 64;
+#pragma omp parallel for
+        for (int t = 0; t < launch->threads; t++)
+            launch->pass(launch->vectors, p->out.data, scalars, MIN(t * share, p->n), MIN((t + 1) * share, p->n), launch->streaming, launch->shares ? &launch->shares[t].partial : NULL);
+    }
+    if (launch->reduction)
+        finish(launch);
+}

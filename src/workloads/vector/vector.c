@@ -1,0 +1,198 @@
+#include "workloads/vector/vector.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "workloads/vector/chain.h"
+#include "workloads/vector/passes.h"
+#include "workloads/vector/source.h"
+
+#define MOST_ELEMENTS (INT64_C(1) << 40)
+
+enum { AXIS_STRIDE = CORE_AXES, AXIS_OFFSET };
+enum { LARGEST_STRIDE = 1 << 16, LARGEST_OFFSET = 1 << 30 };
+
+#define GENERATED(device) \
+    {"fused", device, "generated", false, "one generated kernel", TUNABLE("WIDTH", "BLOCK", "WORK")}, \
+    {"unfused", device, "generated", false, "a pass for each operator, as array libraries do it", TUNABLE("WIDTH", "BLOCK", "WORK")}
+
+static const BuiltIn kernels[] = {
+    GENERATED("cpu"),
+    {"blas", "cpu", "blas", true, "CBLAS level 1, from each of `libraries`", NULL, true},
+    GENERATED("gpu"),
+    {"cublas", "gpu", "cublas", true, "cuBLAS level 1, geam and dgmm", TUNABLE("GEAM")},
+    GENERATED("opencl"),
+    {"clblast", "opencl", "clblast", true, "CLBlast level 1", NULL},
+    {0},
+};
+
+/* One number for all operands, or "x=2 y=3" for some. */
+static char *parse_slices(const char *text, int64_t least, int64_t most, GError **error) {
+    if (!strchr(text, '='))
+        return parse_whole(text, least, most, error);
+    g_autoptr(GRegex) separator = g_regex_new("(?<![=\\s])[\\s,;]+(?![=\\s])", 0, 0, NULL);
+    g_auto(GStrv) pairs = g_regex_split(separator, text, 0);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    for (char **pair = pairs; *pair; pair++) {
+        g_auto(GStrv) sides = g_strsplit(*pair, "=", 2);
+        if (!**pair)
+            continue;
+        if (!sides[1] || !*g_strstrip(sides[0]) || sides[0][name_length(sides[0])]) {
+            error_set(error, ERROR_USAGE, "write a number, or one for each operand, as in { x = 2; y = 3; }");
+            return NULL;
+        }
+        g_autofree char *number = parse_whole(g_strstrip(sides[1]), least, most, error);
+        if (!number)
+            return NULL;
+        g_ptr_array_add(words, g_strconcat(sides[0], "=", number, NULL));
+    }
+    g_ptr_array_sort(words, compare_texts);
+    return text_join(words, " ");
+}
+
+int64_t slice_value(const char *value, const char *name, int64_t otherwise) {
+    g_autofree char *spaced = g_strconcat(" ", value, NULL);
+    g_autofree char *wanted = g_strconcat(" ", name, "=", NULL);
+    const char *own = strstr(spaced, wanted);
+    return own ? g_ascii_strtoll(own + strlen(wanted), NULL, 10) : strchr(value, '=') ? otherwise : g_ascii_strtoll(value, NULL, 10);
+}
+
+static char *parse_strides(const char *text, GError **error) {
+    return parse_slices(text, 1, LARGEST_STRIDE, error);
+}
+
+static char *parse_offsets(const char *text, GError **error) {
+    return parse_slices(text, 0, LARGEST_OFFSET, error);
+}
+
+static const Axis axes[] = {
+    {"strides", "stride", "between elements: one for all operands, or as in { x = 2; y = 3; }", "1", parse_strides},
+    {"offsets", "offset", "elements before the first, written the same way", "0", parse_offsets},
+    {0},
+};
+
+static bool check_name(const char *name, GError **error) {
+    return (name && *name && !name[name_length(name)]) || fail(error, "list names here, as in [\"gamma\", \"t\"]");
+}
+
+static bool check_names(const json_t *value, GError **error) {
+    for (size_t i = 0; i < (json_is_array(value) ? json_array_size(value) : 1); i++)
+        if (!check_name(text_at(value, i), error))
+            return false;
+    return true;
+}
+
+static bool check_scalars(const json_t *value, GError **error) {
+    const char *name;
+    json_t *given;
+    double number;
+    json_object_foreach((json_t *)value, name, given)
+        if (!check_name(name, error) || !parse_number(member_text(value, name), &number, error))
+            return fail_within(error, "%s: ", name);
+    return json_is_object(value) || check_names(value, error);
+}
+
+static const Option options[] = {
+    {"scalars", "names beside a, b, c, alpha and beta; or with values, as in { a = 2.5; gamma = 1; }", .check = check_scalars},
+    {"vectors", "names that are not scalars after all", .check = check_names},
+    {"device_scalars", "names of scalars that live in device memory", .check = check_names},
+    {0},
+};
+
+static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error) {
+    if (!json_is_string(value))
+        return fail(error, "an expression is a text, as in \"z = a*x + b*y\"");
+    g_autofree char *text = g_strdelimit(g_strdup(json_string_value(value)), "\t\r\n", ' ');
+    g_autofree char *bare = g_strstrip(g_strdup(text));
+    const Shorthand *shorthand = find_named(shorthands, "", bare, NULL);
+    Expression expression;
+    if (!expression_parse(shorthand ? bare : text, place->options, &expression, error))
+        return false;
+    input_add(inputs, g_strdup(shorthand ? shorthand->name : bare), g_strdup(shorthand ? shorthand->name : bare));
+    return true;
+}
+
+static void list_inputs(GString *text) {
+    g_string_append(text, "  Shorthands\n");
+    for (const Shorthand *shorthand = shorthands; shorthand->name; shorthand++)
+        g_string_append_printf(text, "    %-15s %s\n", shorthand->name, shorthand->text);
+}
+
+int vector_traffic(const Expression *expression) {
+    return expression->vector_count + !expression->reduction;
+}
+
+static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
+    Expression expression;
+    if (input->hint[0] == 0) /* Taking no options, it may count a scalar as a vector. */
+        input->hint[0] = expression_parse(input->id, NULL, &expression, NULL) ? MAX(vector_traffic(&expression), 1) : 3;
+    double one = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes,
+           bytes = one * input->hint[0] * (double)slice_value(values[AXIS_STRIDE], "", 1);
+    return (Cost){.bytes = bytes, .device_memory = bytes + one, .kernel_memory = one, .load_seconds = 0.01 + 2e-10 * bytes};
+}
+
+static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *settings) {
+    Expression expression;
+    return !kernel || !kernel->vendor ||
+           (expression_parse(values[AXIS_INPUT], settings, &expression, NULL) &&
+            chain_for(&expression, same(kernel->name, "cublas") ? CUBLAS_HAS : same(kernel->name, "clblast") ? CLBLAST_HAS : CBLAS_HAS).count);
+}
+
+static void *no_memory(void *data) {
+    return NULL;
+}
+
+static void precompile(const BuiltIn *kernel, const json_t *tuned, const char *const *values, const json_t *settings, bool anywhere, GPtrArray *commands) {
+    Expression expression;
+    Tuning tuning = USUAL_CPU_TUNING;
+    if (kernel->vendor || !same(kernel->device, CPU->name) || !expression_parse(values[AXIS_INPUT], settings, &expression, NULL))
+        return;
+    long *fields[] = {&tuning.width, &tuning.block, &tuning.work};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (json_object_get(tuned, kernel->tunable[i]))
+            *fields[i] = g_ascii_strtoll(member_text(tuned, kernel->tunable[i]), NULL, 10);
+    ksweep_vector outline = vector_outline(&expression, 1, values[AXIS_STRIDE]);
+    g_autoptr(GPtrArray) passes = passes_for(&outline, same(kernel->name, "fused"), no_memory, NULL);
+    FOR_EACH(const Pass, pass, passes) for (Isa isa = 0; isa < ISAS; isa++) {
+        Command *command = NULL;
+        if (tuning_suits_cpu(tuning) && (anywhere || isa == isa_widest()))
+            g_free(source_for_cpu(&pass->p, precision_find(values[AXIS_PRECISION], NULL), tuning, isa, &command));
+        if (command)
+            g_ptr_array_add(commands, command);
+    }
+}
+
+static void *load(const Request *request, json_t *facts, GError **error) {
+    put_number(facts, "elements", (double)request->size);
+    return g_strdup(request->id);
+}
+
+static const char *const facts[][2] = {{"elements", "Elements"}, {0}};
+
+const Workload vector_workload = {
+    .name = "vector",
+    .summary = "element-wise expressions and reductions",
+    .input_key = "expressions",
+    .input_help = "texts such as \"z = a*x + b*y\" and \"r = sum(abs(x))\", or shorthands",
+    .input_column = "expression",
+    .precisions = " f32 f64 ",
+    .size_help = "elements of each slice",
+    .largest_size = MOST_ELEMENTS,
+    .axes = axes,
+    .options = options,
+    .kernels = kernels,
+    .facts = facts,
+    .rate = "gbytes_s",
+    .find_inputs = find_inputs,
+    .list_inputs = list_inputs,
+    .estimate = estimate,
+    .suits = suits,
+    .precompile = precompile,
+    .load = load,
+    .pose = vector_pose,
+    .discard = vector_discard,
+    .fill = vector_fill,
+    .arguments = vector_arguments,
+    .check = vector_check,
+    .save = vector_save,
+    .saved_extension = "txt",
+};

@@ -1,0 +1,65 @@
+/* Runs GEMM's packed kernels without the rest of ksweep, so that a cross-compiler needs no libraries.
+ * The operands are small whole numbers, so every element must be exact. */
+#include <ksweep/gemm.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void *ksweep_alloc(ksweep_context *context, size_t bytes) {
+    return calloc(bytes + 1, 1);
+}
+
+void *ksweep_state(ksweep_context *context, size_t bytes) {
+    return context->state = calloc(bytes, 1);
+}
+
+/* Blocks so small that every loop goes round. */
+long ksweep_tuning(ksweep_context *context, const char *name, long otherwise) {
+    return context->threads > 1 ? 24 : otherwise;
+}
+
+void ksweep_note(ksweep_context *context, const char *format, ...) {}
+
+void ksweep_skip(ksweep_context *context, const char *format, ...) {
+    fprintf(stderr, "%s: %s\n", context->kernel, format);
+    exit(1);
+}
+
+void ksweep_fail(ksweep_context *context, const char *format, ...) {
+    ksweep_skip(context, "%s", format);
+}
+
+static ksweep_value *matrix(int64_t rows, int64_t cols) {
+    ksweep_value *elements = malloc(rows * (cols + 1) * sizeof *elements);
+    for (int64_t i = 0; i < rows * (cols + 1); i++)
+        elements[i] = i % (cols + 1) < cols ? (ksweep_value)(rand() % 19 - 9) : NAN;
+    return elements;
+}
+
+static int wrong_elements(ksweep_context context, int64_t m, int64_t n, int64_t k) {
+    const ksweep_gemm p = {m, n, k, k + 1, n + 1, n + 1, matrix(m, k), matrix(k, n), matrix(m, n)};
+    int wrong = 0;
+    ksweep_prepare(&context, &p);
+    ksweep_run(&context, &p);
+    for (int64_t i = 0; i < m; i++)
+        for (int64_t j = 0; j <= n; j++) {
+            double sum = 0;
+            for (int64_t l = 0; l < k; l++)
+                sum += p.a[i * p.lda + l] * p.b[l * p.ldb + j];
+            wrong += j < n ? p.c[i * p.ldc + j] != sum : !isnan(p.c[i * p.ldc + j]);
+        }
+    if (wrong)
+        printf("%s on %d threads: %d wrong at %ldx%ldx%ld\n", context.kernel, context.threads, wrong, m, n, k);
+    return wrong;
+}
+
+int main(void) {
+    int wrong = 0, products = 0;
+    for (; products < 400; products++) {
+        int most = products % 40 < 4 ? 150 : 20, m = 1 + rand() % most, n = 1 + rand() % most;
+        wrong += wrong_elements((ksweep_context){.kernel = products % 2 ? "neon" : "auto", .threads = 1 + products / 2 % 2 * 2}, m, n, 1 + rand() % (2 * most));
+    }
+    printf("%d products, %d wrong elements\n", products, wrong);
+    return wrong > 0;
+}
