@@ -29,11 +29,11 @@ test-slurm: tests
 
 # Needs gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
 test-neon: $(B)/bin/neon-F32 $(B)/bin/neon-F64
-	for check in $^; do qemu-aarch64 $$check && aarch64-linux-gnu-objdump -d $$check | grep -qw fmla || exit; done
+	for check in $^; do qemu-aarch64 -L /usr/aarch64-linux-gnu $$check && aarch64-linux-gnu-objdump -d $$check | grep -qw fmla || exit; done
 
 $(B)/bin/neon-%: tests/kernels/alone.c $(wildcard src/workloads/gemm/cpu/* src/device/*isa.h)
 	$(making)
-	$(Q)aarch64-linux-gnu-gcc $(KERNEL_OPTIONS) -O2 -static -DKSWEEP_$* -o $@ $< src/workloads/gemm/cpu/packed.c
+	$(Q)aarch64-linux-gnu-gcc $(KERNEL_OPTIONS) -O2 -DKSWEEP_$* -o $@ $< src/workloads/gemm/cpu/packed.c
 
 # Two whole builds. What they leave out, other GPU architectures and CUDA, the usual build covers.
 test-install:

@@ -37,7 +37,9 @@ void invent_results(const char *config, const char *folder, const char *model, I
     cr_assert(writer_begin(writer, text, session, 0, NULL));
     for (guint i = 0; i < plan->cases->len; i++) {
         const Case *c = plan->cases->pdata[i];
-        json_int_t entries = 10 * (c->values[AXIS_SIZE] ? g_ascii_strtoll(c->values[AXIS_SIZE], NULL, 10) : 1000 * (i + 1L));
+        json_int_t entries =
+            10 * (c->values[AXIS_SIZE] ? g_ascii_strtoll(c->values[AXIS_SIZE], NULL, 10)
+                                       : 1000 * (i + 1L));
         g_autoptr(json_t) group = json_pack(
             "{ss ss ss ss s{sI} sI sI sf sf si so}", "case", c->id.text, "settings",
             c->roster->settings.text, "device", c->values[AXIS_DEVICE], "device_name", model,

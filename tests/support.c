@@ -31,6 +31,7 @@ void enter_scratch(void) {
     cr_assert(chdir(scratch) == 0);
     g_setenv("KSWEEP_CACHE", format("%s/cache", scratch), true);
     g_setenv("PATH", format("%s:%s", own(installed_path("bin")), g_getenv("PATH")), true);
+    g_setenv("GOMP_SPINCOUNT", "100", true); /* tests share the cores */
     g_setenv("no_proxy", "127.0.0.1", true);
 }
 
@@ -90,8 +91,12 @@ const char *quick_measure(void) {
 }
 
 void write_sweep(const char *workload, const char *settings) {
-    write_text("c.cfg", format("workload = \"%s\"; figures = (); %s %s\n%s\n", workload, strstr(settings, "devices") ? "" : "devices = \"cpu\";",
-                               strstr(settings, "measure") ? "" : format("measure = { %s };", quick_measure()), settings));
+    write_text(
+        "c.cfg",
+        format("workload = \"%s\"; figures = (); %s %s\n%s\n", workload,
+               strstr(settings, "devices") ? "" : "devices = \"cpu\";",
+               strstr(settings, "measure") ? "" : format("measure = { %s };", quick_measure()),
+               settings));
 }
 
 const json_t *sweep(int status, const char *workload, const char *settings) {

@@ -37,7 +37,8 @@ void write_config(const char *name, const char *settings);
 /* One sample, and with WITHOUT_GUARDS set, no guards. */
 const char *quick_measure(void);
 
-/* Writes c.cfg for a workload: quick, on the CPU and with no figures, unless the settings say otherwise. */
+/* Writes c.cfg for a workload: quick, on the CPU and with no figures, unless the settings say
+ * otherwise. */
 void write_sweep(const char *workload, const char *settings);
 
 /* Runs that too, which must end with `status`, and returns its rows. */

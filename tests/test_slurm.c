@@ -55,7 +55,7 @@ static const char *status(void) {
 
 Test(slurm, an_array_survives_a_kill_and_a_requeue) {
     write_job("shards = 4; partition = \"main\"; memory = \"500M\"; setup = [\"echo \\\"set up "
-                "in $PWD\\\"\"]; options = [\"--comment=it's \\\"mine\\\"\"];");
+              "in $PWD\\\"\"]; options = [\"--comment=it's \\\"mine\\\"\"];");
     expect_sh(0, "touch gates/later-2 gates/later-3 && sinfo >/dev/null && scontrol update "
                  "PartitionName=main State=DOWN");
     int job = job_of(submit(0, ""));

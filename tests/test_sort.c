@@ -11,25 +11,41 @@ SUITE(sort);
 static void expect_ok(const json_t *rows, size_t least) {
     cr_expect_geq(count_records(rows, "status", "ok"), least);
     FOR_RECORDS(row, rows)
-        cr_expect(same(cell(row, "status"), "ok") || strstr(cell(row, "reason"), "its tile holds"), "%s", cell(row, "reason"));
+        cr_expect(same(cell(row, "status"), "ok") || strstr(cell(row, "reason"), "its tile holds"),
+                  "%s", cell(row, "reason"));
 }
 
 static void expect_whole_sorts(const char *device, const char *more) {
-    expect_ok(sweep(0, "sort", format("devices = \"%s\"; " BOTH "kernels = (\"*\"%s); zip = [\"precisions\", \"orders\"];"
-        "sweeps = ({ distributions = \"*\"; sizes = [1, 2, 33, 1281, 70001]; },"
-        "{ distributions = \"bits\"; sizes = [511, 513, 4096, 4353, 8193, 10241, 16385, 300007]; orders = [\"descending\", \"ascending\"]; });", device, more)), 200);
+    expect_ok(sweep(0, "sort",
+                    format("devices = \"%s\"; " BOTH
+                           "kernels = (\"*\"%s); zip = [\"precisions\", \"orders\"];"
+                           "sweeps = ({ distributions = \"*\"; sizes = [1, 2, 33, 1281, 70001]; },"
+                           "{ distributions = \"bits\"; sizes = [511, 513, 4096, 4353, 8193, "
+                           "10241, 16385, 300007]; orders = [\"descending\", \"ascending\"]; });",
+                           device, more)),
+              200);
 }
 
-/* Each run length with one, two and many runs, and with last runs that are whole, short, and one key. */
+/* Each run length with one, two and many runs, and with last runs that are whole, short, and one
+ * key. */
 static void expect_stages(const char *device, const char *kernel) {
-    static const int lengths[] = {1, 2, 3, 7, 97, 1279, 1280, 1281, 4351, 4352, 4353, 4608, 4609, 8447, 8448, 8449, 8704, 8705, 65536};
+    static const int lengths[] = {1,    2,    3,    7,    97,   1279, 1280, 1281, 4351, 4352,
+                                  4353, 4608, 4609, 8447, 8448, 8449, 8704, 8705, 65536};
     g_autoptr(GString) sweeps = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
         int n = lengths[i];
-        g_string_append_printf(sweeps, "{ run_lengths = %d; sizes = [%d, %d, %d, %d]; ways = [2, %d]; distributions = \"%s\"; },", n, n, 2 * n + 1,
-                               (n < 9000 ? 9 : 3) * n + n / 2, (n < 9000 ? 16 : 4) * n - 1, 3 + (int)i % 6, i % 2 ? "bits" : "few-unique");
+        g_string_append_printf(sweeps,
+                               "{ run_lengths = %d; sizes = [%d, %d, %d, %d]; ways = [2, %d]; "
+                               "distributions = \"%s\"; },",
+                               n, n, 2 * n + 1, (n < 9000 ? 9 : 3) * n + n / 2,
+                               (n < 9000 ? 16 : 4) * n - 1, 3 + (int)i % 6,
+                               i % 2 ? "bits" : "few-unique");
     }
-    expect_ok(sweep(0, "sort", format("devices = \"%s\"; " BOTH "stages = [\"tiles\", \"pass\"]; kernels = (%s); sweeps = (%s);", device, kernel, sweeps->str)), 800);
+    expect_ok(sweep(0, "sort",
+                    format("devices = \"%s\"; " BOTH
+                           "stages = [\"tiles\", \"pass\"]; kernels = (%s); sweeps = (%s);",
+                           device, kernel, sweeps->str)),
+              800);
 }
 
 Test(sort, cpu_whole) {
@@ -42,7 +58,9 @@ Test(sort, cpu_stages) {
 
 Test(sort, gpu_whole) {
     need_gpu();
-    expect_whole_sorts("gpu", ", { name = \"radix\"; kernel = \"auto\"; tune = { METHOD = 2; }; }, { name = \"large\"; kernel = \"merge\"; tune = { TILE = 3; PASS = [3, 4]; WAYS = 4; }; }");
+    expect_whole_sorts(
+        "gpu", ", { name = \"radix\"; kernel = \"auto\"; tune = { METHOD = 2; }; }, { name = "
+               "\"large\"; kernel = \"merge\"; tune = { TILE = 3; PASS = [3, 4]; WAYS = 4; }; }");
 }
 
 Test(sort, gpu_stages) {
@@ -53,17 +71,32 @@ Test(sort, gpu_stages) {
 /* So many blocks that the co-ranks get a launch of their own. */
 Test(sort, gpu_large) {
     need_gpu();
-    expect_ok(sweep(0, "sort", "devices = \"gpu\"; " BOTH "zip = [\"precisions\", \"orders\"]; kernels = [\"merge\", \"auto\"]; sizes = 4300003; distributions = [\"bits\", \"few-unique\"];"), 8);
+    expect_ok(sweep(0, "sort",
+                    "devices = \"gpu\"; " BOTH
+                    "zip = [\"precisions\", \"orders\"]; kernels = [\"merge\", \"auto\"]; sizes = "
+                    "4300003; distributions = [\"bits\", \"few-unique\"];"),
+              8);
 }
 
 Test(sort, faults_are_wrong) {
-    const char *const faults[][2] = {{"NONE", ""}, {"OTHER_ZERO_FIRST", ""}, {"SWAPPED", "out[33334] is"}, {"REPEATED", "not the input's"},
-                                     {"ONE_ZERO", "not the input's"}, {"FLUSHED", "not the input's"}, {"UNWRITTEN", "out[99999] is nan"}};
+    const char *const faults[][2] = {{"NONE", ""},
+                                     {"OTHER_ZERO_FIRST", ""},
+                                     {"SWAPPED", "out[33334] is"},
+                                     {"REPEATED", "not the input's"},
+                                     {"ONE_ZERO", "not the input's"},
+                                     {"FLUSHED", "not the input's"},
+                                     {"UNWRITTEN", "out[99999] is nan"}};
     g_autoptr(GString) kernels = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
-        g_string_append_printf(kernels, "{ name = \"%s\"; source = \"%s\"; flags = \"-DFAULT=%s\"; },", faults[i][0], checkout("tests/kernels/faulty-sort.c"), faults[i][0]);
-    const json_t *rows = sweep(1, "sort", format("sizes = 1e5; distributions = \"bits\"; precisions = [\"f32\", \"f64\"]; kernels = (%s);", kernels->str));
-    cr_expect(count_records(rows, "status", "ok") == 4 && count_records(rows, "status", "wrong") == 10);
+        g_string_append_printf(kernels,
+                               "{ name = \"%s\"; source = \"%s\"; flags = \"-DFAULT=%s\"; },",
+                               faults[i][0], checkout("tests/kernels/faulty-sort.c"), faults[i][0]);
+    const json_t *rows = sweep(1, "sort",
+                               format("sizes = 1e5; distributions = \"bits\"; precisions = "
+                                      "[\"f32\", \"f64\"]; kernels = (%s);",
+                                      kernels->str));
+    cr_expect(count_records(rows, "status", "ok") == 4 &&
+              count_records(rows, "status", "wrong") == 10);
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(faults); i++)
         expect_has(cell(json_array_get(rows, i), "reason"), faults[i % G_N_ELEMENTS(faults)][1]);
     const json_t *row = json_array_get(rows, 0);
@@ -74,7 +107,10 @@ Test(sort, faults_are_wrong) {
 Test(sort, distributions_are_what_they_say) {
     enum { COUNT = 50000 };
     static double keys[COUNT];
-    const struct { double mean, ascents, distinct; } expected[] = {{0.5, 0.5, 1}, {0, 0.5, 1}, {NAN, 0.5, 1}, {0.5, 1, 1}, {0.5, 0, 1}, {0.5, 0.99, 1}, {NAN, 0.47, 0}, {NAN, 0, 0}, {NAN, 0.495, 0.26}};
+    const struct {
+        double mean, ascents, distinct;
+    } expected[] = {{0.5, 0.5, 1},  {0, 0.5, 1},    {NAN, 0.5, 1}, {0.5, 1, 1},       {0.5, 0, 1},
+                    {0.5, 0.99, 1}, {NAN, 0.47, 0}, {NAN, 0, 0},   {NAN, 0.495, 0.26}};
     for (size_t d = 0; distributions[d].name; d++) {
         g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
         double sum = 0, ascents = 0;
@@ -84,7 +120,10 @@ Test(sort, distributions_are_what_they_say) {
             ascents += i && keys[i] > keys[i - 1];
             g_hash_table_add(seen, &keys[i]);
         }
-        cr_expect(!(fabs(sum / COUNT - expected[d].mean) > 0.02) && fabs(ascents / COUNT - expected[d].ascents) < 0.006 && fabs((double)g_hash_table_size(seen) / COUNT - expected[d].distinct) < 0.02,
-                  "%s: %g %g %u", distributions[d].name, sum / COUNT, ascents / COUNT, g_hash_table_size(seen));
+        cr_expect(!(fabs(sum / COUNT - expected[d].mean) > 0.02) &&
+                      fabs(ascents / COUNT - expected[d].ascents) < 0.006 &&
+                      fabs((double)g_hash_table_size(seen) / COUNT - expected[d].distinct) < 0.02,
+                  "%s: %g %g %u", distributions[d].name, sum / COUNT, ascents / COUNT,
+                  g_hash_table_size(seen));
     }
 }

@@ -16,7 +16,10 @@ static void need_opencl(void) {
 static void expect_right(const json_t *rows, size_t least) {
     cr_expect_geq(count_records(rows, "status", "ok"), least);
     FOR_RECORDS(row, rows)
-        cr_expect(same(cell(row, "status"), "ok") || strstr(cell(row, "reason"), "no input was found") || strstr(cell(row, "reason"), "no product of strided") || strstr(cell(row, "reason"), "libopenblas"),
+        cr_expect(same(cell(row, "status"), "ok") ||
+                      strstr(cell(row, "reason"), "no input was found") ||
+                      strstr(cell(row, "reason"), "no product of strided") ||
+                      strstr(cell(row, "reason"), "libopenblas"),
                   "%s: %s", cell(row, "input"), cell(row, "reason"));
 }
 
@@ -27,13 +30,16 @@ static void expect_shipped_config(const char *device) {
 #else
     const char *fewer = "";
 #endif
-    expect_sh(0, "sed 's/\"all\"/\"%s\"/; %s; s/samples = 3;/%s/' '%s' > c.cfg && ksweep run c.cfg", device, fewer, quick_measure(), checkout("configs/vector-all.cfg"));
+    expect_sh(0, "sed 's/\"all\"/\"%s\"/; %s; s/samples = 3;/%s/' '%s' > c.cfg && ksweep run c.cfg",
+              device, fewer, quick_measure(), checkout("configs/vector-all.cfg"));
     expect_right(read_csv("results/c/results.csv"), *fewer ? 58 : 232);
 }
 
 static void append_random(GString *text, Random *random, int depth) {
     static const char *const leaves[] = {"x", "y", "w", "x", "y", "a", "b", "2", "0.1"};
-    const Operator *op = &operators[random_below(random, 2) ? OP_NEGATE + random_below(random, 5) : OP_NEGATE + random_below(random, OPS - OP_NEGATE)];
+    const Operator *op =
+        &operators[random_below(random, 2) ? OP_NEGATE + random_below(random, 5)
+                                           : OP_NEGATE + random_below(random, OPS - OP_NEGATE)];
     if (!depth || !random_below(random, 8)) {
         g_string_append(text, leaves[random_below(random, G_N_ELEMENTS(leaves))]);
         return;
@@ -48,51 +54,89 @@ static void append_random(GString *text, Random *random, int depth) {
 
 /* RANDOM_EXPRESSIONS asks for more of them. */
 static void expect_random_expressions(const char *device, uint64_t seed) {
-    static const char *const starts[] = {"z = (", "y = (", "z = (", "r = sum(", "r = norm(", "r = min(", "r = argmax("};
-    const int count = g_getenv("RANDOM_EXPRESSIONS") ? (int)g_ascii_strtoll(g_getenv("RANDOM_EXPRESSIONS"), NULL, 10) : 14;
+    static const char *const starts[] = {"z = (",     "y = (",    "z = (",      "r = sum(",
+                                         "r = norm(", "r = min(", "r = argmax("};
+    const int count = g_getenv("RANDOM_EXPRESSIONS")
+                          ? (int)g_ascii_strtoll(g_getenv("RANDOM_EXPRESSIONS"), NULL, 10)
+                          : 14;
     g_autoptr(GString) sweeps = g_string_new(NULL);
     Random random = {seed, 0};
     for (int i = 0; i < count; i++) {
-        g_string_append_printf(sweeps, "{ sizes = %lu; ", 1 + random_below(&random, i % 3 ? 40000 : 300));
-        g_string_append_printf(sweeps, "offsets = { x = %d; y = %d; z = 3; }; strides = { w = %d; }; precisions = \"f%d\"; kernels = \"%sfused\"; expressions = \"%s",
-                               i % 4, i % 3, 1 + i % 2, i / 2 % 2 ? 32 : 64, i % 5 ? "" : "*", starts[i % G_N_ELEMENTS(starts)]);
+        g_string_append_printf(sweeps, "{ sizes = %lu; ",
+                               1 + random_below(&random, i % 3 ? 40000 : 300));
+        g_string_append_printf(sweeps,
+                               "offsets = { x = %d; y = %d; z = 3; }; strides = { w = %d; }; "
+                               "precisions = \"f%d\"; kernels = \"%sfused\"; expressions = \"%s",
+                               i % 4, i % 3, 1 + i % 2, i / 2 % 2 ? 32 : 64, i % 5 ? "" : "*",
+                               starts[i % G_N_ELEMENTS(starts)]);
         append_random(sweeps, &random, 4);
         g_string_append(sweeps, ")\"; },\n");
     }
-    expect_right(sweep(0, "vector", format("devices = \"%s\"; device_scalars = \"b\"; sweeps = (%s);", device, sweeps->str)), count * 2 / 3);
+    expect_right(sweep(0, "vector",
+                       format("devices = \"%s\"; device_scalars = \"b\"; sweeps = (%s);", device,
+                              sweeps->str)),
+                 count * 2 / 3);
 }
 
-#define ON_DEVICE(device, need, seed) \
-    Test(vector, device##_every_operator) { need; expect_shipped_config(#device); } \
-    Test(vector, device##_random_expressions) { need; expect_random_expressions(#device, seed); } \
-    Test(vector, device##_tunings) { need; \
-        expect_right(sweep(0, "vector", "devices = \"" #device "\"; expressions = [\"z = a*x + y\", \"i = argmin(x)\"]; sizes = [1, 300001]; offsets = 1;" \
-            "kernels = { name = \"fused\"; tune = { WIDTH = [1, 8]; BLOCK = [32, 128]; WORK = [1, 4]; }; }; zip = [\"WIDTH\", \"BLOCK\", \"WORK\"];"), 8); }
+#define ON_DEVICE(device, need, seed)                                                             \
+    Test(vector, device##_every_operator) {                                                       \
+        need;                                                                                     \
+        expect_shipped_config(#device);                                                           \
+    }                                                                                             \
+    Test(vector, device##_random_expressions) {                                                   \
+        need;                                                                                     \
+        expect_random_expressions(#device, seed);                                                 \
+    }                                                                                             \
+    Test(vector, device##_tunings) {                                                              \
+        need;                                                                                     \
+        expect_right(sweep(0, "vector",                                                           \
+                           "devices = \"" #device                                                 \
+                           "\"; expressions = [\"z = a*x + y\", \"i = argmin(x)\"]; sizes = [1, " \
+                           "300001]; offsets = 1;"                                                \
+                           "kernels = { name = \"fused\"; tune = { WIDTH = [1, 8]; BLOCK = [32, " \
+                           "128]; WORK = [1, 4]; }; }; zip = [\"WIDTH\", \"BLOCK\", \"WORK\"];"), \
+                     8);                                                                          \
+    }
 
 ON_DEVICE(cpu, (void)0, 1)
 ON_DEVICE(opencl, need_opencl(), 2)
 ON_DEVICE(gpu, need_gpu(), 3)
 
 Test(vector, cpu_streams_large_vectors) {
-    expect_right(sweep(0, "vector", "expressions = [\"triad\", \"scal\"]; sizes = 20000003; offsets = { x = 1; z = 3; }; kernels = \"fused\";"), 2);
+    expect_right(sweep(0, "vector",
+                       "expressions = [\"triad\", \"scal\"]; sizes = 20000003; offsets = { x = 1; "
+                       "z = 3; }; kernels = \"fused\";"),
+                 2);
 }
 
 Test(vector, faults_are_wrong) {
     g_autoptr(GString) kernels = g_string_new(NULL);
-    for (const char *const *fault = (const char *const[]){"NONE", "LAST_LOST", "BETWEEN", "SLOPPY", NULL}; *fault; fault++)
-        g_string_append_printf(kernels, "{ name = \"%s\"; source = \"%s\"; flags = \"-DFAULT=%s\"; },", *fault, checkout("tests/kernels/faulty-vector.c"), *fault);
-    const json_t *rows = sweep(1, "vector", format("expressions = [\"x = 100*x\", \"z = x <= y\", \"r = sum(x)\", \"i = argmax(x)\"]; sizes = 3000017; strides = 2;"
-                                                   "precisions = \"f32\"; measure = { samples = 3; }; kernels = (%s);", kernels->str));
+    for (const char *const *fault =
+             (const char *const[]){"NONE", "LAST_LOST", "BETWEEN", "SLOPPY", NULL};
+         *fault; fault++)
+        g_string_append_printf(kernels,
+                               "{ name = \"%s\"; source = \"%s\"; flags = \"-DFAULT=%s\"; },",
+                               *fault, checkout("tests/kernels/faulty-vector.c"), *fault);
+    const json_t *rows =
+        sweep(1, "vector",
+              format("expressions = [\"x = 100*x\", \"z = x <= y\", \"r = sum(x)\", \"i = "
+                     "argmax(x)\"]; sizes = 3000017; strides = 2;"
+                     "precisions = \"f32\"; measure = { samples = 3; }; kernels = (%s);",
+                     kernels->str));
     cr_assert_eq(json_array_size(rows), 16);
     FOR_RECORDS(row, rows)
-        cr_expect_str_eq(cell(row, "status"), same(cell(row, "kernel"), "NONE") ? "ok" : "wrong", "%s on %s: %s", cell(row, "kernel"), cell(row, "input"), cell(row, "reason"));
+        cr_expect_str_eq(cell(row, "status"), same(cell(row, "kernel"), "NONE") ? "ok" : "wrong",
+                         "%s on %s: %s", cell(row, "kernel"), cell(row, "input"),
+                         cell(row, "reason"));
     expect_has(cell(json_array_get(rows, 2), "reason"), "outside the slice");
     cr_expect_eq(cell_number(json_array_get(rows, 0), "calls"), 1);
 }
 
 Test(vector, results_follow_the_usual_precedence_and_the_scalars_values) {
-    sweep(0, "vector", "expressions = \"c = -gamma*2 - 12/a/2 - -1 + (1 + 1 < 3)*10 + min(1.5f, 4e0) + 0*b;\"; scalars = { a = 3; gamma = 0.25; };"
-                       "vectors = [\"b\", \"c\"]; sizes = 1; kernels = \"fused\"; save_output = true;");
+    sweep(0, "vector",
+          "expressions = \"c = -gamma*2 - 12/a/2 - -1 + (1 + 1 < 3)*10 + min(1.5f, 4e0) + 0*b;\"; "
+          "scalars = { a = 3; gamma = 0.25; };"
+          "vectors = [\"b\", \"c\"]; sizes = 1; kernels = \"fused\"; save_output = true;");
     cr_expect_str_eq(expect_sh(0, "cat results/c/outputs/*").out, "10\n");
 }
 
@@ -100,11 +144,22 @@ Test(vector, errors_point_at_their_column) {
     g_autofree char *deep = g_strnfill(40, '(');
     g_autofree char *wide = g_strnfill(2001, 'x');
     const char *const cases[][2] = {
-        {"z = a*x +", "c.cfg:2: column 10: expected a number"}, {"z = 2x", "column 6: expected the end, or an operator; is a * missing?"},
-        {"z = x^2", "pow(x, y)"}, {"z = (x + y", "column 11: expected )"}, {"z = sine(x)", "column 5: unknown function \"sine\"; did you mean \"sin"},
-        {"z = pow(x)", "two operands"}, {"z = x + sum(y)", "column 9: the reduction sum must be"}, {"r = sum(x) + 1", "must be the whole"},
-        {"c = a + b", "c is a scalar"}, {"x + y", "needs an output"}, {"y += x", "write it out"}, {"z = x \xe2\x88\x92 y", "not ASCII"},
-        {"z = x; system(1)", "column 8"}, {"z = 1e999", "too large"}, {format("z = %sx", deep), "32 deep"}, {wide, "2000 characters"}};
+        {"z = a*x +", "c.cfg:2: column 10: expected a number"},
+        {"z = 2x", "column 6: expected the end, or an operator; is a * missing?"},
+        {"z = x^2", "pow(x, y)"},
+        {"z = (x + y", "column 11: expected )"},
+        {"z = sine(x)", "column 5: unknown function \"sine\"; did you mean \"sin"},
+        {"z = pow(x)", "two operands"},
+        {"z = x + sum(y)", "column 9: the reduction sum must be"},
+        {"r = sum(x) + 1", "must be the whole"},
+        {"c = a + b", "c is a scalar"},
+        {"x + y", "needs an output"},
+        {"y += x", "write it out"},
+        {"z = x \xe2\x88\x92 y", "not ASCII"},
+        {"z = x; system(1)", "column 8"},
+        {"z = 1e999", "too large"},
+        {format("z = %sx", deep), "32 deep"},
+        {wide, "2000 characters"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         write_sweep("vector", format("sizes = 1; expressions = \"%s\";", cases[i][0]));
         expect_has(expect_sh(2, "ksweep plan c.cfg").err, cases[i][1]);
@@ -113,10 +168,23 @@ Test(vector, errors_point_at_their_column) {
 
 Test(vector, libraries_get_their_shortest_chain) {
     static const char letters[] = "csabgpdnuSxm"; /* by CallKind */
-    const struct { const char *text; unsigned has; const char *calls; } cases[] = {
-        {"axpy", CBLAS_HAS, "a"}, {"z = a*x + b*y", CUBLAS_HAS, "g"}, {"z = a*x + b*y", CBLAS_HAS, "csa"}, {"z = a*x + y", CBLAS_HAS, "ca"},
-        {"y = x*a - 2*y", 1 << CALL_AXPBY, "b"}, {"z = x - y + w", CUBLAS_HAS, "ga"}, {"z = x*y", CUBLAS_HAS, "p"}, {"z = x*y", CBLAS_HAS, ""},
-        {"r = sum(x*y)", CBLAS_HAS, "d"}, {"r = sum(x)", CBLAS_HAS, ""}, {"r = norm(x)", 0, "n"}, {"z = x + 1", CUBLAS_HAS, ""}, {"fill", CUBLAS_HAS, ""}};
+    const struct {
+        const char *text;
+        unsigned has;
+        const char *calls;
+    } cases[] = {{"axpy", CBLAS_HAS, "a"},
+                 {"z = a*x + b*y", CUBLAS_HAS, "g"},
+                 {"z = a*x + b*y", CBLAS_HAS, "csa"},
+                 {"z = a*x + y", CBLAS_HAS, "ca"},
+                 {"y = x*a - 2*y", 1 << CALL_AXPBY, "b"},
+                 {"z = x - y + w", CUBLAS_HAS, "ga"},
+                 {"z = x*y", CUBLAS_HAS, "p"},
+                 {"z = x*y", CBLAS_HAS, ""},
+                 {"r = sum(x*y)", CBLAS_HAS, "d"},
+                 {"r = sum(x)", CBLAS_HAS, ""},
+                 {"r = norm(x)", 0, "n"},
+                 {"z = x + 1", CUBLAS_HAS, ""},
+                 {"fill", CUBLAS_HAS, ""}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Expression expression;
         char calls[20] = "";
@@ -135,12 +203,20 @@ Test(vector, a_prepared_sweep_needs_no_compiler) {
 
 Test(vector, opencl_without_f64_is_skipped) {
     need_opencl();
-    write_text("hide.c", "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <stddef.h>\n"
-        "int clGetDeviceInfo(void *device, unsigned what, size_t bytes, void *to, size_t *length) {\n"
-        "    int (*real)(void *, unsigned, size_t, void *, size_t *) = dlsym(dlopen(\"libOpenCL.so.1\", RTLD_NOW), \"clGetDeviceInfo\");\n"
-        "    return what == 0x1032 ? 0 : real(device, what, bytes, to, length);\n}\n");
-    write_sweep("vector", "devices = \"opencl:0\"; expressions = \"axpy\"; sizes = 100; precisions = [\"f32\", \"f64\"];");
-    expect_sh(0, "cc -shared -fPIC hide.c -o hide.so && ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$PWD/hide.so ksweep run c.cfg");
+    write_text("hide.c",
+               "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <stddef.h>\n"
+               "int clGetDeviceInfo(void *device, unsigned what, size_t bytes, void *to, size_t "
+               "*length) {\n"
+               "    int (*real)(void *, unsigned, size_t, void *, size_t *) = "
+               "dlsym(dlopen(\"libOpenCL.so.1\", RTLD_NOW), \"clGetDeviceInfo\");\n"
+               "    return what == 0x1032 ? 0 : real(device, what, bytes, to, length);\n}\n");
+    write_sweep("vector", "devices = \"opencl:0\"; expressions = \"axpy\"; sizes = 100; precisions "
+                          "= [\"f32\", \"f64\"];");
+    expect_sh(
+        0,
+        "cc -shared -fPIC hide.c -o hide.so && ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
+        "LD_PRELOAD=$PWD/hide.so ksweep run c.cfg");
     FOR_RECORDS(row, read_csv("results/c/results.csv"))
-        cr_expect_str_eq(cell(row, "reason"), same(cell(row, "precision"), "f64") ? "this device has no f64" : "");
+        cr_expect_str_eq(cell(row, "reason"),
+                         same(cell(row, "precision"), "f64") ? "this device has no f64" : "");
 }

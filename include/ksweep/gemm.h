@@ -5,8 +5,8 @@
 #include <ksweep/kernel.h>
 
 /* All three are on the kernel's device, by rows: element (i, j) of C is c[i * ldc + j]. A and B
- * change after ksweep_prepare, so any packing belongs in ksweep_run. What lies between one row's end
- * and the next row's start is NaN, and must stay as it is. */
+ * change after ksweep_prepare, so any packing belongs in ksweep_run. What lies between one row's
+ * end and the next row's start is NaN, and must stay as it is. */
 typedef struct ksweep_gemm {
     int64_t m, n, k; /* C is m by n, A is m by k, and B is k by n */
     int64_t lda, ldb, ldc;

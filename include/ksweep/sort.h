@@ -8,7 +8,7 @@
 enum {
     KSWEEP_SORT_WHOLE,
     KSWEEP_SORT_TILES, /* sort each `run_length` keys by themselves */
-    KSWEEP_SORT_PASS,  /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
+    KSWEEP_SORT_PASS, /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
 };
 
 /* Keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either order. */

@@ -1,5 +1,5 @@
-/* An element-wise expression, perhaps inside a reduction. See kernel.h for the rules that all kernels
- * follow. A kernel for one expression compares `text`, and skips the others. */
+/* An element-wise expression, perhaps inside a reduction. See kernel.h for the rules that all
+ * kernels follow. A kernel for one expression compares `text`, and skips the others. */
 #ifndef KSWEEP_VECTOR_H
 #define KSWEEP_VECTOR_H
 
@@ -7,8 +7,8 @@
 
 enum { KSWEEP_MOST_VECTORS = 16, KSWEEP_MOST_SCALARS = 16 };
 
-/* Element i is data[i * stride], on the kernel's device. What lies between and around the elements is
- * NaN, and must stay as it is. */
+/* Element i is data[i * stride], on the kernel's device. What lies between and around the elements
+ * is NaN, and must stay as it is. */
 typedef struct ksweep_slice {
     const char *name;
     ksweep_value *data;

@@ -41,7 +41,8 @@ double precision_widen(const Precision *precision, uint16_t bits) {
 }
 
 uint16_t precision_narrow(const Precision *precision, double value) {
-    double beyond = precision->largest / (1 - precision->epsilon / 2), scaled = fmin(fabs(value), beyond) * (DBL_MIN / precision->smallest);
+    double beyond = precision->largest / (1 - precision->epsilon / 2),
+           scaled = fmin(fabs(value), beyond) * (DBL_MIN / precision->smallest);
     uint64_t wide, half = UINT64_C(1) << (spare_bits(precision) - 1);
     memcpy(&wide, &scaled, sizeof wide);
     wide = (wide + half - !(wide & 2 * half)) >> spare_bits(precision);

@@ -22,15 +22,18 @@ uint16_t precision_narrow(const Precision *precision, double value);
 /* These three take the parts of complex elements one by one. */
 static inline double precision_round(const Precision *precision, double value) {
     return precision->bytes == precision->parts * sizeof(double) ? value
-           : precision->bytes > 2 ? (float)value : precision_widen(precision, precision_narrow(precision, value));
+           : precision->bytes > 2                                ? (float)value
+                                  : precision_widen(precision, precision_narrow(precision, value));
 }
 
 static inline double precision_get(const Precision *precision, const void *array, size_t index) {
     return precision->bytes == precision->parts * sizeof(double) ? ((const double *)array)[index]
-           : precision->bytes > 2 ? ((const float *)array)[index] : precision_widen(precision, ((const uint16_t *)array)[index]);
+           : precision->bytes > 2                                ? ((const float *)array)[index]
+                                  : precision_widen(precision, ((const uint16_t *)array)[index]);
 }
 
-static inline void precision_set(const Precision *precision, void *array, size_t index, double value) {
+static inline void precision_set(const Precision *precision, void *array, size_t index,
+                                 double value) {
     if (precision->bytes == precision->parts * sizeof(double))
         ((double *)array)[index] = value;
     else if (precision->bytes > 2)

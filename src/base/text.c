@@ -183,8 +183,7 @@ char *text_shell_word(const char *text) {
     return plain ? g_strdup(text) : g_shell_quote(text);
 }
 
-char *parse_word(const char *text, const char *what, const char *const *words,
-                        GError **error) {
+char *parse_word(const char *text, const char *what, const char *const *words, GError **error) {
     const char *const *word = find_named(words, what, text, error);
     return word ? g_strdup(*word) : NULL;
 }

@@ -26,10 +26,13 @@ static void list_processor(GString *text) {
     for (Isa isa = 0; isa < ISAS; isa++)
         if (isa_present(isa))
             g_string_append_printf(text, " %s", isa_name(isa));
-    for (int threads = 1, all = devices_threads("all"); threads <= all; threads += MAX(all - 1, 1)) {
+    for (int threads = 1, all = devices_threads("all"); threads <= all;
+         threads += MAX(all - 1, 1)) {
         cpu_backend.settle(threads);
-        g_string_append_printf(text, "\n           peak on %s: %.0f GFLOP/s in f32, %.0f in f64", text_count(threads, "thread").text,
-                               1e-9 * cpu_backend.measure_peak(precision_find("f32", NULL), NULL), 1e-9 * cpu_backend.measure_peak(precision_find("f64", NULL), NULL));
+        g_string_append_printf(text, "\n           peak on %s: %.0f GFLOP/s in f32, %.0f in f64",
+                               text_count(threads, "thread").text,
+                               1e-9 * cpu_backend.measure_peak(precision_find("f32", NULL), NULL),
+                               1e-9 * cpu_backend.measure_peak(precision_find("f64", NULL), NULL));
     }
     g_string_append_c(text, '\n');
 }
@@ -42,31 +45,40 @@ static const char *obstacle(const Workload *workload, const BuiltIn *kernel) {
             return "no such instruction set";
     if (!g_file_test(object, G_FILE_TEST_EXISTS))
         return "not built";
-    return json_array_size(devices_of(find_named(device_kinds, "device", kernel->device, NULL), NULL)) ? NULL : "no such device";
+    return json_array_size(
+               devices_of(find_named(device_kinds, "device", kernel->device, NULL), NULL))
+               ? NULL
+               : "no such device";
 }
 
 static void list_kernel(const Workload *workload, const BuiltIn *kernel, GString *text) {
     g_autofree char *tunable = kernel->tunable ? g_strjoinv(", ", (char **)kernel->tunable) : NULL;
     const char *why = obstacle(workload, kernel);
-    g_string_append_printf(text, "    %-15s %-6s %s%s%s", kernel->name, kernel->device, kernel->summary, tunable ? "; tune: " : "", tunable ? tunable : "");
+    g_string_append_printf(text, "    %-15s %-6s %s%s%s", kernel->name, kernel->device,
+                           kernel->summary, tunable ? "; tune: " : "", tunable ? tunable : "");
     g_string_append_printf(text, why ? " (unavailable: %s)\n" : "\n", why);
 }
 
 static void list_workload(const Workload *workload, GString *text) {
-    g_string_append_printf(text, "\nWorkload %s: %s\n  Settings\n", workload->name, workload->summary);
+    g_string_append_printf(text, "\nWorkload %s: %s\n  Settings\n", workload->name,
+                           workload->summary);
     Axis axis;
     for (size_t i = 0; (axis = sweep_axis(workload, i)).column; i++) {
         g_autofree char *help = axis.key ? g_strchomp(g_strdup(axis.help)) : NULL;
         if (help)
-            g_string_append_printf(text, "    %-13s %s%s%s\n", axis.key, help, axis.fallback ? "; default: " : "", axis.fallback ? axis.fallback : "");
+            g_string_append_printf(text, "    %-13s %s%s%s\n", axis.key, help,
+                                   axis.fallback ? "; default: " : "",
+                                   axis.fallback ? axis.fallback : "");
     }
     for (const Option *option = workload->options; option && option->key; option++)
-        g_string_append_printf(text, "    %-13s %s%s%s\n", option->key, option->help, option->words ? "; default: " : "", option->words ? option->words[0] : "");
+        g_string_append_printf(text, "    %-13s %s%s%s\n", option->key, option->help,
+                               option->words ? "; default: " : "",
+                               option->words ? option->words[0] : "");
     g_string_append(text, "  Kernels\n");
     for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
         list_kernel(workload, kernel, text);
     if (workload->list_inputs)
-    workload->list_inputs(text);
+        workload->list_inputs(text);
 }
 
 static int list(char **operands, GError **error) {
@@ -75,8 +87,9 @@ static int list(char **operands, GError **error) {
         devices_of(kind, NULL); /* before measuring narrows the cores that a worker would get */
     for (const DeviceKind *kind = device_kinds; kind->name; kind++) {
         list_devices(kind, text);
- if (kind == CPU) list_processor(text);
-}
+        if (kind == CPU)
+            list_processor(text);
+    }
     for (const Workload *const *workload = workloads; *workload; workload++)
         list_workload(*workload, text);
     print(text);

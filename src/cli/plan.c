@@ -53,7 +53,8 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
     g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name,
                            text_count(runs, "run").text, text_count(cases, "case").text);
     if (sweep->open_from < sweep->axes[AXIS_SIZE].values->len)
- g_string_append(text, "  at most: its sizes grow only until all kernels have dropped out\n");
+        g_string_append(text,
+                        "  at most: its sizes grow only until all kernels have dropped out\n");
     for (size_t i = 0; i < LISTS; i++) {
         describe_values(i == KERNELS     ? "kernels"
                         : i == BASELINES ? "baseline"
@@ -71,9 +72,10 @@ static void describe_cost(const Plan *plan, GString *text) {
         most += batch->load_seconds;
         FOR_EACH(const Case, c, batch->cases) {
             if (case_is_beyond_reach(c))
- continue;
+                continue;
             Cost cost = case_cost(c);
-            double operands = cost.device_memory + cost.kernel_memory * MIN(c->roster->variants->len, GROUP_RUNS);
+            double operands =
+                cost.device_memory + cost.kernel_memory * MIN(c->roster->variants->len, GROUP_RUNS);
             host = fmax(host,
                         cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
             device = fmax(device, c->device == CPU ? 0 : operands);

@@ -56,8 +56,7 @@ static int run(char **operands, GError **error) {
         stop_on_signals();
     g_autoptr(Plan) plan =
         parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
-            ? load_checked_plan(operands[0],
-                                (PlanSite){requeue ? job_has : devices_include, false},
+            ? load_checked_plan(operands[0], (PlanSite){requeue ? job_has : devices_include, false},
                                 NULL, error)
             : NULL;
     if (!plan)

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-#define CHECKSUM_TERM(Wide, word, index) ((Wide)((word) + (index) * 0x9e3779b1U) * ((index) * 0x85ebca6aU + 0xc2b2ae35U))
+#define CHECKSUM_TERM(Wide, word, index) \
+    ((Wide)((word) + (index)*0x9e3779b1U) * ((index)*0x85ebca6aU + 0xc2b2ae35U))
 
 #ifdef __CUDACC__
 __device__

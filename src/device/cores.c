@@ -66,7 +66,8 @@ static GPtrArray *other_threads(void) {
 static bool is_running(const char *thread) {
     g_autofree char *path = g_build_filename(thread, "stat", NULL);
     g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) && strrchr(text, ')') && starts_with(strrchr(text, ')'), ") R");
+    return g_file_get_contents(path, &text, NULL, NULL) && strrchr(text, ')') &&
+           starts_with(strrchr(text, ')'), ") R");
 }
 
 void cores_quieten(void) {
@@ -81,7 +82,8 @@ void cores_quieten(void) {
     hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
     hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
     if (!processors_unconfined())
-        hwloc_set_cpubind(topology, ((hwloc_obj_t)processors->pdata[0])->cpuset, HWLOC_CPUBIND_THREAD);
+        hwloc_set_cpubind(topology, ((hwloc_obj_t)processors->pdata[0])->cpuset,
+                          HWLOC_CPUBIND_THREAD);
     hwloc_set_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(allowed);
 }

@@ -68,25 +68,29 @@ static void checksum(const Span *spans, size_t count, uint64_t *sums) {
     }
 }
 
-/* Reads every cache line, as several streams at once, which some processors need to reach their
- * bandwidth and others do not like. */
-WIDEST_VECTORS static uint64_t read_streams(const char *start, size_t bytes, int streams) {
+/* Reads every cache line, as several streams at once and with `ahead` lines prefetched, which some
+ * processors need to reach their bandwidth and others do not like. */
+WIDEST_VECTORS static uint64_t read_streams(const char *start, size_t bytes, int streams,
+                                            size_t ahead) {
     typedef uint64_t Line __attribute__((vector_size(64)));
     const Line *lines = (const Line *)start;
     size_t length = bytes / sizeof(Line) / streams;
     Line sum = {0};
     for (size_t i = 0; i < length; i++)
-        for (int stream = 0; stream < streams; stream++)
+        for (int stream = 0; stream < streams; stream++) {
+            if (ahead)
+                __builtin_prefetch(&lines[stream * length + i + ahead], 0, 2);
             sum ^= lines[stream * length + i];
+        }
     return sum[0] ^ sum[1] ^ sum[2] ^ sum[3] ^ sum[4] ^ sum[5] ^ sum[6] ^ sum[7];
 }
 
-static void read_all(const char *start, size_t bytes, int streams) {
+static void read_all(const char *start, size_t bytes, int streams, size_t ahead) {
     uint64_t sum = 0;
 #pragma omp parallel reduction(^ : sum)
     {
         size_t share = bytes / omp_get_num_threads() / 64 * 64;
-        sum ^= read_streams(start + share * omp_get_thread_num(), share, streams);
+        sum ^= read_streams(start + share * omp_get_thread_num(), share, streams, ahead);
     }
     sink = sum;
 }
@@ -110,7 +114,7 @@ static void evict(void) {
         ballast_bytes = ballast ? bytes : 0;
     }
     if (!evict_error)
-        read_all(ballast, bytes, 2);
+        read_all(ballast, bytes, 2, 0);
     cores_quieten();
 }
 
@@ -125,9 +129,9 @@ static double measure_bandwidth(GError **error) {
     size_t bytes = (size_t)fmax(8 * cache_size, 256 << 20);
     auto_pages char *pages = written_pages(bytes, error);
     double least = INFINITY;
-    for (int attempt = 0; pages && attempt < 12; attempt++) {
+    for (int attempt = 0; pages && attempt < 16; attempt++) {
         double start = seconds_now();
-        read_all(pages, bytes, 1 << attempt % 4);
+        read_all(pages, bytes, 1 << attempt % 4, attempt / 4 % 2 * 64UL);
         least = fmin(least, seconds_now() - start);
     }
     return pages ? (double)bytes / least : NAN;

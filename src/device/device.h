@@ -17,9 +17,9 @@ typedef struct {
 
 /* A copy on the device that undoes a call. It may have no bytes. */
 typedef struct {
- void *to;
- const void *from;
- size_t bytes;
+    void *to;
+    const void *from;
+    size_t bytes;
 } Restore;
 
 enum { MOST_REPLAYS = 8 };
@@ -54,14 +54,16 @@ typedef struct {
     /* The rest is optional. */
     void *(*stream)(void);
 
-    /* Frees the caches and cores for whatever comes next, so that a kernel's steady state owes nothing to
-     * what ran before it. */
+    /* Frees the caches and cores for whatever comes next, so that a kernel's steady state owes
+     * nothing to what ran before it. */
     void (*vacate)(void);
 
     /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each
-     * of up to MOST_REPLAYS follows a restore, and an eviction if `cold`. With neither, they follow each other, after an untimed one. */
+     * of up to MOST_REPLAYS follows a restore, and an eviction if `cold`. With neither, they follow
+     * each other, after an untimed one. */
     void *(*record)(Call call, int count, GError **error);
-    bool (*replay)(void *recording, bool cold, const Restore *restore, int count, double *seconds, GError **error);
+    bool (*replay)(void *recording, bool cold, const Restore *restore, int count, double *seconds,
+                   GError **error);
     void (*forget)(void *recording);
     double clock_resolution;
 
@@ -72,8 +74,8 @@ typedef struct {
 /* What is known of a kind of device without loading its backend. */
 typedef struct {
     const char *name;
-    const char *module;       /* that exports `backend`; NULL for the CPU */
-    const char *extension;    /* of a user's kernel; NULL where they can bring none */
+    const char *module;                     /* that exports `backend`; NULL for the CPU */
+    const char *extension;                  /* of a user's kernel; NULL where they can bring none */
     double typical_bandwidth, typical_peak; /* for estimates alone */
 } DeviceKind;
 

@@ -16,7 +16,7 @@
 typedef enum { ISA_SSE, ISA_AVX, ISA_FMA, ISA_AVX512, ISA_NEON, ISAS } Isa;
 
 static inline const char *isa_name(Isa isa) {
- return (const char *const[]){"sse", "avx", "fma", "avx512", "neon"}[isa];
+    return (const char *const[]){"sse", "avx", "fma", "avx512", "neon"}[isa];
 }
 
 #ifdef __x86_64__

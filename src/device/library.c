@@ -15,7 +15,8 @@ char *library_file(const char *value, const char *folder) {
         if (same(known->name, value))
             return g_strdup(known->file);
     g_autofree char *path = value ? resolve_path(folder, value) : NULL;
-    return g_strdup(value && (strchr(value, '/') || g_file_test(path, G_FILE_TEST_EXISTS)) ? path : value);
+    return g_strdup(value && (strchr(value, '/') || g_file_test(path, G_FILE_TEST_EXISTS)) ? path
+                                                                                           : value);
 }
 
 Digest library_digest(const char *path) {
@@ -24,17 +25,22 @@ Digest library_digest(const char *path) {
     if (descriptor < 0)
         return (Digest){"absent"};
     ssize_t length = read(descriptor, start, sizeof start);
-    Digest digest = digest_format("%s %ld", digest_bytes(start, MAX(length, 0)).text, lseek(descriptor, 0, SEEK_END));
+    Digest digest = digest_format("%s %ld", digest_bytes(start, MAX(length, 0)).text,
+                                  lseek(descriptor, 0, SEEK_END));
     close(descriptor);
     return digest;
 }
 
 Digest library_identity(const char *file) {
-    static const char *const settings[] = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "BLIS_ARCH_TYPE", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS", "MKL_THREADING_LAYER"};
+    static const char *const settings[] = {"OPENBLAS_CORETYPE",       "OPENBLAS_L2_SIZE",
+                                           "BLIS_ARCH_TYPE",          "MKL_CBWR",
+                                           "MKL_ENABLE_INSTRUCTIONS", "MKL_THREADING_LAYER"};
     void *library = dlopen(file, RTLD_LAZY);
     const struct link_map *found = NULL;
-    Digest digest = library_digest(library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&found) == 0 ? found->l_name : "");
+    Digest digest = library_digest(
+        library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&found) == 0 ? found->l_name : "");
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        digest = digest_format("%s %s", digest.text, g_getenv(settings[i]) ? g_getenv(settings[i]) : "");
+        digest =
+            digest_format("%s %s", digest.text, g_getenv(settings[i]) ? g_getenv(settings[i]) : "");
     return digest;
 }

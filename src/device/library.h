@@ -9,7 +9,8 @@ typedef struct {
 
 extern const LibraryName library_names[]; /* ends at a NULL name */
 
-/* What dlopen takes for a value of the `libraries` axis; NULL for NULL. A path counts from `folder`. */
+/* What dlopen takes for a value of the `libraries` axis; NULL for NULL. A path counts from
+ * `folder`. */
 char *library_file(const char *value, const char *folder);
 
 /* Of a library's size and its start, which holds its build ID. */

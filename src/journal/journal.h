@@ -51,7 +51,7 @@ typedef struct {
     bool reference;          /* a baseline, measured again only to compare others with */
     bool baseline;
     bool lacked_memory; /* and so was skipped, which need not happen again */
-    double cutoff; /* in force, where that is why it was skipped */
+    double cutoff;      /* in force, where that is why it was skipped */
     int64_t winner;     /* for the best tuning, measured again: the rival_mark of all that it beat,
                            summed */
     Estimate time;

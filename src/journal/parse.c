@@ -28,7 +28,8 @@ static bool parse_result(const json_t *record, bool keep_samples, Result *result
                        .reference = json_is_true(json_object_get(record, "reference")),
                        .baseline = json_is_true(json_object_get(record, "baseline")),
                        .lacked_memory = json_is_true(json_object_get(record, "lacked_memory")),
-                       .cutoff = member_number(record, "cutoff"), .winner = member_integer(record, "winner"),
+                       .cutoff = member_number(record, "cutoff"),
+                       .winner = member_integer(record, "winner"),
                        .time = {member_number(record, "time"), member_number(record, "low"),
                                 member_number(record, "high")},
                        .time_min = NAN,
@@ -88,7 +89,8 @@ static bool parse_group(Journal *journal, const Session *session, const json_t *
                      .peak = member_number(record, "peak"),
                      .threads = member_number(record, "threads"),
                      .timeout = member_number(record, "timeout"),
-                     .arithmetic = json_is_true(json_object_get(record, "arithmetic")), .files = g_new(Dependency, json_object_size(files))};
+                     .arithmetic = json_is_true(json_object_get(record, "arithmetic")),
+                     .files = g_new(Dependency, json_object_size(files))};
     const char *name;
     json_object_foreach(files, name, digest)
         group->files[group->file_count++] = (Dependency){intern(name), name_of(files, name)};
@@ -172,8 +174,12 @@ bool journal_parse_log(Journal *journal, const char *text, size_t length, Bookma
 static PlannedSweep *parse_sweep(const json_t *record) {
     PlannedSweep *sweep = g_new(PlannedSweep, 1);
     const json_t *axes = json_object_get(record, "axes");
-    *sweep = (PlannedSweep){name_of(record, "name"), name_of(record, "workload"),
-                            name_of(record, "rate"), name_of(record, "rate_label"), name_of(record, "input_column"), g_ptr_array_new(),
+    *sweep = (PlannedSweep){name_of(record, "name"),
+                            name_of(record, "workload"),
+                            name_of(record, "rate"),
+                            name_of(record, "rate_label"),
+                            name_of(record, "input_column"),
+                            g_ptr_array_new(),
                             json_incref(json_object_get(record, "facts"))};
     for (size_t i = 0; i < json_array_size(axes); i++)
         g_ptr_array_add(sweep->axes, (char *)name_at(axes, i));
@@ -199,7 +205,9 @@ static void parse_case(Journal *journal, const json_t *record, const PlannedRost
     size_t axes = roster->sweep->axes->len;
     const char *id = member_text(record, "id");
     PlannedCase *c = g_malloc(sizeof *c + axes * sizeof *c->values + strlen(id) + 1);
-    *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1), name_of(record, "file"), name_of(record, "after"), roster, (int)CLAMP(member_integer(record, "shard"), 0, INT32_MAX)};
+    *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1), name_of(record, "file"),
+                       name_of(record, "after"), roster,
+                       (int)CLAMP(member_integer(record, "shard"), 0, INT32_MAX)};
     for (size_t axis = 0; axis < axes; axis++)
         c->values[axis] = name_at(json_object_get(record, "values"), axis);
     g_ptr_array_add(journal->all_cases, c);

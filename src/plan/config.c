@@ -146,8 +146,8 @@ static bool add_value(const Setting *setting, const char *text,
 }
 
 /* One with no `to` ends at `largest`, unless that is -1. */
-static bool add_range(const Setting *range, char *(*parse)(const char *, GError **), int64_t largest,
-                      GPtrArray *values, GError **error) {
+static bool add_range(const Setting *range, char *(*parse)(const char *, GError **),
+                      int64_t largest, GPtrArray *values, GError **error) {
     const Setting *times = setting_member(range, "times"), *step = setting_member(range, "step");
     int64_t from = -1, to = -1, increment = 0;
     double factor = 0;
@@ -159,7 +159,9 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
         !setting_positive(times, &factor, error))
         return false;
     if (to < 0 && largest >= from)
-        to = (int64_t)fmin((double)largest, times ? (double)from * pow(factor, LONGEST_OPEN_RANGE) : (double)from + (double)increment * LONGEST_OPEN_RANGE);
+        to = (int64_t)fmin((double)largest,
+                           times ? (double)from * pow(factor, LONGEST_OPEN_RANGE)
+                                 : (double)from + (double)increment * LONGEST_OPEN_RANGE);
     if (from < 0 || to < 0 || !times == !step)
         return setting_fail(range, error, "a range needs from, to, and either times or step");
     if (times && factor <= 1)
@@ -188,7 +190,8 @@ static char *pairs_of(const Setting *group) {
     for (int i = 0; config_setting_is_group(group) && i < config_setting_length(group); i++) {
         const Setting *member = config_setting_get_elem(group, i);
         const char *key = config_setting_name(member), *value = config_setting_get_string(member);
-        if (!value || g_strv_contains((const char *const[]){"from", "to", "times", "step", NULL}, key))
+        if (!value ||
+            g_strv_contains((const char *const[]){"from", "to", "times", "step", NULL}, key))
             return NULL;
         g_string_append_printf(text, "%s%s=%s", i ? " " : "", key, value);
     }
@@ -209,13 +212,16 @@ bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError *
             return setting_fail(item, error, "a range with no `to` must be the last of its list");
         if (range && !setting_member(item, "to"))
             *open_from = values->len;
-        if (!(range ? add_range(item, parse, largest, values, error) : (pairs || setting_text(item, &text, error)) && add_value(item, text, parse, values, error)))
+        if (!(range ? add_range(item, parse, largest, values, error)
+                    : (pairs || setting_text(item, &text, error)) &&
+                          add_value(item, text, parse, values, error)))
             return false;
     }
     return true;
 }
 
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **), GPtrArray *values, GError **error) {
+bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
+                    GPtrArray *values, GError **error) {
     guint open_from;
     return setting_sizes(setting, parse, -1, values, &open_from, error);
 }

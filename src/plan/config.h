@@ -53,9 +53,10 @@ bool setting_truth(const Setting *setting, bool *value, GError **error);
 bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
                     GPtrArray *values, GError **error);
 
-/* The same, where the last may be a range with no `to`, which then goes as far as `largest` or for a
- * thousand values. *open_from gets the index of its first value, or else G_MAXUINT. */
-bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest, GPtrArray *values, guint *open_from, GError **error);
+/* The same, where the last may be a range with no `to`, which then goes as far as `largest` or for
+ * a thousand values. *open_from gets the index of its first value, or else G_MAXUINT. */
+bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest,
+                   GPtrArray *values, guint *open_from, GError **error);
 
 /* A list has an argument in each value; a single text is split as a shell would. */
 bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error);

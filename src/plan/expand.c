@@ -42,7 +42,8 @@ static void slice_open(Slice *slice, int input, int device) {
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         if (axis != AXIS_INPUT && axis != AXIS_DEVICE &&
             !(axis == AXIS_SIZE && slice->c.input->path) &&
-            !(axis == AXIS_THREADS && slice->c.device != CPU) && !(axis == AXIS_LIBRARY && !loads_library(sweep, slice->c.device)))
+            !(axis == AXIS_THREADS && slice->c.device != CPU) &&
+            !(axis == AXIS_LIBRARY && !loads_library(sweep, slice->c.device)))
             space_add(&slice->space, &sweep->axes[axis], slice->rules);
 }
 
@@ -125,7 +126,9 @@ static bool is_vendor(const Kernel *kernel) {
 }
 
 static bool suits(const Sweep *sweep, Kernel *kernel, const Case *c) {
-    bool suited = kernel->device == c->device && (!sweep->workload->suits || sweep->workload->suits(kernel->built_in, c->values, sweep->options));
+    bool suited = kernel->device == c->device &&
+                  (!sweep->workload->suits ||
+                   sweep->workload->suits(kernel->built_in, c->values, sweep->options));
     kernel->suited |= suited;
     return suited;
 }
@@ -137,7 +140,9 @@ static void mark_baselines(Roster *roster) {
     const Kernel *first = NULL;
     bool named = false, vendor = false;
     FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
-        for (guint i = 0; kernel->device == device && kernel->suited && i < kernel->variants->len && !named; i++) {
+        for (guint i = 0;
+             kernel->device == device && kernel->suited && i < kernel->variants->len && !named;
+             i++) {
             named |= is_named(roster->sweep, kernel->variants->pdata[i]);
             vendor |= is_vendor(kernel);
             first = first ? first : kernel;
@@ -160,7 +165,11 @@ static Digest digest_settings(const Roster *roster) {
     json_t *value;
     json_object_foreach(sweep->options, key, value) /* a file counts by its content, elsewhere */
         json_array_append_new(json_object_get(settings, "options"),
-                              !json_is_string(value) ? json_pack("{sO}", key, value) : json_string(g_path_is_absolute(json_string_value(value)) ? "file" : json_string_value(value)));
+                              !json_is_string(value)
+                                  ? json_pack("{sO}", key, value)
+                                  : json_string(g_path_is_absolute(json_string_value(value))
+                                                    ? "file"
+                                                    : json_string_value(value)));
     json_object_foreach(sweep->files, key, value)
         json_array_append_new(json_object_get(settings, "options"), json_string(key));
     for (guint i = 0; i < roster->variants->len; i++)
@@ -180,7 +189,7 @@ typedef struct {
     Plan *plan;
     GHashTable *rosters; /* by their variants */
     GHashTable *cases;   /* by id */
-    GHashTable *series; /* the newest case of each */
+    GHashTable *series;  /* the newest case of each */
 } Expansion;
 
 /* NULL where the case has no runs. */
@@ -189,7 +198,9 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     size_t own = slice->point.count;
     FOR_EACH(Kernel, kernel, slice->sweep->kernels)
-        for (guint i = 0, count = suits(slice->sweep, kernel, &slice->c) ? kernel->variants->len : 0; i < count; i++) {
+        for (guint i = 0,
+                   count = suits(slice->sweep, kernel, &slice->c) ? kernel->variants->len : 0;
+             i < count; i++) {
             Variant *variant = kernel->variants->pdata[i];
             point_add_variant(&slice->point, kernel, variant->choice);
             if (rules_allow(slice->rules, &slice->point) &&
@@ -241,8 +252,10 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
         for (size_t d = 0; d < slice->space.count; d++) {
             const Dimension *dimension = slice->space.dimensions[d];
             size_t axis = dimension - slice->sweep->axes;
-            bool (*applies)(const char *const *) = axis < CORE_AXES ? NULL : slice->sweep->workload->axes[axis - CORE_AXES].applies;
-            slice->c.values[axis] = !applies || applies(slice->c.values) ? dimension->values->pdata[choice[d]] : NULL;
+            bool (*applies)(const char *const *) =
+                axis < CORE_AXES ? NULL : slice->sweep->workload->axes[axis - CORE_AXES].applies;
+            slice->c.values[axis] =
+                !applies || applies(slice->c.values) ? dimension->values->pdata[choice[d]] : NULL;
             if (slice->c.values[axis])
                 point_add(&slice->point, dimension->key, slice->c.values[axis], NULL, choice[d]);
             if (axis == AXIS_SIZE)
@@ -259,7 +272,7 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
         Case *c = g_memdup2(&slice->c, sizeof *c);
         g_hash_table_add(expansion->cases, c->id.text);
         if (isfinite(slice->sweep->cutoff) && c->values[AXIS_SIZE])
- join_series(expansion, slice->sweep, c);
+            join_series(expansion, slice->sweep, c);
         g_ptr_array_add(expansion->plan->cases, c);
         expansion->plan->runs += roster->variants->len;
     }

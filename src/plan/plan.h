@@ -55,8 +55,9 @@ typedef struct {
     json_t *files;   /* that the options name: their paths by id */
     json_t *measure; /* the `measure` group, complete */
     double timeout;
-    double cutoff; /* infinite for none */
-    guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none did */
+    double cutoff;   /* infinite for none */
+    guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none
+                        did */
     bool save_output;
     bool finds_devices; /* the config names none */
 } Sweep;

@@ -27,8 +27,9 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
     for (size_t axis = 0; axis < sweep->axis_count && !subject->dimensions->len; axis++) {
         const Dimension *dimension = &sweep->axes[axis];
         if (*dimension->key)
- g_ptr_array_add(known, (char *)dimension->key);
-        if (same(dimension->key, name) || same(dimension->column, name) || (axis == AXIS_INPUT && same(sweep->workload->input_column, name))) {
+            g_ptr_array_add(known, (char *)dimension->key);
+        if (same(dimension->key, name) || same(dimension->column, name) ||
+            (axis == AXIS_INPUT && same(sweep->workload->input_column, name))) {
             subject->key = dimension->key;
             subject->axis = (int)axis;
             g_ptr_array_add(subject->dimensions, (Dimension *)dimension);

@@ -15,7 +15,8 @@ double case_work(const Case *c) {
 }
 
 bool case_is_beyond_reach(const Case *c) {
-    return c->after && (case_work(c->after) > c->roster->sweep->cutoff || case_cost(c->after).device_memory > 1e11);
+    return c->after && (case_work(c->after) > c->roster->sweep->cutoff ||
+                        case_cost(c->after).device_memory > 1e11);
 }
 
 double case_run_seconds(const Case *c) {
@@ -37,7 +38,7 @@ static double case_seconds(const Case *c) {
 }
 
 static bool is_optional(const Case *c) {
- return c->roster->sweep->finds_devices && c->device != CPU;
+    return c->roster->sweep->finds_devices && c->device != CPU;
 }
 
 static void batch_free(Batch *batch) {
@@ -62,9 +63,13 @@ static GPtrArray *group_cases(const Plan *plan, int shard, bool by_series) {
             continue;
         const Sweep *sweep = c->roster->sweep;
         char *key = by_series && c->series
-            ? g_strdup_printf("%p", (const void *)c->series)
-            : g_strdup_printf("%s %d %s %s %lu %s %s", c->device->name, is_optional(c), sweep->workload->name, c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
-                              c->input->path ? 0 : sweep->seed, c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "", c->input->id);
+                        ? g_strdup_printf("%p", (const void *)c->series)
+                        : g_strdup_printf("%s %d %s %s %lu %s %s", c->device->name, is_optional(c),
+                                          sweep->workload->name,
+                                          c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
+                                          c->input->path ? 0 : sweep->seed,
+                                          c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "",
+                                          c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
@@ -79,7 +84,8 @@ static GPtrArray *group_cases(const Plan *plan, int shard, bool by_series) {
 
 /* A worker must start anew for each library. */
 static int smallest_first(const void *a, const void *b) {
-    const Case *x = (*(Batch *const *)a)->cases->pdata[0], *y = (*(Batch *const *)b)->cases->pdata[0];
+    const Case *x = (*(Batch *const *)a)->cases->pdata[0],
+               *y = (*(Batch *const *)b)->cases->pdata[0];
     int by_library = g_strcmp0(x->values[AXIS_LIBRARY], y->values[AXIS_LIBRARY]);
     double left = (*(Batch *const *)a)->work, right = (*(Batch *const *)b)->work;
     return by_library ? by_library : (left > right) - (left < right);
@@ -123,7 +129,8 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
     FOR_EACH(const Batch, batch, batches) {
         total += batch->seconds;
         FOR_EACH(const Case, c, batch->cases)
-            balance->least = fmax(balance->least, c->series ? batch->seconds : batch->load_seconds + case_seconds(c));
+            balance->least = fmax(
+                balance->least, c->series ? batch->seconds : batch->load_seconds + case_seconds(c));
     }
     balance->total += total;
     g_autoptr(GPtrArray) pieces = cut_batches(batches, total / shards);

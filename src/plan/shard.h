@@ -21,7 +21,7 @@ double case_run_seconds(const Case *c);
 typedef struct {
     GPtrArray *cases;
     double load_seconds, seconds; /* the second includes the first */
-    double work; /* of a case, where they are in a series; else 0 */
+    double work;                  /* of a case, where they are in a series; else 0 */
 } Batch;
 
 /* Of one shard, after plan_split, or for 0 of the whole plan. A series' sizes ascend. */

@@ -17,7 +17,7 @@ static char *parse_precision(const char *text, GError **error) {
 static char *parse_device(const char *text, GError **error) {
     int index;
     if (g_ascii_strcasecmp(text, "all") == 0)
- return g_strdup("all");
+        return g_strdup("all");
     const DeviceKind *kind = device_parse(text, &index, error);
     return !kind       ? NULL
            : index < 0 ? g_strdup(kind->name)
@@ -33,7 +33,8 @@ static char *parse_threads(const char *text, GError **error) {
 }
 
 static char *parse_library(const char *text, GError **error) {
-    const LibraryName *known = strpbrk(text, "./") ? NULL : find_named(library_names, "library", text, error);
+    const LibraryName *known =
+        strpbrk(text, "./") ? NULL : find_named(library_names, "library", text, error);
     return known || strpbrk(text, "./") ? g_strdup(known ? known->name : text) : NULL;
 }
 
@@ -42,12 +43,15 @@ static const Axis core_axes[] = {
     [AXIS_SIZE] = {"sizes", "size", NULL, NULL, parse_size},
     [AXIS_PRECISION] = {"precisions", "precision", NULL, "f64", parse_precision},
     [AXIS_DEVICE] = {"devices", "device",
-                     "\"cpu\", \"gpu\", \"gpu:N\", \"opencl\", \"opencl:N\", \"all\"; default: the CPU and every GPU", NULL,
-                     parse_device},
+                     "\"cpu\", \"gpu\", \"gpu:N\", \"opencl\", \"opencl:N\", \"all\"; default: the "
+                     "CPU and every GPU",
+                     NULL, parse_device},
     [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", parse_cache},
     [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core",
                       "all", parse_threads},
-    [AXIS_LIBRARY] = {"libraries", "library", "the CBLAS that `blas` loads: \"openblas\", \"blis\", \"mkl\", or a file", "openblas", parse_library},
+    [AXIS_LIBRARY] = {"libraries", "library",
+                      "the CBLAS that `blas` loads: \"openblas\", \"blis\", \"mkl\", or a file",
+                      "openblas", parse_library},
 };
 
 Axis sweep_axis(const Workload *workload, size_t index) {
@@ -58,23 +62,25 @@ Axis sweep_axis(const Workload *workload, size_t index) {
     for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
         loads_library |= kernel->loads_library;
     if (index == AXIS_INPUT)
-        return (Axis){workload->input_key, axis.column, workload->input_help, workload->input_fallback};
+        return (Axis){workload->input_key, axis.column, workload->input_help,
+                      workload->input_fallback};
     if (index == AXIS_SIZE)
-        return (Axis){axis.key, axis.column, workload->size_help, workload->size_fallback, workload->parse_size ? workload->parse_size : axis.parse};
+        return (Axis){axis.key, axis.column, workload->size_help, workload->size_fallback,
+                      workload->parse_size ? workload->parse_size : axis.parse};
     if (index == AXIS_PRECISION)
         axis.help = workload->precisions + 1;
     return index == AXIS_LIBRARY && !loads_library ? (Axis){.column = ""} : axis;
 }
 
 void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
-    static const char *const common[] = {"workload", "kernels",    "baseline", "measure",
-                                         "seed",     "zip",        "exclude",  "sample",
-                                         "energy", "save_output", "cutoff"};
+    static const char *const common[] = {"workload", "kernels",     "baseline", "measure",
+                                         "seed",     "zip",         "exclude",  "sample",
+                                         "energy",   "save_output", "cutoff"};
     for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
         g_ptr_array_add(keys, (char *)common[i]);
     for (size_t axis = 0; sweep_axis(workload, axis).column; axis++)
- if (sweep_axis(workload, axis).key)
- g_ptr_array_add(keys, (char *)sweep_axis(workload, axis).key);
+        if (sweep_axis(workload, axis).key)
+            g_ptr_array_add(keys, (char *)sweep_axis(workload, axis).key);
     for (const Option *option = workload->options; option && option->key; option++)
         g_ptr_array_add(keys, (char *)option->key);
 }
@@ -136,13 +142,17 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
     FOR_EACH(const Input, input, sweep->inputs)
         generated = generated || input->path ? generated : input;
     if (generated && !sweep->axes[AXIS_SIZE].values->len)
-        return setting_fail(*generated->label && section_get(section, sweep->workload->input_key) ? section_get(section, sweep->workload->input_key) : section->group, error,
-                            "%s needs sizes, as in sizes = [\"1Ki\", \"4Ki\"];", *generated->label ? generated->label : "this sweep");
+        return setting_fail(*generated->label && section_get(section, sweep->workload->input_key)
+                                ? section_get(section, sweep->workload->input_key)
+                                : section->group,
+                            error, "%s needs sizes, as in sizes = [\"1Ki\", \"4Ki\"];",
+                            *generated->label ? generated->label : "this sweep");
     if (!generated && setting_member(section->group, "sizes"))
         setting_idle(sizes, "files have their own size");
     int64_t size;
     FOR_EACH(const char, text, sweep->axes[AXIS_SIZE].values)
-        if (!sweep->workload->parse_size && !parse_count(text, 1, sweep->workload->largest_size, &size, error))
+        if (!sweep->workload->parse_size &&
+            !parse_count(text, 1, sweep->workload->largest_size, &size, error))
             return setting_blame(sizes, error);
     return true;
 }
@@ -155,7 +165,9 @@ static bool check_precisions(const Section *section, Sweep *sweep, GError **erro
         if (strstr(sweep->workload->precisions, spaced))
             continue;
         if (values->len == 1 || setting_member(section->group, "precisions"))
-            return setting_fail(section_get(section, "precisions"), error, "%s has no precision%sbut only%s", sweep->workload->name, spaced, sweep->workload->precisions);
+            return setting_fail(section_get(section, "precisions"), error,
+                                "%s has no precision%sbut only%s", sweep->workload->name, spaced,
+                                sweep->workload->precisions);
         g_ptr_array_remove_index(values, i);
     }
     return true;
@@ -165,7 +177,8 @@ static bool check_libraries(const Section *section, const Sweep *sweep, GError *
     FOR_EACH(const char, library, sweep->axes[AXIS_LIBRARY].values) {
         g_autofree char *file = library_file(library, section->config->folder);
         if (g_path_is_absolute(file) && !g_file_test(file, G_FILE_TEST_IS_REGULAR))
-            return setting_fail(section_get(section, "libraries"), error, "there is no file %s; paths are relative to the config file", file);
+            return setting_fail(section_get(section, "libraries"), error,
+                                "there is no file %s; paths are relative to the config file", file);
     }
     return true;
 }
@@ -189,7 +202,8 @@ static bool read_axes(const Section *section, Sweep *sweep, PlanSite site, GErro
         if (index == AXIS_INPUT || !axis.key)
             continue;
         const Setting *setting = section_get(section, axis.key);
-        if (!(index == AXIS_SIZE ? setting_sizes(setting, axis.parse, sweep->workload->largest_size, dimension->values, &sweep->open_from, error)
+        if (!(index == AXIS_SIZE ? setting_sizes(setting, axis.parse, sweep->workload->largest_size,
+                                                 dimension->values, &sweep->open_from, error)
                                  : setting_values(setting, axis.parse, dimension->values, error)))
             return false;
         if (!dimension->values->len && axis.fallback)
@@ -203,7 +217,9 @@ static bool read_axes(const Section *section, Sweep *sweep, PlanSite site, GErro
             if (kind == CPU || (kind == GPU && site.job_has_gpus) || site.has(kind))
                 g_ptr_array_add(devices, (char *)intern(kind->name));
     }
-    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) && check_precisions(section, sweep, error) && check_libraries(section, sweep, error) && read_cutoff(section, sweep, error);
+    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) &&
+           check_precisions(section, sweep, error) && check_libraries(section, sweep, error) &&
+           read_cutoff(section, sweep, error);
 }
 
 static bool read_option(const Section *section, const Option *option, Sweep *sweep,
@@ -212,7 +228,8 @@ static bool read_option(const Section *section, const Option *option, Sweep *swe
     if (option->check) {
         if (setting)
             json_object_set_new(sweep->options, option->key, setting_json(setting));
-        return !setting || option->check(json_object_get(sweep->options, option->key), error) || setting_blame(setting, error);
+        return !setting || option->check(json_object_get(sweep->options, option->key), error) ||
+               setting_blame(setting, error);
     }
     const char *text = option->words[0];
     if (!setting_text(setting, &text, error))
@@ -291,7 +308,8 @@ static bool read_measure(const Section *section, Sweep *sweep, GError **error) {
 }
 
 bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **error) {
-    *sweep = (Sweep){.folder = intern(section->config->folder), .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
+    *sweep = (Sweep){.folder = intern(section->config->folder),
+                     .inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free),
                      .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
                      .baselines = g_ptr_array_new(),
                      .options = json_object(),
@@ -309,7 +327,8 @@ bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **er
     for (const Workload *const *each = workloads; *each; each++)
         if (!sweep->workload || sweep->workload == *each)
             sweep_add_keys(*each, keys);
-    for (const char *const *key = (const char *const[]){"figures", "slurm", "collection_url", NULL}; *key && config_setting_is_root(section->group); key++)
+    for (const char *const *key = (const char *const[]){"figures", "slurm", "collection_url", NULL};
+         *key && config_setting_is_root(section->group); key++)
         g_ptr_array_add(keys, (char *)*key);
     if (!setting_check_keys(section->group, keys, error))
         return false;

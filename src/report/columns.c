@@ -127,7 +127,7 @@ GPtrArray *columns_for(const Journal *journal) {
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
         FOR_EACH(const char, axis, sweep->axes)
             if (*axis)
- add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED, NULL}, -1);
+                add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED, NULL}, -1);
     int identifying = (int)columns->len;
     for (size_t i = 0; i < G_N_ELEMENTS(measured); i++)
         add_column(
@@ -142,9 +142,13 @@ GPtrArray *columns_for(const Journal *journal) {
         }
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps) {
         if (*sweep->rate_label)
-            add_column(columns, (Column){sweep->rate, sweep->rate_label, COLUMN_RESULT, RATE, NULL}, -1);
+            add_column(columns, (Column){sweep->rate, sweep->rate_label, COLUMN_RESULT, RATE, NULL},
+                       -1);
         if (*sweep->input_column)
-            add_column(columns, (Column){sweep->input_column, sweep->input_column, COLUMN_ALIAS, KEYED, NULL}, identifying++);
+            add_column(
+                columns,
+                (Column){sweep->input_column, sweep->input_column, COLUMN_ALIAS, KEYED, NULL},
+                identifying++);
     }
     add_parameters(columns, journal, identifying);
     return columns;
@@ -175,7 +179,10 @@ static Cell keyed_cell(const Table *table, const Row *row, const Column *column)
     if (column->role == COLUMN_FACT)
         return number(row->result ? member_number(row->result->group->facts, column->key) : NAN);
     if (column->role == COLUMN_ALIAS)
- return text(row->c->roster->sweep->input_column == column->key && row->c->roster->sweep->axes->len ? row->c->values[0] : NULL);
+        return text(row->c->roster->sweep->input_column == column->key &&
+                            row->c->roster->sweep->axes->len
+                        ? row->c->values[0]
+                        : NULL);
     guint axis;
     if (!g_ptr_array_find(row->c->roster->sweep->axes, column->key, &axis))
         return text(NULL);
@@ -192,13 +199,15 @@ const char *sweep_measure_of_size(const PlannedSweep *sweep) {
 
 double row_least_time(const Row *row) {
     const Group *group = row->result->group;
-    return group->arithmetic ? group->flops / group->peak : fmax(group->bytes / group->bandwidth, group->flops / group->peak);
+    return group->arithmetic ? group->flops / group->peak
+                             : fmax(group->bytes / group->bandwidth, group->flops / group->peak);
 }
 
 /* Memory's bandwidth is no ceiling for what comes from cache. */
 double row_ceiling_fraction(const Row *row) {
     const Group *group = row->result->group;
-    bool compute_bound = group->arithmetic || group->flops / group->peak >= group->bytes / group->bandwidth;
+    bool compute_bound =
+        group->arithmetic || group->flops / group->peak >= group->bytes / group->bandwidth;
     if (!compute_bound && (strstr(group->flags, "fits-in-cache") || isnan(group->bandwidth)))
         return NAN;
     return row_least_time(row) / row->result->time.value;
@@ -267,7 +276,11 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
     const Result *result = row->result;
     switch (column->field) {
     case RATE:
- return number(row_ok(row) && row->c->roster->sweep->rate == column->key ? member_number(result->group->facts, sweep_measure_of_size(row->c->roster->sweep)) / result->time.value : NAN);
+        return number(row_ok(row) && row->c->roster->sweep->rate == column->key
+                          ? member_number(result->group->facts,
+                                          sweep_measure_of_size(row->c->roster->sweep)) /
+                                result->time.value
+                          : NAN);
     case KEYED:
         return keyed_cell(table, row, column);
     case SWEEP:

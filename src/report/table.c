@@ -157,7 +157,8 @@ Table *table_new(const Journal *journal, int all_threads) {
         }
         if (leads_on(table, before))
             g_hash_table_add(leading, (char *)c->id);
-        if (table->rows->len == before && (!*c->after || !journal->sessions->len || g_hash_table_contains(leading, c->after)))
+        if (table->rows->len == before &&
+            (!*c->after || !journal->sessions->len || g_hash_table_contains(leading, c->after)))
             add_rows(table, c, intern(""), NULL);
     }
     guess_models(table);

@@ -33,7 +33,7 @@ typedef enum {
     COLUMN_CASE,      /* says which case a run belongs to: the sweep, and its axes */
     COLUMN_RUN,       /* which run of the case it is */
     COLUMN_PARAMETER, /* one of its tuning values */
-    COLUMN_ALIAS, /* `input`, under the workload's name for it */
+    COLUMN_ALIAS,     /* `input`, under the workload's name for it */
     COLUMN_FACT,      /* describes the input */
     COLUMN_RESULT,
 } ColumnRole;

@@ -97,8 +97,8 @@ static bool find_built_in(Build *build, GError **error) {
                    kernel->name, build->object);
 }
 
-/* The shared libraries that an object would load here, but for the system's own: for each, its name and digest. `paths` gets their files by the
- * names that they are asked for by. */
+/* The shared libraries that an object would load here, but for the system's own: for each, its name
+ * and digest. `paths` gets their files by the names that they are asked for by. */
 static json_t *linked_libraries(const char *object, json_t *paths) {
     g_autofree char *listing = command_output((const char *[]){"ldd", object, NULL});
     g_autoptr(GRegex) line =
@@ -113,7 +113,7 @@ static json_t *linked_libraries(const char *object, json_t *paths) {
         g_autofree char *real = realpath(path, NULL);
         put_text(paths, name, real);
         if (real)
- put_text(libraries, strrchr(real, '/') + 1, library_digest(real).text);
+            put_text(libraries, strrchr(real, '/') + 1, library_digest(real).text);
     }
     return libraries;
 }

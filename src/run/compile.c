@@ -266,7 +266,8 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
     g_ptr_array_add(arguments, g_strdup(compiler));
     add_words(arguments,
               is_cuda(build)
-                  ? "-shared -Wno-deprecated-gpu-targets -cudart shared -Xcompiler -fPIC,-fopenmp,-fvisibility=hidden"
+                  ? "-shared -Wno-deprecated-gpu-targets -cudart shared -Xcompiler "
+                    "-fPIC,-fopenmp,-fvisibility=hidden"
                   : "-shared -fPIC -fvisibility=hidden -Werror=implicit-function-declaration");
     g_ptr_array_extend_and_steal(arguments, flags_for(build, build->target));
     add_words(arguments, "-I. -isystem");

@@ -46,7 +46,7 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
 }
 
 bool devices_include(const DeviceKind *kind) {
- return json_array_size(devices_of(kind, NULL)) > 0;
+    return json_array_size(devices_of(kind, NULL)) > 0;
 }
 
 int devices_threads(const char *value) {

@@ -97,9 +97,10 @@ static void announce(Schedule *schedule, const Case *c, const Variant *variant,
         lines[MOST_LINES] = g_strdup("(report.html has the rest)");
     }
     g_autofree char *shown = g_strchomp(g_strjoinv("\n", lines));
-    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label, c->values[AXIS_SIZE] && *c->input->label ? " " : "", c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
-           c->values[AXIS_PRECISION], c->values[AXIS_DEVICE], status, reason, *shown ? "\n" : "",
-           shown);
+    notice("%s on %s%s%s (%s, %s): %s: %s%s%s", variant->label, c->input->label,
+           c->values[AXIS_SIZE] && *c->input->label ? " " : "",
+           c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "", c->values[AXIS_PRECISION],
+           c->values[AXIS_DEVICE], status, reason, *shown ? "\n" : "", shown);
 }
 
 static void describe_result(const Task *task, const Member *member, bool ok, json_t *result) {
@@ -162,7 +163,9 @@ bool outcome_record(Schedule *schedule, Task *task, const Lineup *lineup, const 
             announce(schedule, task->c, task->slots[member->slot].build->variant, result);
         }
         describe_result(task, member, ok, result);
-        task_settle(task, member, ok, same(status, "timeout") ? INFINITY : member_number(result, "time"), baseline_time);
+        task_settle(task, member, ok,
+                    same(status, "timeout") ? INFINITY : member_number(result, "time"),
+                    baseline_time);
         json_array_append(kept, result);
     }
     schedule->done += before - task->pending;

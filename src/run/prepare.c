@@ -92,13 +92,15 @@ void prepare_built_ins(const GPtrArray *cases, bool anywhere, Progress *progress
         const Sweep *sweep = c->roster->sweep;
         GString *key = g_string_new(NULL);
         for (size_t axis = 0; sweep->workload->precompile && axis < sweep->axis_count; axis++)
-            g_string_append_printf(key, "%p ", axis == AXIS_SIZE ? (const void *)c->roster : c->values[axis]);
+            g_string_append_printf(key, "%p ",
+                                   axis == AXIS_SIZE ? (const void *)c->roster : c->values[axis]);
         if (!g_hash_table_add(seen, g_string_free(key, false)) || !sweep->workload->precompile)
             continue;
         FOR_EACH(const Variant, variant, c->roster->variants) {
             g_autoptr(json_t) tuning = record_values(variant);
             if (variant->kernel->built_in)
-                sweep->workload->precompile(variant->kernel->built_in, tuning, c->values, sweep->options, anywhere, all);
+                sweep->workload->precompile(variant->kernel->built_in, tuning, c->values,
+                                            sweep->options, anywhere, all);
         }
     }
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();

@@ -14,8 +14,10 @@ static json_t *record_sweep(const Sweep *sweep) {
     for (const char *const(*fact)[2] = sweep->workload->facts; (*fact)[0]; fact++)
         json_array_append_new(facts, json_pack("[ss]", (*fact)[0], (*fact)[1]));
     const Workload *workload = sweep->workload;
-    return json_pack("{ss ss ss ss ss* ss* so so sI sO}", "type", "sweep", "name", sweep->name, "workload", workload->name, "rate", workload->rate,
-                     "rate_label", workload->rate_label, "input_column", workload->input_column, "axes", axes, "facts", facts, "seed", (json_int_t)sweep->seed, "measure", sweep->measure);
+    return json_pack("{ss ss ss ss ss* ss* so so sI sO}", "type", "sweep", "name", sweep->name,
+                     "workload", workload->name, "rate", workload->rate, "rate_label",
+                     workload->rate_label, "input_column", workload->input_column, "axes", axes,
+                     "facts", facts, "seed", (json_int_t)sweep->seed, "measure", sweep->measure);
 }
 
 json_t *record_values(const Variant *variant) {
@@ -49,7 +51,8 @@ static json_t *record_case(const Case *c) {
     return json_pack("{ss ss si so ss* so* ss*}", "type", "case", "id", c->id.text, "roster",
                      (int)c->roster->index, "values", values, "file",
                      c->input->path ? c->input->id : NULL, "shard",
-                     c->shard ? json_integer(c->shard) : NULL, "after", c->after ? c->after->id.text : NULL);
+                     c->shard ? json_integer(c->shard) : NULL, "after",
+                     c->after ? c->after->id.text : NULL);
 }
 
 GString *record_plan(const Plan *plan, bool with_cases) {

@@ -58,9 +58,9 @@ static bool add_lanes(GPtrArray *lanes, const char *selector, GError **error) {
                 same(member_text(lane_model(lane), "name"), member_text(device, "name")))
                 own = lane;
         if (!own)
-            g_ptr_array_add(
-                lanes,
-                own = g_memdup2(&(Lane){selector, g_ptr_array_new(), G_QUEUE_INIT, limits_new()}, sizeof *own));
+            g_ptr_array_add(lanes, own = g_memdup2(&(Lane){selector, g_ptr_array_new(),
+                                                           G_QUEUE_INIT, limits_new()},
+                                                   sizeof *own));
         g_ptr_array_add(own->devices, device);
     }
     return true;
@@ -146,19 +146,19 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane
                           sweeping->options->retry || (file && !*file->stamp));
     limits_learn(lane->limits, task);
     if (!task_next(task).count)
- g_free(task);
+        g_free(task);
     else {
         task->limits = lane->limits;
         task->batch = batch;
         g_queue_push_tail(&lane->tasks, task);
         if (!c->after)
- schedule_count(schedule, task);
+            schedule_count(schedule, task);
     }
     return true;
 }
 
-/* GPUs work all at once. Any other device may be the processor, or one of those GPUs, so each has the
- * machine to itself, after them and after all downloading and compiling. */
+/* GPUs work all at once. Any other device may be the processor, or one of those GPUs, so each has
+ * the machine to itself, after them and after all downloading and compiling. */
 static bool run_lanes(Sweeping *sweeping, GError **error) {
     g_autoptr(GPtrArray) together = g_ptr_array_new();
     FOR_EACH(Lane, lane, sweeping->lanes)
@@ -190,8 +190,7 @@ static bool measure(Sweeping *sweeping, GError **error) {
     fetch_inputs(inputs, schedule->progress);
     prepare_built_ins(cases, false, schedule->progress);
     schedule->started = seconds_now();
-    bool measured =
-        run_lanes(sweeping, error);
+    bool measured = run_lanes(sweeping, error);
     schedule->progress(NULL, 0, 0, NAN);
     return measured;
 }

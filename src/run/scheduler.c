@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *lanes;
     Link *link;
     const char *library; /* that the worker has loaded, or NULL */
-    const Batch *batch; /* whose input the worker holds */
+    const Batch *batch;  /* whose input the worker holds */
     Task *task;
     Lineup lineup; /* in flight, unless it is empty */
 } Seat;
@@ -112,10 +112,14 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
     g_autoptr(GError) problem = NULL;
     for (size_t i = 0; i < seat->lineup.count; i++) {
         const Build *build = seat->task->slots[seat->lineup.members[i].slot].build;
-        g_autofree char *slow = seat->task->slots[seat->lineup.members[i].slot].pending ? limits_cut_off(seat->task->limits, seat->task->c, build->variant) : NULL;
+        g_autofree char *slow =
+            seat->task->slots[seat->lineup.members[i].slot].pending
+                ? limits_cut_off(seat->task->limits, seat->task->c, build->variant)
+                : NULL;
         if (slow) {
             json_t *reply = outcome_failure(&seat->lineup, (int)i, "skipped", slow, NULL);
-            put_number(json_array_get(json_object_get(reply, "runs"), i), "cutoff", build->sweep->cutoff);
+            put_number(json_array_get(json_object_get(reply, "runs"), i), "cutoff",
+                       build->sweep->cutoff);
             return reply;
         }
         if (build->object)

@@ -13,7 +13,8 @@ struct Limits {
 };
 
 Limits *limits_new(void) {
-    return g_memdup2(&(Limits){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)}, sizeof(Limits));
+    return g_memdup2(&(Limits){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)},
+                     sizeof(Limits));
 }
 
 void limits_free(Limits *limits) {
@@ -40,7 +41,8 @@ static const Limit *passed(const Limits *limits, const Case *c, const char *labe
 
 void limits_learn(Limits *limits, const Task *task) {
     bool alive = false;
-    for (const Slot *slot = task->slots; task->c->series && slot < task->slots + task->count; slot++) {
+    for (const Slot *slot = task->slots; task->c->series && slot < task->slots + task->count;
+         slot++) {
         alive |= slot->ok || slot->pending;
         if (!slot->pending && slot->time > task->c->roster->sweep->cutoff)
             note(limits, task->c, slot->build->variant->label, slot->time);
@@ -51,9 +53,12 @@ void limits_learn(Limits *limits, const Task *task) {
 
 char *limits_cut_off(const Limits *limits, const Case *c, const Variant *variant) {
     const Limit *limit = passed(limits, c, variant->label);
-    return limit ? g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s", isinf(limit->seconds) ? "over " : "",
-                                   isinf(limit->seconds) ? c->roster->sweep->timeout : limit->seconds, limit->c->values[AXIS_SIZE], c->roster->sweep->cutoff)
-                 : NULL;
+    return limit
+               ? g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s",
+                                 isinf(limit->seconds) ? "over " : "",
+                                 isinf(limit->seconds) ? c->roster->sweep->timeout : limit->seconds,
+                                 limit->c->values[AXIS_SIZE], c->roster->sweep->cutoff)
+               : NULL;
 }
 
 bool limits_have_ended(const Limits *limits, const Case *c) {

@@ -25,8 +25,10 @@ static double score_of(double time, double baseline_time) {
 
 static bool must_repeat(const Task *task, const Slot *slot, const Result *result, bool retry) {
     return !result || !same(result->environment, slot->environment.text) ||
-           (result->cutoff > 0 && !(fabs(result->cutoff / task->c->roster->sweep->cutoff - 1) < 1e-6)) ||
-           (retry && (status_is_failure(result->status) || result->lacked_memory || result->cutoff > 0)) ||
+           (result->cutoff > 0 &&
+            !(fabs(result->cutoff / task->c->roster->sweep->cutoff - 1) < 1e-6)) ||
+           (retry &&
+            (status_is_failure(result->status) || result->lacked_memory || result->cutoff > 0)) ||
            (result->status == STATUS_TIMEOUT &&
             result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
 }
@@ -44,8 +46,11 @@ static void describe_runs(Task *task, const json_t *device, Builds *builds) {
             builds_get(builds, c, c->roster->variants->pdata[i], member_text(device, "target"));
         const BuiltIn *built_in = build->variant->kernel->built_in;
         Slot *slot = &task->slots[i];
-        *slot = (Slot){build, digest_format("%s %s%s", platform.text, build->software.text, built_in && built_in->loads_library ? devices_library(library)  : ""),
-                       .pending = true};
+        *slot = (Slot){
+            build,
+            digest_format("%s %s%s", platform.text, build->software.text,
+                          built_in && built_in->loads_library ? devices_library(library) : ""),
+            .pending = true};
         g_string_append_printf(all, "%s %s %s\n", build->variant->label, build->source.text,
                                slot->environment.text);
     }
@@ -65,7 +70,7 @@ static void resume(Task *task, GHashTable *current, bool retry) {
         baseline_pending |= slot->pending && is_baseline(task, i) && result;
         changed |= slot->pending && slot->build->object && must_repeat(task, slot, result, false);
         if (!slot->pending && result->status == STATUS_TIMEOUT)
- slot->time = INFINITY;
+            slot->time = INFINITY;
         if (slot->ok) {
             slot->time = result->time.value;
             slot->score = slot->build->variant->kernel->parameters

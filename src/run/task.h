@@ -11,17 +11,17 @@ typedef struct {
     const Build *build;
     Digest environment;
     bool pending, ok;
-    double time;  /* infinite after a timeout */
-    double score; /* the higher is the better tuning */
-    int64_t order;      /* of its measurement among the case's */
-    int64_t winner;     /* as in a Result */
+    double time;    /* infinite after a timeout */
+    double score;   /* the higher is the better tuning */
+    int64_t order;  /* of its measurement among the case's */
+    int64_t winner; /* as in a Result */
 } Slot;
 
 typedef struct {
     const Case *c;
     const Batch *batch;
     struct Limits *limits; /* of its lane */
-    Digest roster; /* of all its runs as they are now */
+    Digest roster;         /* of all its runs as they are now */
     size_t count, pending;
     Slot slots[]; /* by variant */
 } Task;

@@ -31,7 +31,8 @@ static bool allocate_operands(Bench *bench, GError **error) {
         g_ptr_array_add(bench->buffers, buffer);
         operand->device = buffer->data;
         if (operand->role == OPERAND_UPDATED) {
-            if (!(bench->fresh = buffer_new(backend, operand->name, operand->bytes, 0, bench->guards, error)))
+            if (!(bench->fresh =
+                      buffer_new(backend, operand->name, operand->bytes, 0, bench->guards, error)))
                 return false;
             bench->restore = (Restore){buffer->data, bench->fresh->data, operand->bytes};
         }
@@ -65,7 +66,7 @@ void bench_free(Bench *bench) {
             pages_free(bench->problem.operands[i].host);
     }
     if (bench->fresh)
- buffer_free(bench->backend, bench->fresh);
+        buffer_free(bench->backend, bench->fresh);
     g_ptr_array_unref(bench->buffers);
     pages_free(bench->arguments);
     bench->workload->discard(&bench->problem);
@@ -87,16 +88,16 @@ void bench_load(Bench *bench, Dataset dataset) {
             backend->copy(operand->device, operand->host, operand->bytes);
         }
         if (operand->role == OPERAND_UPDATED)
- backend->copy(bench->fresh->data, operand->device, operand->bytes);
- else
- buffer_seal(backend, bench->buffers->pdata[i]);
+            backend->copy(bench->fresh->data, operand->device, operand->bytes);
+        else
+            buffer_seal(backend, bench->buffers->pdata[i]);
     }
     bench->loaded = dataset;
 }
 
 void bench_poison(Bench *bench) {
     if (bench->fresh)
- bench->backend->copy(bench->restore.to, bench->restore.from, bench->restore.bytes);
+        bench->backend->copy(bench->restore.to, bench->restore.from, bench->restore.bytes);
     for (const Operand *operand = bench->problem.operands; operand->name; operand++)
         if (operand->role == OPERAND_OUTPUT)
             bench->backend->fill(operand->device, 0xff, operand->bytes);

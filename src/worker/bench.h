@@ -10,7 +10,7 @@ typedef struct {
     Problem problem;
     void *arguments;    /* read-only, so that a kernel that changes them crashes, and alone */
     GPtrArray *buffers; /* by operand */
-    Buffer *fresh; /* what the updated operand is restored from */
+    Buffer *fresh;      /* what the updated operand is restored from */
     Restore restore;
     bool guards;
     Dataset loaded; /* DATASETS where none is */

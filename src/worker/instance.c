@@ -45,7 +45,8 @@ Instance *instance_new(const json_t *run, Bench *bench, int threads, GError **er
     *instance =
         (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
                                .threads = threads,
-                               .kernel = member_text(run, "kernel"), .library = member_text(run, "library")},
+                               .kernel = member_text(run, "kernel"),
+                               .library = member_text(run, "library")},
                    .bench = bench,
                    .values = json_object_get(run, "values"),
                    .buffers = g_ptr_array_new(),
@@ -127,11 +128,12 @@ const char *instance_note(const Instance *instance) {
 }
 
 const char *instance_flag(const Instance *instance) {
- return instance->flag;
+    return instance->flag;
 }
 
 double instance_memory_bytes(const Instance *instance) {
-    double bytes = instance->prepare ? (double)instance->context.memory_bytes : bench_bytes(instance->bench, OPERAND_FIXED);
+    double bytes = instance->prepare ? (double)instance->context.memory_bytes
+                                     : bench_bytes(instance->bench, OPERAND_FIXED);
     return bytes > 0 ? bytes : NAN;
 }
 
@@ -211,8 +213,8 @@ void ksweep_note(ksweep_context *context, const char *format, ...) {
 }
 
 void ksweep_flag(ksweep_context *context, const char *word) {
- g_autofree char *slug = text_slug(word);
- ((Instance *)context)->flag = intern(slug);
+    g_autofree char *slug = text_slug(word);
+    ((Instance *)context)->flag = intern(slug);
 }
 
 G_NORETURN static void leave_with(Instance *instance, ErrorCode code, char *reason) {

@@ -213,7 +213,9 @@ static json_t *result_of(const Trial *trial, const Entry *entry) {
     put_number(result, "time", entry->time.value);
     put_number(result, "low", entry->time.low);
     put_number(result, "high", entry->time.high);
-    g_autofree char *flags = g_strconcat(entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy ", entry->flag, NULL);
+    g_autofree char *flags =
+        g_strconcat(entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy ",
+                    entry->flag, NULL);
     put_text(result, "flags", g_strchomp(flags));
     put_number(result, "prepare_s", entry->prepare_s);
     put_number(result, "memory_bytes", entry->memory_bytes);
@@ -236,7 +238,10 @@ static void add_entry(Trial *trial, const json_t *run) {
         entry->timer = (Timer){trial->bench->backend,
                                instance_call(entry->instance),
                                trial->cold,
-                               trial->recorded, &trial->bench->restore, 1, NULL};
+                               trial->recorded,
+                               &trial->bench->restore,
+                               1,
+                               NULL};
 }
 
 static void entry_free(Entry *entry) {

@@ -45,13 +45,14 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
                     error)) /* anew for all, so that none has an older recording than another */
         return false;
     if (!trial->cold && timer->backend->vacate) {
- double before = seconds_now();
- timer->backend->vacate();
- start += seconds_now() - before;
-}
+        double before = seconds_now();
+        timer->backend->vacate();
+        start += seconds_now() - before;
+    }
     /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its
      * first launch behind it. */
-    if (quick && (trial->cold == trial->recorded || timer->restore->bytes) && !timer_sample(timer, 1, seconds, error))
+    if (quick && (trial->cold == trial->recorded || timer->restore->bytes) &&
+        !timer_sample(timer, 1, seconds, error))
         return false;
     for (guint left = turn_length(trial, entry), count; left; left -= count) {
         count = MIN(left, quick ? MOST_REPLAYS : 1);

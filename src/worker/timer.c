@@ -19,7 +19,7 @@ bool timer_bind(Timer *timer, GError **error) {
 
 static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) {
     if (timer->restore->bytes)
- timer->backend->copy(timer->restore->to, timer->restore->from, timer->restore->bytes);
+        timer->backend->copy(timer->restore->to, timer->restore->from, timer->restore->bytes);
     if (timer->cold)
         timer->backend->evict();
     if (!timer->backend->finish(error))
@@ -32,8 +32,8 @@ static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) 
 }
 
 bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
-    if (timer->recorded &&
-        !timer->backend->replay(timer->recording, timer->cold, timer->restore, count, seconds, error))
+    if (timer->recorded && !timer->backend->replay(timer->recording, timer->cold, timer->restore,
+                                                   count, seconds, error))
         return false;
     for (int i = 0; i < count; i++) {
         if (!timer->recorded && !sample_by_wall(timer, &seconds[i], error))
@@ -45,7 +45,9 @@ bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
 
 bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
     double target = timer->recorded ? RECORDED_SAMPLE : WALL_SAMPLE;
-    int most = timer->cold || timer->restore->bytes ? 1 : timer->recorded ? MOST_RECORDED : MOST_CALLS;
+    int most = timer->cold || timer->restore->bytes ? 1
+               : timer->recorded                    ? MOST_RECORDED
+                                                    : MOST_CALLS;
     for (;;) {
         /* The quicker of two, since one hiccup would leave every sample too short. */
         double again = INFINITY;
@@ -97,7 +99,8 @@ static void *read_meter(void *data) {
 bool timer_watts(Timer *timer, double *watts, GError **error) {
     Meter meter = {timer->backend, NAN, false};
     bool running = true;
-    if (timer->backend->joules && !timer->cold && !timer->restore->bytes && !isnan(timer->backend->joules())) {
+    if (timer->backend->joules && !timer->cold && !timer->restore->bytes &&
+        !isnan(timer->backend->joules())) {
         GThread *thread = g_thread_new("meter", read_meter, &meter);
         for (double seconds[MOST_REPLAYS]; running && !g_atomic_int_get(&meter.done);)
             running = timer_sample(timer, MOST_REPLAYS, seconds, error);

@@ -10,7 +10,7 @@ typedef struct {
     Call call;
     bool cold, recorded;
     const Restore *restore; /* before each sample, which then has one call */
-    int calls; /* in a sample */
+    int calls;              /* in a sample */
     void *recording;
 } Timer;
 

@@ -32,7 +32,8 @@ typedef struct {
 static void drop_input(Worker *worker) {
     g_clear_pointer(&worker->bench, bench_free);
     if (worker->input)
-        (worker->workload->unload ? worker->workload->unload : g_free)(g_steal_pointer(&worker->input));
+        (worker->workload->unload ? worker->workload->unload
+                                  : g_free)(g_steal_pointer(&worker->input));
     g_clear_error(&worker->input_error);
     json_object_clear(worker->facts);
 }
@@ -53,7 +54,9 @@ static bool open_device(Worker *worker, const json_t *job, GError **error) {
 
 static bool load_input(Worker *worker, const json_t *job, const Request *request, json_t *reply,
                        GError **error) {
-    Digest key = digest_format("%s %s %s %lu", member_text(job, "workload"), request->id, member_text(request->axes, "size"), *request->path ? 0 : request->seed);
+    Digest key =
+        digest_format("%s %s %s %lu", member_text(job, "workload"), request->id,
+                      member_text(request->axes, "size"), *request->path ? 0 : request->seed);
     if (!same(key.text, worker->input_key.text)) {
         enter(worker, "loading the input");
         drop_input(worker);
@@ -115,7 +118,9 @@ static void put_flags(const Bench *bench, unsigned disturbances, json_t *reply) 
         {"fits-in-cache", bytes <= cache},
         /* The last writes of a call need not reach memory before its time is taken. */
         {"cached-writes",
-         bytes > cache && !bench->problem.arithmetic && fmin(bench_bytes(bench, OPERAND_OUTPUT) + bench_bytes(bench, OPERAND_UPDATED), cache) > 0.1 * bytes},
+         bytes > cache && !bench->problem.arithmetic &&
+             fmin(bench_bytes(bench, OPERAND_OUTPUT) + bench_bytes(bench, OPERAND_UPDATED), cache) >
+                 0.1 * bytes},
         {"denormals", bench->problem.denormals},
     };
     g_autoptr(GString) text = g_string_new(NULL);
@@ -148,7 +153,7 @@ static bool do_job(Worker *worker, const json_t *job, json_t *reply, GError **er
     put_number(reply, "flops", worker->bench->problem.flops);
     put_number(reply, "bytes", worker->bench->problem.bytes);
     if (worker->bench->problem.arithmetic)
- json_object_set_new(reply, "arithmetic", json_true());
+        json_object_set_new(reply, "arithmetic", json_true());
     put_flags(worker->bench, measure_job(worker->bench, job, threads, worker->board, reply), reply);
     return true;
 }
@@ -163,7 +168,7 @@ static json_t *answer(Worker *worker, const json_t *message) {
         json_object_set_new(reply, "devices", devices ? devices : json_array());
         put_text(reply, "problem", error ? error->message : NULL);
     } else if (json_object_get(message, "identify")) {
- put_text(reply, "identity", library_identity(member_text(message, "identify")).text);
+        put_text(reply, "identity", library_identity(member_text(message, "identify")).text);
     } else if (!do_job(worker, message, reply, &error)) {
         json_t *results = json_array();
         while (json_array_size(results) < json_array_size(json_object_get(message, "runs")))

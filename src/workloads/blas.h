@@ -26,11 +26,14 @@ static inline bool blas_mentions(const char *text, const char *const *words) {
 
 /* By the names that OpenBLAS, BLIS and MKL give their x86 cores. */
 static inline bool blas_core_is_old(const char *core) {
-    static const char *const with_avx512[] = {"SkylakeX", "Cooperlake", "SapphireRapids", "skx", "knl", "zen4", "zen5", "AVX-512", "AVX10", NULL};
+    static const char *const with_avx512[] = {"SkylakeX", "Cooperlake", "SapphireRapids", "skx",
+                                              "knl",      "zen4",       "zen5",           "AVX-512",
+                                              "AVX10",    NULL};
     static const char *const with_fma[] = {"Haswell", "zen", "Excavator", "AVX2", NULL};
     static const char *const generic[] = {"generic", "ARMV8)", NULL};
     return isa_present(ISA_AVX512) ? !blas_mentions(core, with_avx512)
-           : isa_present(ISA_FMA)  ? !blas_mentions(core, with_fma) : blas_mentions(core, generic);
+           : isa_present(ISA_FMA)  ? !blas_mentions(core, with_fma)
+                                   : blas_mentions(core, generic);
 }
 
 static inline void blas_describe(ksweep_context *context, const char *version, const char *core) {
@@ -43,14 +46,17 @@ static inline bool blas_set_up_openblas(ksweep_context *context, void *library) 
     void (*set_threads)(int);
     int (*threads)(void);
     const char *(*version)(void), *(*core)(void);
-    if (!BLAS_FIND(library, set_threads, "openblas_set_num_threads") || !BLAS_FIND(library, threads, "openblas_get_num_threads") ||
-        !BLAS_FIND(library, version, "openblas_get_config") || !BLAS_FIND(library, core, "openblas_get_corename"))
+    if (!BLAS_FIND(library, set_threads, "openblas_set_num_threads") ||
+        !BLAS_FIND(library, threads, "openblas_get_num_threads") ||
+        !BLAS_FIND(library, version, "openblas_get_config") ||
+        !BLAS_FIND(library, core, "openblas_get_corename"))
         return false;
     set_threads(context->threads);
     if (threads() != context->threads)
         ksweep_skip(context, "this OpenBLAS was built for %d threads at most", threads());
     if (strstr(version(), "USE64BITINT"))
-        ksweep_skip(context, "this OpenBLAS takes 64-bit integers, which is not CBLAS's usual interface");
+        ksweep_skip(context,
+                    "this OpenBLAS takes 64-bit integers, which is not CBLAS's usual interface");
     blas_describe(context, version(), core());
     return true;
 }
@@ -61,10 +67,13 @@ static inline bool blas_set_up_blis(ksweep_context *context, void *library) {
     int64_t (*threading)(void);
     const char *(*version)(void), *(*name)(int);
     char text[64];
-    if (!BLAS_FIND(library, set_threads, "bli_thread_set_num_threads") || !BLAS_FIND(library, version, "bli_info_get_version_str") ||
-        !BLAS_FIND(library, architecture, "bli_arch_query_id") || !BLAS_FIND(library, name, "bli_arch_string"))
+    if (!BLAS_FIND(library, set_threads, "bli_thread_set_num_threads") ||
+        !BLAS_FIND(library, version, "bli_info_get_version_str") ||
+        !BLAS_FIND(library, architecture, "bli_arch_query_id") ||
+        !BLAS_FIND(library, name, "bli_arch_string"))
         return false;
-    if (context->threads > 1 && BLAS_FIND(library, threading, "bli_info_get_enable_threading") && !(int)threading())
+    if (context->threads > 1 && BLAS_FIND(library, threading, "bli_info_get_enable_threading") &&
+        !(int)threading())
         ksweep_skip(context, "this BLIS was built without threads");
     set_threads(context->threads);
     snprintf(text, sizeof text, "BLIS %s", version());
@@ -79,7 +88,8 @@ static inline bool blas_set_up_mkl(ksweep_context *context, void *library) {
     } about;
     void (*set_threads)(int), (*get_version)(void *);
     char text[64];
-    if (!BLAS_FIND(library, set_threads, "MKL_Set_Num_Threads") || !BLAS_FIND(library, get_version, "MKL_Get_Version"))
+    if (!BLAS_FIND(library, set_threads, "MKL_Set_Num_Threads") ||
+        !BLAS_FIND(library, get_version, "MKL_Get_Version"))
         return false;
     set_threads(context->threads);
     get_version(&about);
@@ -90,7 +100,8 @@ static inline bool blas_set_up_mkl(ksweep_context *context, void *library) {
 
 /* The library stays loaded. */
 static inline void *blas_open(ksweep_context *context) {
-    setenv("OPENBLAS_NUM_THREADS", "1", true); /* until it is told, so that it starts no spare ones */
+    setenv("OPENBLAS_NUM_THREADS", "1",
+           true); /* until it is told, so that it starts no spare ones */
     setenv("MKL_THREADING_LAYER", "GNU", false); /* which is our pinned team */
     /* Idle threads spin this long, some milliseconds, and the next kernel waits for that. */
     setenv("OPENBLAS_THREAD_TIMEOUT", "24", false);
@@ -98,7 +109,9 @@ static inline void *blas_open(ksweep_context *context) {
     void *library = dlopen(context->library, RTLD_NOW | RTLD_NODELETE);
     if (!library)
         ksweep_skip(context, "%s; install it, or name its file in `libraries`", dlerror());
-    if (!blas_set_up_openblas(context, library) && !blas_set_up_blis(context, library) && !blas_set_up_mkl(context, library))
-        ksweep_note(context, "a CBLAS of unknown make, whose threads are set only if they are OpenMP's");
+    if (!blas_set_up_openblas(context, library) && !blas_set_up_blis(context, library) &&
+        !blas_set_up_mkl(context, library))
+        ksweep_note(context,
+                    "a CBLAS of unknown make, whose threads are set only if they are OpenMP's");
     return library;
 }

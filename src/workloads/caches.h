@@ -10,7 +10,8 @@
 static inline int64_t cache_bytes(int level) {
     static const int64_t usual[] = {32, 256, 8192};
     char path[64], text[32] = "";
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/size", level == 1 ? 0 : level);
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/size",
+             level == 1 ? 0 : level);
     FILE *file = fopen(path, "re");
     bool known = file && fgets(text, sizeof text, file) && strtol(text, NULL, 10) >= 16;
     if (file)

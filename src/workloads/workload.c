@@ -6,7 +6,8 @@
 #include "workloads/spmv/spmv.h"
 #include "workloads/vector/vector.h"
 
-const Workload *const workloads[] = {&spmv_workload, &gemm_workload, &vector_workload, &sort_workload, NULL};
+const Workload *const workloads[] = {&spmv_workload, &gemm_workload, &vector_workload,
+                                     &sort_workload, NULL};
 
 const Workload *workload_find(const char *name, GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();

@@ -5,7 +5,17 @@
 
 /* The axes that every workload has. Its own follow them. Where a function takes a case's `values`,
  * they are in this order, with NULL where an axis does not apply. */
-enum { AXIS_INPUT, AXIS_SIZE, AXIS_PRECISION, AXIS_DEVICE, AXIS_CACHE, AXIS_THREADS, AXIS_LIBRARY, CORE_AXES, MOST_AXES = 12 };
+enum {
+    AXIS_INPUT,
+    AXIS_SIZE,
+    AXIS_PRECISION,
+    AXIS_DEVICE,
+    AXIS_CACHE,
+    AXIS_THREADS,
+    AXIS_LIBRARY,
+    CORE_AXES,
+    MOST_AXES = 12
+};
 
 /* A plural key of a sweep. Each of its values goes into a column of results.csv. */
 typedef struct {
@@ -22,7 +32,8 @@ typedef struct {
     const char *key, *help;
     const char *const *words; /* the first is the default */
     bool file;
-    bool (*check)(const json_t *value, GError **error); /* instead of words: any value that it passes */
+    bool (*check)(const json_t *value,
+                  GError **error); /* instead of words: any value that it passes */
 } Option;
 
 typedef struct {
@@ -32,7 +43,7 @@ typedef struct {
     bool vendor;
     const char *summary;
     const char *const *tunable; /* names for `tune`, or NULL */
-    bool loads_library; /* so its cases have the `libraries` axis */
+    bool loads_library;         /* so its cases have the `libraries` axis */
 } BuiltIn;
 
 #define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -55,7 +66,7 @@ void input_free(Input *input);
 typedef struct {
     const char *folder;         /* of the config file */
     const char *collection_url; /* NULL for the usual one */
-    const json_t *options; /* as in a Request */
+    const json_t *options;      /* as in a Request */
 } InputPlace;
 
 typedef struct {
@@ -77,7 +88,7 @@ typedef struct {
 
 /* The value of an axis of whole numbers; 0 where it does not apply. */
 static inline int64_t request_count(const Request *request, const char *column) {
- return g_ascii_strtoll(member_text(request->axes, column), NULL, 10);
+    return g_ascii_strtoll(member_text(request->axes, column), NULL, 10);
 }
 
 /* Kernels are prepared on DATA_OTHER and timed on DATA_TIMED, which have the same fixed operands.
@@ -104,7 +115,7 @@ typedef struct {
     Operand operands[MOST_OPERANDS]; /* end at a NULL name */
     double flops, bytes;             /* nominal, for one call */
     bool needs_exact;                /* the error bound alone would miss a lost term */
-    bool arithmetic; /* its ceiling is the peak, whatever bytes it moves */
+    bool arithmetic;                 /* its ceiling is the peak, whatever bytes it moves */
     bool denormals;
     void *state;
 } Problem;
@@ -117,13 +128,14 @@ typedef struct {
     const char *precisions; /* their names, each between spaces */
     const char *size_help, *size_fallback;
     char *(*parse_size)(const char *text, GError **error); /* NULL for whole numbers */
-    double cutoff; /* the default, or 0 */
-    const Axis *axes;                   /* beside the core's; may be NULL */
-    const Option *options;              /* tables end at a NULL name */
+    double cutoff;                                         /* the default, or 0 */
+    const Axis *axes;                                      /* beside the core's; may be NULL */
+    const Option *options;                                 /* tables end at a NULL name */
     const BuiltIn *kernels;
 
     /* For the report: columns of numbers that describe an input, with how figures label them. The
-     * first says how large it is. `rate` is the column that counts as throughput. With a `rate_label` it is the workload's own: the first fact, a second. */
+     * first says how large it is. `rate` is the column that counts as throughput. With a
+     * `rate_label` it is the workload's own: the first fact, a second. */
     const char *const (*facts)[2];
     const char *rate, *rate_label;
 
@@ -133,13 +145,17 @@ typedef struct {
     void (*list_inputs)(GString *text);
     int64_t largest_size;
     Cost (*estimate)(Input *input, const char *const *values, const Precision *precision);
-    /* Optional: whether a kernel, or for NULL a user's, can run a case. If not, it is not planned. */
+    /* Optional: whether a kernel, or for NULL a user's, can run a case. If not, it is not planned.
+     */
     bool (*suits)(const BuiltIn *kernel, const char *const *values, const json_t *options);
 
-    /* Optional, for a kernel that compiles when it prepares: adds the commands that do so ahead, for this machine or for any. */
-    void (*precompile)(const BuiltIn *kernel, const json_t *tuning, const char *const *values, const json_t *options, bool anywhere, GPtrArray *commands);
+    /* Optional, for a kernel that compiles when it prepares: adds the commands that do so ahead,
+     * for this machine or for any. */
+    void (*precompile)(const BuiltIn *kernel, const json_t *tuning, const char *const *values,
+                       const json_t *options, bool anywhere, GPtrArray *commands);
 
-    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`. `unload` is optional where `load` returns what g_free frees.
+    /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`.
+     * `unload` is optional where `load` returns what g_free frees.
      */
     void *(*load)(const Request *request, json_t *facts, GError **error);
     void (*unload)(void *input);

@@ -23,7 +23,9 @@ CLASSES: dict[str, list[int | str]] = {
 
 
 def config(threads: list[str], libraries: list[str]) -> str:
-    sweeps = (f'{{ name = "{name}"; sizes = {json.dumps(sizes)}; }}' for name, sizes in CLASSES.items())
+    sweeps = (
+        f'{{ name = "{name}"; sizes = {json.dumps(sizes)}; }}' for name, sizes in CLASSES.items()
+    )
     return (
         'workload = "gemm"; devices = "cpu"; precisions = ["f32", "f64"]; kernels = ["auto", "blas"];'
         f"threads = {json.dumps(threads)}; libraries = {json.dumps(libraries)}; cutoff = false;"
@@ -37,15 +39,29 @@ def main() -> None:
     out = Path(sys.argv[1])
     out.mkdir(parents=True, exist_ok=True)
     rows, seconds = sweep(out, "gemm", config(sys.argv[2].split(","), sys.argv[3:]))
-    print(f"{seconds:.0f} s", *{f"{row['note']} {row['reason']}" for row in rows if row["kernel"] == "blas"}, sep="\n")
+    print(
+        f"{seconds:.0f} s",
+        *{f"{row['note']} {row['reason']}" for row in rows if row["kernel"] == "blas"},
+        sep="\n",
+    )
     classes: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         if row["kernel"] == "auto":
-            classes[f"{row['sweep']}, {row['precision']}, {row['threads']} threads"][row["size"]].append(row)
+            classes[f"{row['sweep']}, {row['precision']}, {row['threads']} threads"][
+                row["size"]
+            ].append(row)
     for name, sizes in sorted(classes.items()):
-        least = {size: min(own, key=lambda row: float(row["speedup"])) for size, own in sizes.items()}
+        least = {
+            size: min(own, key=lambda row: float(row["speedup"])) for size, own in sizes.items()
+        }
         print(f"{name}: {geometric_mean(float(row['speedup']) for row in least.values()):.2f}x")
-        print("   ", *(f"{size}: {float(row['speedup']):.2f} ({float(row['ceiling_fraction']):.0%})" for size, row in least.items()))
+        print(
+            "   ",
+            *(
+                f"{size}: {float(row['speedup']):.2f} ({float(row['ceiling_fraction']):.0%})"
+                for size, row in least.items()
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-/* Runs GEMM's packed kernels without the rest of ksweep, so that a cross-compiler needs no libraries.
- * The operands are small whole numbers, so every element must be exact. */
+/* Runs GEMM's packed kernels without the rest of ksweep, so that a cross-compiler needs no
+ * libraries. The operands are small whole numbers, so every element must be exact. */
 #include <ksweep/gemm.h>
 
 #include <math.h>
@@ -50,7 +50,8 @@ static int wrong_elements(ksweep_context context, int64_t m, int64_t n, int64_t 
             wrong += j < n ? p.c[i * p.ldc + j] != sum : !isnan(p.c[i * p.ldc + j]);
         }
     if (wrong)
-        printf("%s on %d threads: %d wrong at %ldx%ldx%ld\n", context.kernel, context.threads, wrong, m, n, k);
+        printf("%s on %d threads: %d wrong at %ldx%ldx%ld\n", context.kernel, context.threads,
+               wrong, m, n, k);
     return wrong;
 }
 
@@ -58,7 +59,9 @@ int main(void) {
     int wrong = 0, products = 0;
     for (; products < 400; products++) {
         int most = products % 40 < 4 ? 150 : 20, m = 1 + rand() % most, n = 1 + rand() % most;
-        wrong += wrong_elements((ksweep_context){.kernel = products % 2 ? "neon" : "auto", .threads = 1 + products / 2 % 2 * 2}, m, n, 1 + rand() % (2 * most));
+        wrong += wrong_elements((ksweep_context){.kernel = products % 2 ? "neon" : "auto",
+                                                 .threads = 1 + products / 2 % 2 * 2},
+                                m, n, 1 + rand() % (2 * most));
     }
     printf("%d products, %d wrong elements\n", products, wrong);
     return wrong > 0;

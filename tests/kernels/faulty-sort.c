@@ -25,6 +25,7 @@ void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
     if (FAULT == SWAPPED)
         middle[1] = first;
     for (ksweep_value *key = out; key < out + p->count; key++)
-        if ((FAULT == ONE_ZERO && *key == 0) || (FAULT == FLUSHED && fpclassify(*key) == FP_SUBNORMAL))
+        if ((FAULT == ONE_ZERO && *key == 0) ||
+            (FAULT == FLUSHED && fpclassify(*key) == FP_SUBNORMAL))
             *key = FAULT == ONE_ZERO ? 0 : copysign(0, *key);
 }

@@ -196,13 +196,13 @@ static double measure_bandwidth(GError **error) {
 
 static double measure_peak(const Precision *precision, GError **error) {
     if (precision->tensor) /* only code for one architecture reaches that peak */
- return NAN;
+        return NAN;
     double best = 0;
     for (int attempt = 0; attempt < 6; attempt++) {
         evict();
         cudaEventRecord(started[0], stream);
-        double operations =
-            probe_arithmetic(precision->bytes / precision->parts, attempt % 2, device_sums, processors, stream);
+        double operations = probe_arithmetic(precision->bytes / precision->parts, attempt % 2,
+                                             device_sums, processors, stream);
         best = fmax(best, operations / stop_clock());
     }
     return finish(error) ? best : NAN;
@@ -238,12 +238,14 @@ static void *record(Call call, int count, GError **error) {
 }
 
 /* The eviction, or the replay before, keeps the GPU busy while the host enqueues what is timed. */
-static bool replay(void *recording, bool cold, const Restore *restore, int count, double *seconds, GError **error) {
+static bool replay(void *recording, bool cold, const Restore *restore, int count, double *seconds,
+                   GError **error) {
     if (!cold && !restore->bytes)
         cudaGraphLaunch(recording, stream);
     for (int i = 0; i < count; i++) {
         if (restore->bytes)
-            cudaMemcpyAsync(restore->to, restore->from, restore->bytes, cudaMemcpyDeviceToDevice, stream);
+            cudaMemcpyAsync(restore->to, restore->from, restore->bytes, cudaMemcpyDeviceToDevice,
+                            stream);
         if (cold)
             evict();
         else if (restore->bytes)

@@ -4,8 +4,7 @@
 
 enum { BLOCK = 256, READS = 4, CHAINS = 16, STEPS = 4096 };
 
-static __global__ void checksum(const GRID_CONSTANT ProbeSpans spans,
-                                unsigned long long *sums) {
+static __global__ void checksum(const GRID_CONSTANT ProbeSpans spans, unsigned long long *sums) {
     const uint32_t *words = spans.words[blockIdx.y];
     size_t count = spans.counts[blockIdx.y], stride = (size_t)gridDim.x * BLOCK;
     if ((size_t)blockIdx.x * BLOCK >= count)
@@ -69,21 +68,26 @@ template <typename Real> static __global__ void multiply_add(Real a, Real *unuse
         *unused = total;
 }
 
-/* The f64 tensor cores of Ampere and later, on which cuBLAS passes the peak of the ordinary units. */
+/* The f64 tensor cores of Ampere and later, on which cuBLAS passes the peak of the ordinary units.
+ */
 static __global__ void multiply_tiles(double a, double *unused) {
     double sums[CHAINS], total = 0;
- for (int chain = 0; chain < CHAINS; chain++) sums[chain] = threadIdx.x + chain;
+    for (int chain = 0; chain < CHAINS; chain++)
+        sums[chain] = threadIdx.x + chain;
 #pragma unroll 4
     for (int step = 0; step < STEPS; step++)
         for (int i = 0; i < CHAINS; i += 4) {
 #if __CUDA_ARCH__ >= 900
-            asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%4}, {%4}, {%0,%1,%2,%3};"
-                : "+d"(sums[i]), "+d"(sums[i + 1]), "+d"(sums[i + 2]), "+d"(sums[i + 3]) : "d"(a));
+            asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%4}, {%4}, "
+                "{%0,%1,%2,%3};"
+                : "+d"(sums[i]), "+d"(sums[i + 1]), "+d"(sums[i + 2]), "+d"(sums[i + 3])
+                : "d"(a));
 #else
             for (int half = i; half < i + 4; half += 2)
 #if __CUDA_ARCH__ >= 800
                 asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%2}, {%0,%1};"
-                    : "+d"(sums[half]), "+d"(sums[half + 1]) : "d"(a));
+                    : "+d"(sums[half]), "+d"(sums[half + 1])
+                    : "d"(a));
 #else
                 for (int k = 0; k < 8; k++)
                     sums[half + k % 2] = sums[half + k % 2] * a + a;
@@ -96,7 +100,8 @@ static __global__ void multiply_tiles(double a, double *unused) {
         *unused = total;
 }
 
-double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors, cudaStream_t stream) {
+double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors,
+                        cudaStream_t stream) {
     int blocks = 16 * processors;
     if (element_bytes == sizeof(float))
         multiply_add<<<blocks, BLOCK, 0, stream>>>(0.5F, (float *)unused);

@@ -31,7 +31,8 @@ void probe_demote(void *zeros, size_t bytes, cudaStream_t stream);
 void probe_idle(cudaStream_t stream);
 
 /* Returns the number of operations. `tiles` asks for tensor cores, in f64. */
-double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors, cudaStream_t stream);
+double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors,
+                        cudaStream_t stream);
 
 #ifdef __cplusplus
 }

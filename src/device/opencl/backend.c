@@ -10,16 +10,21 @@
 
 /* `contiguous` gives each thread a stretch of its own, as a CPU likes it. */
 static const char probes[] =
-    "__kernel void checksum(__global const uint *words, ulong first, ulong count, __global ulong *sums, int contiguous) {\n"
+    "__kernel void checksum(__global const uint *words, ulong first, ulong count, __global ulong "
+    "*sums, int contiguous) {\n"
     "    ulong sum = 0, id = get_global_id(0), all = get_global_size(0), share = count / all + 1;\n"
-    "    for (ulong i = contiguous ? id * share : id; i < (contiguous ? min((id + 1) * share, count) : count); i += contiguous ? 1 : all)\n"
-    "        sum += " G_STRINGIFY(CHECKSUM_TERM(ulong, words[first + i], (uint)i)) ";\n"
-    "    sums[id] = sum;\n}\n"
-    "__kernel void read_zeros(__global uint4 *zeros) {\n"
-    "    __global uint4 *own = zeros + get_group_id(0) * get_local_size(0) * 4 + get_local_id(0);\n"
-    "    size_t step = get_local_size(0);\n"
-    "    uint4 any = own[0] | own[step] | own[2 * step] | own[3 * step];\n"
-    "    if (any.x | any.y | any.z | any.w) own->x = 0;\n}\n";
+    "    for (ulong i = contiguous ? id * share : id; i < (contiguous ? min((id + 1) * share, "
+    "count) : count); i += contiguous ? 1 : all)\n"
+    "        sum += " G_STRINGIFY(CHECKSUM_TERM(
+        ulong, words[first + i],
+        (uint)i)) ";\n"
+                  "    sums[id] = sum;\n}\n"
+                  "__kernel void read_zeros(__global uint4 *zeros) {\n"
+                  "    __global uint4 *own = zeros + get_group_id(0) * get_local_size(0) * 4 + "
+                  "get_local_id(0);\n"
+                  "    size_t step = get_local_size(0);\n"
+                  "    uint4 any = own[0] | own[step] | own[2 * step] | own[3 * step];\n"
+                  "    if (any.x | any.y | any.z | any.w) own->x = 0;\n}\n";
 
 typedef struct {
     char *start;
@@ -50,16 +55,19 @@ static Range *range_of(const void *address) {
 
 static OpenclPlace locate(const void *address) {
     const Range *range = range_of(address);
-    return range ? (OpenclPlace){range->buffer, (const char *)address - range->start} : (OpenclPlace){0};
+    return range ? (OpenclPlace){range->buffer, (const char *)address - range->start}
+                 : (OpenclPlace){0};
 }
 
 static cl_program build(const char *source, char **log) {
     cl_program program = clCreateProgramWithSource(opencl_shared.context, 1, &source, NULL, NULL);
     size_t length = 0;
-    if (program && clBuildProgram(program, 1, &opencl_shared.device, "-w", NULL, NULL) == CL_SUCCESS)
+    if (program &&
+        clBuildProgram(program, 1, &opencl_shared.device, "-w", NULL, NULL) == CL_SUCCESS)
         return program;
     clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
-    clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, length, *log = g_malloc0(length + 1), NULL);
+    clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, length,
+                          *log = g_malloc0(length + 1), NULL);
     clReleaseProgram(program);
     return NULL;
 }
@@ -89,7 +97,9 @@ static bool open_device(int index, GError **error) {
     g_autofree char *log = NULL;
     Opencl *cl = &opencl_shared;
     cl_device_type type = 0;
-    if ((guint)index >= devices->len || !(cl->context = clCreateContext(NULL, 1, (cl_device_id *)&devices->pdata[index], NULL, NULL, &pending)))
+    if ((guint)index >= devices->len ||
+        !(cl->context = clCreateContext(NULL, 1, (cl_device_id *)&devices->pdata[index], NULL, NULL,
+                                        &pending)))
         return fail(error, "cannot use the device: OpenCL error %d", pending);
     cl->device = devices->pdata[index];
     cl->queue = clCreateCommandQueue(cl->context, cl->device, 0, &pending);
@@ -108,12 +118,14 @@ static bool open_device(int index, GError **error) {
         return fail(error, "the device's compiler does not work: %s", log);
     checksum_kernel = clCreateKernel(program, "checksum", NULL);
     read_kernel = clCreateKernel(program, "read_zeros", NULL);
-    sums_buffer = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, checksum_threads * sizeof(cl_ulong), NULL, NULL);
+    sums_buffer = clCreateBuffer(cl->context, CL_MEM_READ_WRITE,
+                                 checksum_threads * sizeof(cl_ulong), NULL, NULL);
     return finish(error);
 }
 
 static void settle(int threads) {
-    omp_set_num_threads(on_cpu ? 1 : usable_processors()); /* or they would spin beside the device's */
+    omp_set_num_threads(on_cpu ? 1
+                               : usable_processors()); /* or they would spin beside the device's */
 }
 
 static double cache_bytes(void) {
@@ -127,7 +139,8 @@ static size_t available(void) {
 static void fill(void *to, int byte, size_t bytes) {
     OpenclPlace place = locate(to);
     if (bytes)
-        note(clEnqueueFillBuffer(opencl_shared.queue, place.buffer, &(cl_uint){byte * 0x01010101U}, bytes % 4 ? 1 : 4, place.offset, bytes, 0, NULL, NULL));
+        note(clEnqueueFillBuffer(opencl_shared.queue, place.buffer, &(cl_uint){byte * 0x01010101U},
+                                 bytes % 4 ? 1 : 4, place.offset, bytes, 0, NULL, NULL));
 }
 
 static void *allocate(size_t bytes, GError **error) {
@@ -135,16 +148,23 @@ static void *allocate(size_t bytes, GError **error) {
     OPENCL_INFO(opencl_shared.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
     if (on_cpu && !memory_suffices(bytes, error))
         return NULL;
-    Range range = {NULL, bytes, bytes <= available() ? clCreateBuffer(opencl_shared.context, CL_MEM_READ_WRITE, bytes, NULL, NULL) : NULL};
+    Range range = {NULL, bytes,
+                   bytes <= available()
+                       ? clCreateBuffer(opencl_shared.context, CL_MEM_READ_WRITE, bytes, NULL, NULL)
+                       : NULL};
     if (!range.buffer) {
-        error_set(error, ERROR_MEMORY, "needs %s more of the device's memory, and a buffer there may now have %s",
-                  text_bytes((double)bytes).text, text_bytes((double)MIN(available(), largest)).text);
+        error_set(error, ERROR_MEMORY,
+                  "needs %s more of the device's memory, and a buffer there may now have %s",
+                  text_bytes((double)bytes).text,
+                  text_bytes((double)MIN(available(), largest)).text);
         return NULL;
     }
-    range.start = mmap(NULL, bytes + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    range.start =
+        mmap(NULL, bytes + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (range.start == MAP_FAILED) {
         clReleaseMemObject(range.buffer);
-        error_set(error, ERROR_MEMORY, "needs %s more of address space", text_bytes((double)bytes).text);
+        error_set(error, ERROR_MEMORY, "needs %s more of address space",
+                  text_bytes((double)bytes).text);
         return NULL;
     }
     allocated += bytes;
@@ -164,9 +184,13 @@ static void copy(void *to, const void *from, size_t bytes) {
     OpenclPlace target = locate(to), source = locate(from);
     cl_command_queue queue = opencl_shared.queue;
     if (bytes)
-        note(!source.buffer   ? clEnqueueWriteBuffer(queue, target.buffer, true, target.offset, bytes, from, 0, NULL, NULL)
-             : !target.buffer ? clEnqueueReadBuffer(queue, source.buffer, true, source.offset, bytes, to, 0, NULL, NULL)
-                              : clEnqueueCopyBuffer(queue, source.buffer, target.buffer, source.offset, target.offset, bytes, 0, NULL, NULL));
+        note(!source.buffer ? clEnqueueWriteBuffer(queue, target.buffer, true, target.offset, bytes,
+                                                   from, 0, NULL, NULL)
+             : !target.buffer
+                 ? clEnqueueReadBuffer(queue, source.buffer, true, source.offset, bytes, to, 0,
+                                       NULL, NULL)
+                 : clEnqueueCopyBuffer(queue, source.buffer, target.buffer, source.offset,
+                                       target.offset, bytes, 0, NULL, NULL));
 }
 
 static uint64_t checksum_on_device(Span span) {
@@ -178,8 +202,10 @@ static uint64_t checksum_on_device(Span span) {
     clSetKernelArg(checksum_kernel, 2, sizeof(cl_ulong), &(cl_ulong){span.bytes / 4});
     clSetKernelArg(checksum_kernel, 3, sizeof(cl_mem), (void *)&sums_buffer);
     clSetKernelArg(checksum_kernel, 4, sizeof on_cpu, &on_cpu);
-    note(clEnqueueNDRangeKernel(opencl_shared.queue, checksum_kernel, 1, NULL, &checksum_threads, on_cpu ? &(size_t){1} : NULL, 0, NULL, NULL));
-    note(clEnqueueReadBuffer(opencl_shared.queue, sums_buffer, true, 0, checksum_threads * sizeof *sums, sums, 0, NULL, NULL));
+    note(clEnqueueNDRangeKernel(opencl_shared.queue, checksum_kernel, 1, NULL, &checksum_threads,
+                                on_cpu ? &(size_t){1} : NULL, 0, NULL, NULL));
+    note(clEnqueueReadBuffer(opencl_shared.queue, sums_buffer, true, 0,
+                             checksum_threads * sizeof *sums, sums, 0, NULL, NULL));
     for (size_t i = 0; i < checksum_threads; i++)
         sum += sums[i];
     return sum;
@@ -206,7 +232,8 @@ static void read_zeros(void *zeros, size_t bytes) {
     OpenclPlace place = locate(zeros);
     size_t group = opencl_shared.largest_group >= 256 ? 256 : 1;
     clSetKernelArg(read_kernel, 0, sizeof(cl_mem), (void *)&place.buffer);
-    note(clEnqueueNDRangeKernel(opencl_shared.queue, read_kernel, 1, NULL, &(size_t){bytes / 64}, &group, 0, NULL, NULL));
+    note(clEnqueueNDRangeKernel(opencl_shared.queue, read_kernel, 1, NULL, &(size_t){bytes / 64},
+                                &group, 0, NULL, NULL));
 }
 
 static void evict(void) {

@@ -8,4 +8,5 @@ GPtrArray *opencl_devices(void);
 
 json_t *opencl_describe(cl_device_id device);
 
-#define OPENCL_INFO(device, what, variable) clGetDeviceInfo(device, what, sizeof(variable), &(variable), NULL)
+#define OPENCL_INFO(device, what, variable) \
+    clGetDeviceInfo(device, what, sizeof(variable), &(variable), NULL)

@@ -1,7 +1,7 @@
 /* What the OpenCL backend shares with the kernels that run on it.
  *
- * The core counts in addresses, and OpenCL in buffers. So each buffer gets a range of host addresses
- * that nothing else has and nobody may touch, and `locate` leads back from one. */
+ * The core counts in addresses, and OpenCL in buffers. So each buffer gets a range of host
+ * addresses that nothing else has and nobody may touch, and `locate` leads back from one. */
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 120

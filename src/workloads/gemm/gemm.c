@@ -4,8 +4,13 @@
 
 enum { LARGEST_SIDE = 1 << 24, MOST_PADDING = 1 << 20 };
 
-#define LOOPS(name, summary) {name, "cpu", "loops", false, summary, NULL}
-#define PACKED(name, set) {name, "cpu", "packed", false, "packed panels and a micro-kernel for " set, TUNABLE("KC", "NC")}
+#define LOOPS(name, summary) \
+    { name, "cpu", "loops", false, summary, NULL }
+#define PACKED(name, set)                                                          \
+    {                                                                              \
+        name, "cpu", "packed", false, "packed panels and a micro-kernel for " set, \
+            TUNABLE("KC", "NC")                                                    \
+    }
 
 static const BuiltIn kernels[] = {
     LOOPS("naive", "three loops, on one thread"),
@@ -19,8 +24,11 @@ static const BuiltIn kernels[] = {
     PACKED("fma", "AVX2 with fused multiply-add"),
     PACKED("avx512", "AVX-512"),
     PACKED("neon", "NEON with fused multiply-add"),
-    {"auto", "cpu", "packed", false, "our fastest: the widest of those, with packing and threads to suit the shape", TUNABLE("KC", "NC")},
-    {"blas", "cpu", "blas", true, "cblas_sgemm or cblas_dgemm, from each of `libraries`", NULL, true},
+    {"auto", "cpu", "packed", false,
+     "our fastest: the widest of those, with packing and threads to suit the shape",
+     TUNABLE("KC", "NC")},
+    {"blas", "cpu", "blas", true, "cblas_sgemm or cblas_dgemm, from each of `libraries`", NULL,
+     true},
     {"naive", "gpu", "naive", false, "a thread for each element of C", NULL},
     {"tiled", "gpu", "tiled", false, "tiles in shared memory and in registers", TUNABLE("TILE")},
     {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16", NULL},
@@ -32,7 +40,8 @@ static bool read_shape(const char *text, Shape *shape, GError **error) {
     g_auto(GStrv) sides = g_regex_split(times, text, 0);
     guint count = g_strv_length(sides);
     if (count != 1 && count != 3)
-        return fail_as(error, ERROR_USAGE, "a size is one number, or three as in \"512x64x1024\" for M, N and K");
+        return fail_as(error, ERROR_USAGE,
+                       "a size is one number, or three as in \"512x64x1024\" for M, N and K");
     return parse_count(sides[0], 1, LARGEST_SIDE, &shape->m, error) &&
            parse_count(sides[count / 2], 1, LARGEST_SIDE, &shape->n, error) &&
            parse_count(sides[count - 1], 1, LARGEST_SIDE, &shape->k, error);
@@ -42,8 +51,9 @@ static char *parse_size(const char *text, GError **error) {
     Shape shape;
     if (!read_shape(text, &shape, error))
         return NULL;
-    return shape.m == shape.n && shape.n == shape.k ? g_strdup_printf("%ld", shape.m)
-                                                    : g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
+    return shape.m == shape.n && shape.n == shape.k
+               ? g_strdup_printf("%ld", shape.m)
+               : g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
 }
 
 /* Of a size in its one spelling. */
@@ -80,7 +90,8 @@ static void *load(const Request *request, json_t *facts, GError **error) {
     return g_memdup2(&shape, sizeof shape);
 }
 
-static const char *const facts[][2] = {{"operations", "Operations"}, {"m", "M"}, {"n", "N"}, {"k", "K"}, {0}};
+static const char *const facts[][2] = {
+    {"operations", "Operations"}, {"m", "M"}, {"n", "N"}, {"k", "K"}, {0}};
 
 const Workload gemm_workload = {
     .name = "gemm",

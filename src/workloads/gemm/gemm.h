@@ -20,5 +20,8 @@ void gemm_save(const Problem *problem, GString *text);
 static inline Cost gemm_cost(Shape shape, const Precision *precision) {
     double m = (double)shape.m, n = (double)shape.n, k = (double)shape.k;
     double bytes = (m * k + k * n + m * n) * (double)precision->bytes;
-    return (Cost){.bytes = bytes, .flops = 2 * m * n * k, .device_memory = bytes, .load_seconds = 2e-9 * bytes};
+    return (Cost){.bytes = bytes,
+                  .flops = 2 * m * n * k,
+                  .device_memory = bytes,
+                  .load_seconds = 2e-9 * bytes};
 }

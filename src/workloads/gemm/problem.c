@@ -31,14 +31,16 @@ typedef struct {
 } Product;
 
 /* A's large entries are in column 0, and B's in row 1, so that no two of them meet. */
-static inline double element(const Product *product, Dataset dataset, int operand, int64_t row, int64_t col) {
+static inline double element(const Product *product, Dataset dataset, int operand, int64_t row,
+                             int64_t col) {
     uint64_t bits = random_at(product->seeds[dataset][operand], row * product->cols[operand] + col);
     if (dataset != DATA_EXACT)
         return precision_round(product->precision, random_value(bits));
     if (operand == A && product->spacing > 1 && (row + col) % product->spacing)
         return 0;
     bool large = product->large > 0 && (operand == A ? col == 0 : row == 1);
-    return copysign(large ? 2 * floor(fabs(random_value(bits)) * product->large / 2) + 1 : 1, random_value(bits));
+    return copysign(large ? 2 * floor(fabs(random_value(bits)) * product->large / 2) + 1 : 1,
+                    random_value(bits));
 }
 
 /* A real weight is 1 or -1. */
@@ -55,12 +57,14 @@ static inline void add_term(Sum *sum, Dataset dataset, double value, Sum factor)
 }
 
 /* Multiplies an operand by `factors`, or for NULL by the weights. */
-static void weigh_rows(const Product *product, Dataset dataset, int operand, const Sum *factors, Sum *sums) {
+static void weigh_rows(const Product *product, Dataset dataset, int operand, const Sum *factors,
+                       Sum *sums) {
 #pragma omp parallel for if (product->rows[operand] * product->cols[operand] > PARALLEL_FROM)
     for (int64_t row = 0; row < product->rows[operand]; row++) {
         Sum sum = {0};
         for (int64_t col = 0; col < product->cols[operand]; col++)
-            add_term(&sum, dataset, element(product, dataset, operand, row, col), factors ? factors[col] : weight(product, dataset, col));
+            add_term(&sum, dataset, element(product, dataset, operand, row, col),
+                     factors ? factors[col] : weight(product, dataset, col));
         sums[row] = sum;
     }
 }
@@ -70,27 +74,39 @@ static void weigh_rows(const Product *product, Dataset dataset, int operand, con
  * operands and the result. The factor leaves room for cores that round toward zero. */
 static double element_bound(const Precision *precision, double k) {
     const double largest_term = 2.25, factor = 8;
-    return factor * largest_term * (precision->tensor ? (k + 1) * 0x1p-23 + sqrt(k) * precision->epsilon : (k + 1) * precision->epsilon);
+    return factor * largest_term *
+           (precision->tensor ? (k + 1) * 0x1p-23 + sqrt(k) * precision->epsilon
+                              : (k + 1) * precision->epsilon);
 }
 
 bool gemm_pose(void *input, const Request *request, Problem *problem, GError **error) {
     const Shape *shape = input;
     const Precision *precision = request->precision;
     Product *product = g_new(Product, 1);
-    *product = (Product){{shape->m, shape->k, shape->m}, {shape->k, shape->n, shape->n},
-                         request_count(request, "padding"), precision,
+    *product = (Product){{shape->m, shape->k, shape->m},
+                         {shape->k, shape->n, shape->n},
+                         request_count(request, "padding"),
+                         precision,
                          .spacing = (int64_t)ceil((double)shape->k * precision->epsilon),
                          .large = precision->tensor ? 0 : 0x1p-4 / precision->epsilon,
                          .bound = element_bound(precision, (double)shape->k)};
     Cost cost = gemm_cost(*shape, precision);
-    *problem = (Problem){.flops = cost.flops, .bytes = cost.bytes, .needs_exact = true, .arithmetic = true, .state = product};
+    *problem = (Problem){.flops = cost.flops,
+                         .bytes = cost.bytes,
+                         .needs_exact = true,
+                         .arithmetic = true,
+                         .state = product};
     double bytes = 0;
     for (int i = A; i <= C; i++) {
-        problem->operands[i] = (Operand){(const char *[]){"A", "B", "C"}[i], i == C ? OPERAND_OUTPUT : OPERAND_INPUT,
-                                         (product->rows[i] * (product->cols[i] + product->padding) * precision->bytes + 3) / 4 * 4};
+        problem->operands[i] = (Operand){
+            (const char *[]){"A", "B", "C"}[i], i == C ? OPERAND_OUTPUT : OPERAND_INPUT,
+            (product->rows[i] * (product->cols[i] + product->padding) * precision->bytes + 3) / 4 *
+                4};
         bytes += (double)problem->operands[i].bytes;
     }
-    auto_pages Sum *inner = memory_suffices((size_t)bytes, error) ? pages_allocate(shape->k * sizeof(Sum), error) : NULL;
+    auto_pages Sum *inner = memory_suffices((size_t)bytes, error)
+                                ? pages_allocate(shape->k * sizeof(Sum), error)
+                                : NULL;
     for (Dataset dataset = 0; dataset < DATASETS; dataset++) {
         for (int i = A; i <= C; i++)
             product->seeds[dataset][i] = random_at(request->seed, 3 * dataset + i);
@@ -119,26 +135,35 @@ void gemm_fill(Problem *problem, Dataset dataset, int operand) {
 #pragma omp parallel for if (product->rows[operand] * ld > PARALLEL_FROM)
     for (int64_t row = 0; row < product->rows[operand]; row++)
         for (int64_t col = 0; col < ld; col++)
-            precision_set(product->precision, problem->operands[operand].host, row * ld + col,
-                          col < product->cols[operand] ? element(product, dataset, operand, row, col) : NAN);
+            precision_set(
+                product->precision, problem->operands[operand].host, row * ld + col,
+                col < product->cols[operand] ? element(product, dataset, operand, row, col) : NAN);
 }
 
 void gemm_arguments(const Problem *problem, void *arguments) {
     const Product *product = problem->state;
-    *(ksweep_gemm *)arguments = (ksweep_gemm){product->rows[C], product->cols[C], product->cols[A],
-        leading(product, A), leading(product, B), leading(product, C),
-        problem->operands[A].device, problem->operands[B].device, problem->operands[C].device};
+    *(ksweep_gemm *)arguments = (ksweep_gemm){product->rows[C],
+                                              product->cols[C],
+                                              product->cols[A],
+                                              leading(product, A),
+                                              leading(product, B),
+                                              leading(product, C),
+                                              problem->operands[A].device,
+                                              problem->operands[B].device,
+                                              problem->operands[C].device};
 }
 
 static double result_at(const Problem *problem, int64_t row, int64_t col) {
     const Product *product = problem->state;
-    return precision_get(product->precision, problem->operands[C].host, row * leading(product, C) + col);
+    return precision_get(product->precision, problem->operands[C].host,
+                         row * leading(product, C) + col);
 }
 
 static double true_element(const Product *product, Dataset dataset, int64_t row, int64_t col) {
     long double sum = 0;
     for (int64_t l = 0; l < product->cols[A]; l++)
-        sum += (long double)element(product, dataset, A, row, l) * element(product, dataset, B, l, col);
+        sum += (long double)element(product, dataset, A, row, l) *
+               element(product, dataset, B, l, col);
     return (double)sum;
 }
 
@@ -149,7 +174,8 @@ static double fraction_of(double difference, double bound) {
 
 static double element_error(const Problem *problem, Dataset dataset, int64_t row, int64_t col) {
     const Product *product = problem->state;
-    return fraction_of(result_at(problem, row, col) - true_element(product, dataset, row, col), dataset == DATA_EXACT ? 0 : product->bound);
+    return fraction_of(result_at(problem, row, col) - true_element(product, dataset, row, col),
+                       dataset == DATA_EXACT ? 0 : product->bound);
 }
 
 /* A small product is checked in full as well. */
@@ -166,21 +192,25 @@ static double row_error(const Problem *problem, Dataset dataset, int64_t row) {
         add_term(&sum, dataset, value, weight(product, dataset, col));
         worst = in_full ? fmax(worst, element_error(problem, dataset, row, col)) : 0;
     }
-    return sum.whole != expected->whole ? INFINITY
-        : fmax(worst, fraction_of((double)(sum.real - expected->real), product->bound * sqrt((double)product->cols[C])));
+    return sum.whole != expected->whole
+               ? INFINITY
+               : fmax(worst, fraction_of((double)(sum.real - expected->real),
+                                         product->bound * sqrt((double)product->cols[C])));
 }
 
 static bool padding_is_intact(const Problem *problem, int64_t row) {
     const Product *product = problem->state;
     size_t bytes = product->precision->bytes;
-    const uint8_t *end = (const uint8_t *)problem->operands[C].host + (row + 1) * leading(product, C) * bytes;
+    const uint8_t *end =
+        (const uint8_t *)problem->operands[C].host + (row + 1) * leading(product, C) * bytes;
     for (const uint8_t *at = end - product->padding * bytes; at < end; at++)
         if (*at != 0xff)
             return false;
     return true;
 }
 
-static bool blame(const Problem *problem, Dataset dataset, int64_t row, int64_t wrong, GError **error) {
+static bool blame(const Problem *problem, Dataset dataset, int64_t row, int64_t wrong,
+                  GError **error) {
     const Product *product = problem->state;
     if (!padding_is_intact(problem, row))
         return fail_as(error, ERROR_WRONG, "it wrote in the padding after row %ld of C", row);
@@ -193,8 +223,12 @@ static bool blame(const Problem *problem, Dataset dataset, int64_t row, int64_t 
     }
     double got = result_at(problem, row, col), right = true_element(product, dataset, row, col);
     int digits = product->precision->epsilon < 1e-10 ? 17 : 9;
-    return fail_as(error, ERROR_WRONG, "C[%ld][%ld] is %.*g%s, not %.*g; %ld of %ld rows are wrong", row, col, digits, isnan(got) ? NAN : got,
-                   isnan(got) ? " (never written?)" : wrong > product->rows[C] / 2 && fabs(got - right) < 0.01 * fabs(right) ? " (a lower precision?)" : "",
+    return fail_as(error, ERROR_WRONG, "C[%ld][%ld] is %.*g%s, not %.*g; %ld of %ld rows are wrong",
+                   row, col, digits, isnan(got) ? NAN : got,
+                   isnan(got) ? " (never written?)"
+                   : wrong > product->rows[C] / 2 && fabs(got - right) < 0.01 * fabs(right)
+                       ? " (a lower precision?)"
+                       : "",
                    digits, right, wrong, product->rows[C]);
 }
 
@@ -215,7 +249,8 @@ bool gemm_check(Problem *problem, Dataset dataset, double *fraction, GError **er
 
 void gemm_save(const Problem *problem, GString *text) {
     const Product *product = problem->state;
-    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%ld %ld\n", product->rows[C], product->cols[C]);
+    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%ld %ld\n",
+                           product->rows[C], product->cols[C]);
     for (int64_t col = 0; col < product->cols[C]; col++)
         for (int64_t row = 0; row < product->rows[C]; row++)
             g_string_append_printf(text, "%.17g\n", result_at(problem, row, col));

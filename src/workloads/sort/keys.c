@@ -57,7 +57,8 @@ static double any_bits(Draw *draw) {
     double key = precision_get(draw->precision, &bits, 0);
     if (isnan(key) || kind == 0)
         return copysign(INFINITY, key);
-    return kind > 2 ? key : copysign(kind == 1 ? 0 : uniform(draw) * draw->precision->smallest, key);
+    return kind > 2 ? key
+                    : copysign(kind == 1 ? 0 : uniform(draw) * draw->precision->smallest, key);
 }
 
 static double sorted(Draw *draw) {
@@ -102,7 +103,8 @@ const Distribution distributions[] = {
     {0},
 };
 
-void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed, int64_t count, void *keys) {
+void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed,
+                   int64_t count, void *keys) {
 #pragma omp parallel for if (count > CHUNK)
     for (int64_t first = 0; first < count; first += CHUNK) {
         Draw draw = {.seed = seed, .index = first, .count = count, .precision = precision};

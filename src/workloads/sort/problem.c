@@ -24,15 +24,23 @@ typedef struct {
 } Sorting;
 
 bool sort_pose(void *input, const Request *request, Problem *problem, GError **error) {
-    const char *const *stage = find_named(sort_stages, "stage", member_text(request->axes, "stage"), NULL);
-    ksweep_sort sort = {request->size, .descending = same(member_text(request->axes, "order"), "descending"),
-                        .stage = (int)(stage - sort_stages), .ways = (int)request_count(request, "ways"), .run_length = request_count(request, "run_length")};
+    const char *const *stage =
+        find_named(sort_stages, "stage", member_text(request->axes, "stage"), NULL);
+    ksweep_sort sort = {
+        request->size, .descending = same(member_text(request->axes, "order"), "descending"),
+        .stage = (int)(stage - sort_stages), .ways = (int)request_count(request, "ways"),
+        .run_length = request_count(request, "run_length")};
     Sorting *sorting = g_new(Sorting, 1);
-    *sorting = (Sorting){sort, sort.stage == KSWEEP_SORT_WHOLE ? sort.count : sort.run_length * MAX(sort.ways, 1),
-                         find_named(distributions, "distribution", request->id, NULL), request->precision, request->seed};
+    *sorting = (Sorting){
+        sort, sort.stage == KSWEEP_SORT_WHOLE ? sort.count : sort.run_length * MAX(sort.ways, 1),
+        find_named(distributions, "distribution", request->id, NULL), request->precision,
+        request->seed};
     size_t bytes = sort.count * request->precision->bytes;
-    *problem = (Problem){.operands = {[IN] = {"in", OPERAND_INPUT, bytes}, [OUT] = {"out", OPERAND_OUTPUT, bytes}},
-                         .flops = NAN, .bytes = 2.0 * (double)bytes, .state = sorting};
+    *problem = (Problem){
+        .operands = {[IN] = {"in", OPERAND_INPUT, bytes}, [OUT] = {"out", OPERAND_OUTPUT, bytes}},
+        .flops = NAN,
+        .bytes = 2.0 * (double)bytes,
+        .state = sorting};
     return true;
 }
 
@@ -46,8 +54,11 @@ static uint64_t hash_keys(const Sorting *sorting, const void *keys) {
 #pragma omp parallel for reduction(+ : sum) if (count > PIECE)
     for (int64_t first = 0; first < count; first += PIECE)
         for (int64_t i = first, run = first / length; i < MIN(first + PIECE, count); run++)
-            for (uint64_t salt = random_at(sorting->seed, run); i < MIN(MIN(first + PIECE, count), (run + 1) * length); i++)
-                sum += random_at(salt, sorting->precision->bytes == sizeof(float) ? ((const uint32_t *)keys)[i] : ((const uint64_t *)keys)[i]);
+            for (uint64_t salt = random_at(sorting->seed, run);
+                 i < MIN(MIN(first + PIECE, count), (run + 1) * length); i++)
+                sum += random_at(salt, sorting->precision->bytes == sizeof(float)
+                                           ? ((const uint32_t *)keys)[i]
+                                           : ((const uint64_t *)keys)[i]);
     return sum;
 }
 
@@ -62,11 +73,13 @@ void sort_fill(Problem *problem, Dataset dataset, int operand) {
     const ksweep_sort *sort = &sorting->sort;
     char *keys = problem->operands[IN].host;
     size_t bytes = sorting->precision->bytes;
-    keys_generate(sorting->distribution, sorting->precision, random_at(sorting->seed, dataset), sort->count, keys);
+    keys_generate(sorting->distribution, sorting->precision, random_at(sorting->seed, dataset),
+                  sort->count, keys);
     if (sort->stage == KSWEEP_SORT_PASS) {
 #pragma omp parallel for if (sort->count > PIECE)
         for (int64_t first = 0; first < sort->count; first += sort->run_length)
-            qsort_r(keys + first * bytes, MIN(sort->run_length, sort->count - first), bytes, compare_keys, sorting);
+            qsort_r(keys + first * bytes, MIN(sort->run_length, sort->count - first), bytes,
+                    compare_keys, sorting);
     }
     sorting->hashes[dataset] = hash_keys(sorting, keys);
 }
@@ -85,21 +98,25 @@ bool sort_check(Problem *problem, Dataset dataset, double *fraction, GError **er
 #pragma omp parallel for reduction(min : first) if (sorting->sort.count > PIECE)
     for (int64_t i = 0; i < sorting->sort.count; i++) {
         double key = sign * precision_get(sorting->precision, out, i);
-        if (isnan(key) || (i && key < sign * precision_get(sorting->precision, out, i - 1) && i % sorting->output_run))
+        if (isnan(key) || (i && key < sign * precision_get(sorting->precision, out, i - 1) &&
+                           i % sorting->output_run))
             first = MIN(first, i);
     }
     *fraction = 0;
     if (first == INT64_MAX)
         return hash_keys(sorting, out) == sorting->hashes[dataset] ||
-               fail_as(error, ERROR_WRONG, "the output is in order, but its keys are not the input's, bit for bit");
+               fail_as(error, ERROR_WRONG,
+                       "the output is in order, but its keys are not the input's, bit for bit");
     double key = precision_get(sorting->precision, out, first);
     if (isnan(key))
         return fail_as(error, ERROR_WRONG, "out[%ld] is nan (never written?)", first);
-    return fail_as(error, ERROR_WRONG, "out[%ld] is %.17g, and is out of order after %.17g", first, key, precision_get(sorting->precision, out, first - 1));
+    return fail_as(error, ERROR_WRONG, "out[%ld] is %.17g, and is out of order after %.17g", first,
+                   key, precision_get(sorting->precision, out, first - 1));
 }
 
 void sort_save(const Problem *problem, GString *text) {
     const Sorting *sorting = problem->state;
     for (int64_t i = 0; i < sorting->sort.count; i++)
-        g_string_append_printf(text, "%.17g\n", precision_get(sorting->precision, problem->operands[OUT].host, i));
+        g_string_append_printf(text, "%.17g\n",
+                               precision_get(sorting->precision, problem->operands[OUT].host, i));
 }

@@ -8,9 +8,12 @@ enum { AXIS_STAGE = CORE_AXES + 1 };
 
 static const BuiltIn kernels[] = {
     {"qsort", "cpu", "qsort", true, "a copy, then the C library's qsort", NULL},
-    {"merge", "cpu", "merge", false, "merge sort, with each pass shared evenly among threads", NULL},
-    {"merge", "gpu", "ours", false, "tiles sorted on chip, then multi-way merge passes", TUNABLE("TILE", "PASS", "WAYS")},
-    {"auto", "gpu", "ours", false, "our fastest for the size: ranking, that, or a radix sort", TUNABLE("METHOD")},
+    {"merge", "cpu", "merge", false, "merge sort, with each pass shared evenly among threads",
+     NULL},
+    {"merge", "gpu", "ours", false, "tiles sorted on chip, then multi-way merge passes",
+     TUNABLE("TILE", "PASS", "WAYS")},
+    {"auto", "gpu", "ours", false, "our fastest for the size: ranking, that, or a radix sort",
+     TUNABLE("METHOD")},
     {"cub-merge", "gpu", "cub", true, "CUB's DeviceMergeSort::SortKeysCopy", NULL},
     {"cub-radix", "gpu", "cub", true, "CUB's DeviceRadixSort::SortKeys", NULL},
     {0},
@@ -42,13 +45,16 @@ static bool is_pass(const char *const *values) {
 
 static const Axis axes[] = {
     {"orders", "order", "\"ascending\", \"descending\"", "ascending", parse_order},
-    {"stages", "stage", "\"whole\", or one stage of `merge`: \"tiles\" or \"pass\"", "whole", parse_stage},
-    {"run_lengths", "run_length", "of the tiles, or of the runs that a pass merges", "4096", parse_run_length, is_one_stage},
+    {"stages", "stage", "\"whole\", or one stage of `merge`: \"tiles\" or \"pass\"", "whole",
+     parse_stage},
+    {"run_lengths", "run_length", "of the tiles, or of the runs that a pass merges", "4096",
+     parse_run_length, is_one_stage},
     {"ways", "ways", "runs that a pass merges into one, from 2 to 8", "2", parse_ways, is_pass},
     {0},
 };
 
-static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error) {
+static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs,
+                        GError **error) {
     const char *name = json_is_string(value) ? json_string_value(value) : "{}";
     guint before = inputs->len;
     for (const Distribution *distribution = distributions; distribution->name; distribution++)
@@ -66,7 +72,10 @@ static void list_inputs(GString *text) {
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
     enum { TYPICAL_PASSES = 8 };
     double bytes = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes;
-    return (Cost){.bytes = 2 * bytes * (is_one_stage(values) ? 1 : TYPICAL_PASSES), .device_memory = 2 * bytes, .kernel_memory = bytes, .load_seconds = 1e-9 * bytes};
+    return (Cost){.bytes = 2 * bytes * (is_one_stage(values) ? 1 : TYPICAL_PASSES),
+                  .device_memory = 2 * bytes,
+                  .kernel_memory = bytes,
+                  .load_seconds = 1e-9 * bytes};
 }
 
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {

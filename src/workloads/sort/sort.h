@@ -15,7 +15,8 @@ typedef struct {
 extern const Distribution distributions[]; /* ends at a NULL name */
 
 /* The same for any number of threads. */
-void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed, int64_t count, void *keys);
+void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed,
+                   int64_t count, void *keys);
 
 /* problem.c */
 extern const char *const sort_stages[]; /* by their number in <ksweep/sort.h>; ends at NULL */

@@ -18,7 +18,8 @@ static bool is_one(Factor factor) {
 /* Multiplies by a node that is a number. No call can scale a device's scalar first. */
 static bool scale(const Expression *e, const Node *node, Factor *factor) {
     if (node->op == OP_NEGATE)
-        return factor->scalar < 0 && (factor->value = -factor->value, scale(e, &e->nodes[node->left], factor));
+        return factor->scalar < 0 &&
+               (factor->value = -factor->value, scale(e, &e->nodes[node->left], factor));
     if (node->op == OP_SCALAR && e->on_device[node->left])
         return is_one(*factor) && (factor->scalar = node->left) >= 0;
     factor->value *= node->op == OP_SCALAR ? e->values[node->left] : node->value;
@@ -31,7 +32,8 @@ static bool add_terms(const Expression *e, const Node *node, double sign, Linear
     if (node->op == OP_NEGATE)
         return add_terms(e, &e->nodes[node->left], -sign, linear);
     if (node->op == OP_ADD || node->op == OP_SUBTRACT)
-        return add_terms(e, &e->nodes[node->left], sign, linear) && add_terms(e, &e->nodes[node->right], node->op == OP_ADD ? sign : -sign, linear);
+        return add_terms(e, &e->nodes[node->left], sign, linear) &&
+               add_terms(e, &e->nodes[node->right], node->op == OP_ADD ? sign : -sign, linear);
     if (node->op == OP_MULTIPLY) {
         bool vector_first = e->nodes[node->left].op == OP_VECTOR;
         if (!scale(e, &e->nodes[vector_first ? node->right : node->left], &factor))
@@ -55,13 +57,15 @@ static Chain chain_linear(const Expression *e, Linear linear, unsigned has) {
     __typeof__(*linear.terms) *terms = linear.terms, first = terms[0];
     int lead = 0, done = 1;
     for (int i = 0; i < linear.count; i++)
-        lead = (e->updated >= 0 ? terms[i].vector == e->updated : is_one(terms[i].factor)) ? i : lead;
+        lead =
+            (e->updated >= 0 ? terms[i].vector == e->updated : is_one(terms[i].factor)) ? i : lead;
     terms[0] = terms[lead];
     terms[lead] = first;
     Chain chain = {0};
     bool in_place = e->updated >= 0, scaled = !is_one(terms[0].factor), more = linear.count > 1;
-    if (has & 1 << CALL_GEAM && (more || (scaled && !in_place))) {
-        add_call(&chain, CALL_GEAM, terms[0].factor, terms[0].vector, more ? terms[1].factor : (Factor){0, -1}, terms[more].vector);
+    if (has & 1 << CALL_GEAM && (more || scaled || !in_place)) {
+        add_call(&chain, CALL_GEAM, terms[0].factor, terms[0].vector,
+                 more ? terms[1].factor : (Factor){0, -1}, terms[more].vector);
         done += more;
     } else if (!in_place && scaled && has & 1 << CALL_AXPBY)
         add_call(&chain, CALL_AXPBY, terms[0].factor, terms[0].vector, (Factor){0, -1}, 0);
@@ -80,11 +84,14 @@ static Chain chain_linear(const Expression *e, Linear linear, unsigned has) {
 
 static Chain chain_of_one(CallKind kind, const Node *x, const Node *y, unsigned has) {
     bool optional = kind == CALL_PRODUCT || kind >= CALL_SUM;
-    return (Chain){x->op == OP_VECTOR && y->op == OP_VECTOR && (!optional || has & 1 << kind), {{kind, ONE, ONE, x->left, y->left}}};
+    return (Chain){x->op == OP_VECTOR && y->op == OP_VECTOR && (!optional || has & 1 << kind),
+                   {{kind, ONE, ONE, x->left, y->left}}};
 }
 
 Chain chain_for(const Expression *e, unsigned has) {
-    const Node *root = &e->nodes[e->count - 1], *left = &e->nodes[operators[root->op].operands ? root->left : 0], *right = &e->nodes[root->right];
+    const Node *root = &e->nodes[e->count - 1],
+               *left = &e->nodes[operators[root->op].operands ? root->left : 0],
+               *right = &e->nodes[root->right];
     Linear linear = {0};
     for (int s = 0; s < e->scalar_count; s++)
         if (e->on_device[s] && !(has & HAS_DEVICE_SCALARS))
@@ -94,7 +101,10 @@ Chain chain_for(const Expression *e, unsigned has) {
     if (root->op == OP_MULTIPLY && e->updated < 0 && e->reduction <= REDUCE_DOT)
         return chain_of_one(e->reduction ? CALL_DOT : CALL_PRODUCT, left, right, has);
     if (root->op == OP_ABS && (e->reduction == REDUCE_SUM || finds_index(e->reduction)))
-        return chain_of_one(e->reduction == REDUCE_SUM ? CALL_ASUM : e->reduction == REDUCE_ARGMAX ? CALL_IAMAX : CALL_IAMIN, left, left, has);
+        return chain_of_one(e->reduction == REDUCE_SUM      ? CALL_ASUM
+                            : e->reduction == REDUCE_ARGMAX ? CALL_IAMAX
+                                                            : CALL_IAMIN,
+                            left, left, has);
     if (e->reduction == REDUCE_SUM || e->reduction == REDUCE_NORM)
         return chain_of_one(e->reduction == REDUCE_SUM ? CALL_SUM : CALL_NRM2, root, root, has);
     return (Chain){0};

@@ -11,13 +11,19 @@ typedef enum {
     CALL_AXPBY,   /* z = a x + b z */
     CALL_GEAM,    /* z = a x + b y */
     CALL_PRODUCT, /* z = x y, element by element */
-    CALL_DOT, CALL_NRM2, CALL_ASUM, CALL_SUM, CALL_IAMAX, CALL_IAMIN,
+    CALL_DOT,
+    CALL_NRM2,
+    CALL_ASUM,
+    CALL_SUM,
+    CALL_IAMAX,
+    CALL_IAMIN,
 } CallKind;
 
 /* What each library has, beyond the calls that all do. */
 enum {
     HAS_DEVICE_SCALARS = 1 << 20,
-    CUBLAS_HAS = 1 << CALL_GEAM | 1 << CALL_PRODUCT | 1 << CALL_IAMAX | 1 << CALL_IAMIN | HAS_DEVICE_SCALARS,
+    CUBLAS_HAS =
+        1 << CALL_GEAM | 1 << CALL_PRODUCT | 1 << CALL_IAMAX | 1 << CALL_IAMIN | HAS_DEVICE_SCALARS,
     CLBLAST_HAS = 1 << CALL_SUM, /* up to 1.5, its iamax counts from the buffer's start */
     CBLAS_HAS = 1 << CALL_IAMAX | HAS_DEVICE_SCALARS,
 };

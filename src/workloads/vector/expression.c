@@ -6,22 +6,48 @@
 #include <math.h>
 
 const Operator operators[OPS] = {
-    {"", 0}, {"", 0}, {"", 0},
-    {"-", 1}, {"+", 2, 2}, {"-", 2, 2}, {"*", 2, 3}, {"/", 2, 3, 3},
-    {"==", 2, 1}, {"!=", 2, 1}, {"<=", 2, 1}, {">=", 2, 1}, {"<", 2, 1}, {">", 2, 1},
-    {"abs", 1, 0, 0, fabsl}, {"exp", 1, 0, 4, expl}, {"log", 1, 0, 4, logl}, {"log10", 1, 0, 4, log10l},
-    {"sqrt", 1, 0, 3, sqrtl}, {"pow", 2, 0, 16}, {"ceil", 1, 0, 0, ceill}, {"floor", 1, 0, 0, floorl},
-    {"sin", 1, 0, 4, sinl}, {"cos", 1, 0, 4, cosl}, {"tan", 1, 0, 5, tanl},
-    {"asin", 1, 0, 4, asinl}, {"acos", 1, 0, 4, acosl}, {"atan", 1, 0, 5, atanl},
-    {"sinh", 1, 0, 4, sinhl}, {"cosh", 1, 0, 4, coshl}, {"tanh", 1, 0, 5, tanhl},
-    {"min", 2}, {"max", 2},
+    {"", 0},
+    {"", 0},
+    {"", 0},
+    {"-", 1},
+    {"+", 2, 2},
+    {"-", 2, 2},
+    {"*", 2, 3},
+    {"/", 2, 3, 3},
+    {"==", 2, 1},
+    {"!=", 2, 1},
+    {"<=", 2, 1},
+    {">=", 2, 1},
+    {"<", 2, 1},
+    {">", 2, 1},
+    {"abs", 1, 0, 0, fabsl},
+    {"exp", 1, 0, 4, expl},
+    {"log", 1, 0, 4, logl},
+    {"log10", 1, 0, 4, log10l},
+    {"sqrt", 1, 0, 3, sqrtl},
+    {"pow", 2, 0, 16},
+    {"ceil", 1, 0, 0, ceill},
+    {"floor", 1, 0, 0, floorl},
+    {"sin", 1, 0, 4, sinl},
+    {"cos", 1, 0, 4, cosl},
+    {"tan", 1, 0, 5, tanl},
+    {"asin", 1, 0, 4, asinl},
+    {"acos", 1, 0, 4, acosl},
+    {"atan", 1, 0, 5, atanl},
+    {"sinh", 1, 0, 4, sinhl},
+    {"cosh", 1, 0, 4, coshl},
+    {"tanh", 1, 0, 5, tanhl},
+    {"min", 2},
+    {"max", 2},
 };
 
-static const char *const reductions[REDUCTIONS] = {"", "sum", "dot", "norm", "min", "max", "argmin", "argmax"};
+static const char *const reductions[REDUCTIONS] = {"",    "sum", "dot",    "norm",
+                                                   "min", "max", "argmin", "argmax"};
 
-const Shorthand shorthands[] = {
-    {"fill", "y = a"}, {"copy", "y = x"}, {"scal", "x = a*x"}, {"axpy", "y = a*x + y"},
-    {"add", "z = x + y"}, {"triad", "z = x + a*y"}, {"dot", "r = dot(x, y)"}, {0}};
+const Shorthand shorthands[] = {{"fill", "y = a"},        {"copy", "y = x"},
+                                {"scal", "x = a*x"},      {"axpy", "y = a*x + y"},
+                                {"add", "z = x + y"},     {"triad", "z = x + a*y"},
+                                {"dot", "r = dot(x, y)"}, {0}};
 
 typedef struct {
     Expression *e;
@@ -35,15 +61,18 @@ typedef struct {
 /* These return a node, or -1 after an error. */
 static int parse_level(Parser *parser, int level);
 
-G_GNUC_PRINTF(3, 4) static int refuse(const Parser *parser, const char *at, const char *format, ...) {
+G_GNUC_PRINTF(3, 4)
+static int refuse(const Parser *parser, const char *at, const char *format, ...) {
     enum { SHOWN = 40 };
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     int column = (int)(at - parser->e->text), before = MIN(column, SHOWN);
-    g_autofree char *part = g_strdelimit(g_utf8_make_valid(at - before, before + (gssize)MIN(strlen(at), SHOWN)), "\t\r\n", ' ');
-    error_set(parser->error, ERROR_USAGE, "column %d: %s\n    %s\n    %*s^", column + 1, cause, part, before, "");
+    g_autofree char *part = g_strdelimit(
+        g_utf8_make_valid(at - before, before + (gssize)MIN(strlen(at), SHOWN)), "\t\r\n", ' ');
+    error_set(parser->error, ERROR_USAGE, "column %d: %s\n    %s\n    %*s^", column + 1, cause,
+              part, before, "");
     return -1;
 }
 
@@ -60,10 +89,13 @@ static bool accept(Parser *parser, const char *token) {
 static int expected(Parser *parser, const char *what) {
     const char *at = skip_space(parser);
     return refuse(parser, at, "expected %s%s", what,
-                  *at == '^' || (*at == '*' && at > parser->e->text && at[-1] == '*') ? "; for a power, write pow(x, y)"
+                  *at == '^' || (*at == '*' && at > parser->e->text && at[-1] == '*')
+                      ? "; for a power, write pow(x, y)"
                   : *at & 0x80 ? "; this character is not ASCII, so type it again"
                   : *at == '[' ? "; vectors take no index"
-                  : (name_length(at) || g_ascii_isdigit(*at) || *at == '(') && *what != 'a' ? "; is a * missing?" : "");
+                  : (name_length(at) || g_ascii_isdigit(*at) || *at == '(') && *what != 'a'
+                      ? "; is a * missing?"
+                      : "");
 }
 
 size_t name_length(const char *text) {
@@ -83,7 +115,8 @@ static int add_node(Parser *parser, Node node) {
     if (node.left < 0 || node.right < 0)
         return -1;
     if (parser->e->count == MOST_NODES)
-        return refuse(parser, parser->at, "an expression has at most %d operands and operations", MOST_NODES);
+        return refuse(parser, parser->at, "an expression has at most %d operands and operations",
+                      MOST_NODES);
     parser->e->nodes[parser->e->count] = node;
     return parser->e->count++;
 }
@@ -98,7 +131,10 @@ static bool is_listed(const Parser *parser, const char *option, const char *name
 
 static bool is_scalar(const Parser *parser, const char *name) {
     bool usual = g_strv_contains((const char *const[]){"a", "b", "c", "alpha", "beta", NULL}, name);
-    return parser->usual_names ? usual : !is_listed(parser, "vectors", name) && (usual || is_listed(parser, "scalars", name) || is_listed(parser, "device_scalars", name));
+    return parser->usual_names ? usual
+                               : !is_listed(parser, "vectors", name) &&
+                                     (usual || is_listed(parser, "scalars", name) ||
+                                      is_listed(parser, "device_scalars", name));
 }
 
 static int find_name(Name *names, int count, const char *name) {
@@ -113,15 +149,19 @@ static int add_operand(Parser *parser, const char *at, const char *name) {
     Expression *e = parser->e;
     bool scalar = is_scalar(parser, name);
     Name *names = scalar ? e->scalars : e->vectors;
-    int *count = scalar ? &e->scalar_count : &e->vector_count, index = find_name(names, *count, name);
+    int *count = scalar ? &e->scalar_count : &e->vector_count,
+        index = find_name(names, *count, name);
     int most = scalar ? KSWEEP_MOST_SCALARS : (int)KSWEEP_MOST_VECTORS;
     if (index == most)
-        return refuse(parser, at, "an expression has at most %d %s", most, scalar ? "scalars" : "vectors");
+        return refuse(parser, at, "an expression has at most %d %s", most,
+                      scalar ? "scalars" : "vectors");
     g_strlcpy(names[index], name, sizeof(Name));
     *count = MAX(*count, index + 1);
     if (scalar) {
         const char *given = member_text(json_object_get(parser->options, "scalars"), name);
-        e->values[index] = *given ? g_ascii_strtod(given, NULL) : (const double[]){0.75, 0.375, 0.625, 0.875}[index % 4] / (1 << index / 4);
+        e->values[index] =
+            *given ? g_ascii_strtod(given, NULL)
+                   : (const double[]){0.75, 0.375, 0.625, 0.875}[index % 4] / (1 << index / 4);
         e->on_device[index] = is_listed(parser, "device_scalars", name);
     }
     return add_node(parser, (Node){scalar ? OP_SCALAR : OP_VECTOR, index});
@@ -177,7 +217,8 @@ static int parse_literal(Parser *parser) {
     if (end == at)
         return expected(parser, "a number, a name or (");
     parser->at = end + (*end == 'f' && name_length(end) == 1);
-    return isfinite(value) ? add_node(parser, (Node){OP_LITERAL, .value = value}) : refuse(parser, at, "this number is too large");
+    return isfinite(value) ? add_node(parser, (Node){OP_LITERAL, .value = value})
+                           : refuse(parser, at, "this number is too large");
 }
 
 static int parse_operand(Parser *parser) {
@@ -193,13 +234,16 @@ static int parse_operand(Parser *parser) {
     }
     if (!take_name(parser, name))
         return -1;
-    return !*name ? parse_literal(parser) : accept(parser, "(") ? parse_call(parser, at, name) : add_operand(parser, at, name);
+    return !*name                ? parse_literal(parser)
+           : accept(parser, "(") ? parse_call(parser, at, name)
+                                 : add_operand(parser, at, name);
 }
 
 /* Takes operators of this level and above. */
 static int parse_level(Parser *parser, int level) {
     if (++parser->depth > DEEPEST_EXPRESSION)
-        return refuse(parser, parser->at, "an expression is nested at most %d deep", DEEPEST_EXPRESSION);
+        return refuse(parser, parser->at, "an expression is nested at most %d deep",
+                      DEEPEST_EXPRESSION);
     int left = parse_operand(parser);
     for (Op op = OP_ADD; left >= 0 && op <= OP_GREATER; op++)
         if (operators[op].level >= level && accept(parser, operators[op].name)) {
@@ -215,11 +259,16 @@ static int check_output(Parser *parser) {
     e->updated = find_name(e->vectors, e->vector_count, e->output);
     e->updated = e->updated < e->vector_count ? e->updated : -1;
     if (!e->reduction && !*e->output)
-        return refuse(parser, e->text, "it needs an output, as in z = x + y, or to be one of fill, copy, scal, axpy, add, triad and dot");
+        return refuse(parser, e->text,
+                      "it needs an output, as in z = x + y, or to be one of fill, copy, scal, "
+                      "axpy, add, triad and dot");
     if (!e->reduction && is_scalar(parser, e->output))
-        return refuse(parser, e->text, "%s is a scalar; to make it a vector, write vectors = [\"%s\"]", e->output, e->output);
+        return refuse(parser, e->text,
+                      "%s is a scalar; to make it a vector, write vectors = [\"%s\"]", e->output,
+                      e->output);
     if (e->reduction && e->updated >= 0)
-        return refuse(parser, e->text, "%s is a vector here, and a reduction gives one number", e->output);
+        return refuse(parser, e->text, "%s is a vector here, and a reduction gives one number",
+                      e->output);
     if (!*e->output)
         g_strlcpy(e->output, "result", sizeof e->output);
     return 0;
@@ -230,7 +279,8 @@ bool expression_parse(const char *text, const json_t *options, Expression *e, GE
     *e = (Expression){shorthand ? shorthand->text : text};
     Parser parser = {e, e->text, options, shorthand != NULL, 0, error};
     if (strlen(text) > LONGEST_EXPRESSION)
-        return fail_as(error, ERROR_USAGE, "an expression has at most %d characters", LONGEST_EXPRESSION);
+        return fail_as(error, ERROR_USAGE, "an expression has at most %d characters",
+                       LONGEST_EXPRESSION);
     if (!take_name(&parser, e->output))
         return false;
     if (*skip_space(&parser) && strchr("+-*/", *parser.at) && parser.at[1] == '=')
@@ -242,5 +292,6 @@ bool expression_parse(const char *text, const json_t *options, Expression *e, GE
     if (parse_level(&parser, 1) < 0)
         return false;
     accept(&parser, ";");
-    return (*skip_space(&parser) ? expected(&parser, "the end, or an operator") : check_output(&parser)) >= 0;
+    return (*skip_space(&parser) ? expected(&parser, "the end, or an operator")
+                                 : check_output(&parser)) >= 0;
 }

@@ -8,11 +8,39 @@
 enum { LONGEST_EXPRESSION = 2000, DEEPEST_EXPRESSION = 32, MOST_NODES = 256, LONGEST_NAME = 31 };
 
 typedef enum {
-    OP_VECTOR, OP_SCALAR, OP_LITERAL,
-    OP_NEGATE, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_DIVIDE,
-    OP_EQUAL, OP_UNEQUAL, OP_LESS_EQUAL, OP_GREATER_EQUAL, OP_LESS, OP_GREATER,
-    OP_ABS, OP_EXP, OP_LOG, OP_LOG10, OP_SQRT, OP_POW, OP_CEIL, OP_FLOOR,
-    OP_SIN, OP_COS, OP_TAN, OP_ASIN, OP_ACOS, OP_ATAN, OP_SINH, OP_COSH, OP_TANH, OP_MIN, OP_MAX,
+    OP_VECTOR,
+    OP_SCALAR,
+    OP_LITERAL,
+    OP_NEGATE,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_EQUAL,
+    OP_UNEQUAL,
+    OP_LESS_EQUAL,
+    OP_GREATER_EQUAL,
+    OP_LESS,
+    OP_GREATER,
+    OP_ABS,
+    OP_EXP,
+    OP_LOG,
+    OP_LOG10,
+    OP_SQRT,
+    OP_POW,
+    OP_CEIL,
+    OP_FLOOR,
+    OP_SIN,
+    OP_COS,
+    OP_TAN,
+    OP_ASIN,
+    OP_ACOS,
+    OP_ATAN,
+    OP_SINH,
+    OP_COSH,
+    OP_TANH,
+    OP_MIN,
+    OP_MAX,
     OPS
 } Op;
 
@@ -26,7 +54,17 @@ typedef struct {
 
 extern const Operator operators[OPS];
 
-typedef enum { REDUCE_NONE, REDUCE_SUM, REDUCE_DOT, REDUCE_NORM, REDUCE_MIN, REDUCE_MAX, REDUCE_ARGMIN, REDUCE_ARGMAX, REDUCTIONS } Reduction;
+typedef enum {
+    REDUCE_NONE,
+    REDUCE_SUM,
+    REDUCE_DOT,
+    REDUCE_NORM,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_ARGMIN,
+    REDUCE_ARGMAX,
+    REDUCTIONS
+} Reduction;
 
 typedef struct {
     Op op;
@@ -55,7 +93,8 @@ typedef struct {
 extern const Shorthand shorthands[]; /* ends at a NULL name */
 
 /* `options` are the sweep's `scalars`, `vectors` and `device_scalars`. It keeps `text`. */
-bool expression_parse(const char *text, const json_t *options, Expression *expression, GError **error);
+bool expression_parse(const char *text, const json_t *options, Expression *expression,
+                      GError **error);
 
 /* The length of the name that a text starts with, or 0. */
 size_t name_length(const char *text);

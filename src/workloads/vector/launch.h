@@ -27,26 +27,46 @@ static inline Tuning usual_gpu_tuning(const ksweep_vector *p) {
     bool strided = p->out.stride > 1;
     for (int v = 0; v < p->vector_count; v++)
         strided |= p->vectors[v].stride > 1;
-    return (Tuning){strided ? 1 : 16 / (long)sizeof(ksweep_value), 256, p->n < 1 << 20 || p->vector_count > 4 ? 1 : p->parsed->reduction || strided ? 4 : 1};
+    return (Tuning){strided ? 1 : 16 / (long)sizeof(ksweep_value), 256,
+                    p->n < 1 << 20 || p->vector_count > 4 ? 1
+                    : p->parsed->reduction || strided     ? 4
+                                                          : 1};
 }
 
 /* The grids of `pass` and, for a reduction, of `finish`. */
-static inline void plan_grids(ksweep_context *context, const ksweep_vector *p, const Precision *precision, Tuning tuning, int64_t processors, Grid *grids) {
-    if (!is_power_of_two(tuning.width, 1, 16) || !is_power_of_two(tuning.block, 1, 1024) || tuning.work < 1 || tuning.work > 64)
-        ksweep_skip(context, "WIDTH and BLOCK are powers of two up to 16 and 1024, and WORK is from 1 to 64");
-    const int64_t skew = source_skew(p, precision), tile = tuning.width * tuning.block * tuning.work;
+static inline void plan_grids(ksweep_context *context, const ksweep_vector *p,
+                              const Precision *precision, Tuning tuning, int64_t processors,
+                              Grid *grids) {
+    if (!is_power_of_two(tuning.width, 1, 16) || !is_power_of_two(tuning.block, 1, 1024) ||
+        tuning.work < 1 || tuning.work > 64)
+        ksweep_skip(
+            context,
+            "WIDTH and BLOCK are powers of two up to 16 and 1024, and WORK is from 1 to 64");
+    const int64_t skew = source_skew(p, precision),
+                  tile = tuning.width * tuning.block * tuning.work;
     Grid *grid = grids;
-    *grid = (Grid){MIN((p->n + skew + tile - 1) / tile, p->parsed->reduction ? MAX(processors * 2048 * ksweep_tuning(context, "WAVES", 4) / tuning.block, 1) : INT32_MAX), tuning.block};
-    const void *out = p->parsed->reduction ? ksweep_alloc(context, grid->blocks * PARTIAL_BYTES) : p->out.data;
+    *grid = (Grid){MIN((p->n + skew + tile - 1) / tile,
+                       p->parsed->reduction ? MAX(processors * 4096 / tuning.block, 1) : INT32_MAX),
+                   tuning.block};
+    const void *out =
+        p->parsed->reduction ? ksweep_alloc(context, grid->blocks * PARTIAL_BYTES) : p->out.data;
     for (int v = 0; v <= p->vector_count; v++)
-        grid->arguments[grid->count++] = (Argument){ARGUMENT_POINTER, .pointer = v < p->vector_count ? p->vectors[v].data : out};
+        grid->arguments[grid->count++] =
+            (Argument){ARGUMENT_POINTER, .pointer = v < p->vector_count ? p->vectors[v].data : out};
     for (const ksweep_scalar *scalar = p->scalars; scalar < p->scalars + p->scalar_count; scalar++)
-        grid->arguments[grid->count++] = scalar->on_device ? (Argument){ARGUMENT_POINTER, .pointer = scalar->on_device} : (Argument){ARGUMENT_VALUE, .value = (ksweep_value)scalar->value};
+        grid->arguments[grid->count++] =
+            scalar->on_device ? (Argument){ARGUMENT_POINTER, .pointer = scalar->on_device}
+                              : (Argument){ARGUMENT_VALUE, .value = (ksweep_value)scalar->value};
     grid->arguments[grid->count++] = (Argument){ARGUMENT_NUMBER, .number = p->n};
     grid->arguments[grid->count++] = (Argument){ARGUMENT_NUMBER, .number = skew};
     if (p->parsed->reduction)
-        grids[1] = (Grid){1, tuning.block, 3, {{ARGUMENT_POINTER, .pointer = out}, {ARGUMENT_NUMBER, .number = grid->blocks},
-                                              {ARGUMENT_POINTER, .pointer = p->index ? (void *)p->index : p->out.data}}};
+        grids[1] =
+            (Grid){1,
+                   tuning.block,
+                   3,
+                   {{ARGUMENT_POINTER, .pointer = out},
+                    {ARGUMENT_NUMBER, .number = grid->blocks},
+                    {ARGUMENT_POINTER, .pointer = p->index ? (void *)p->index : p->out.data}}};
 }
 
 typedef struct {
@@ -54,14 +74,19 @@ typedef struct {
     void *(*load)(GBytes *code);
 } Toolchain;
 
-/* Code is kept in the process, and in the cache folder. `target` names the device and the compiler. */
-static inline void *compiled(ksweep_context *context, char *source, const char *target, Toolchain toolchain) {
+/* Code is kept in the process, and in the cache folder. `target` names the device and the compiler.
+ */
+static inline void *compiled(ksweep_context *context, char *source, const char *target,
+                             Toolchain toolchain) {
     static GHashTable *loaded;
     loaded = loaded ? loaded : g_hash_table_new(g_str_hash, g_str_equal);
-    char *path = cache_path("vector/%s.bin", digest_format("%s %s", target, source).text), *contents = NULL, *log = NULL, cause[400];
+    char *path = cache_path("vector/%s.bin", digest_format("%s %s", target, source).text),
+         *contents = NULL, *log = NULL, cause[400];
     void *module = g_hash_table_lookup(loaded, path);
     gsize length = 0;
-    GBytes *code = !module && g_file_get_contents(path, &contents, &length, NULL) ? g_bytes_new_take(contents, length) : NULL;
+    GBytes *code = !module && g_file_get_contents(path, &contents, &length, NULL)
+                       ? g_bytes_new_take(contents, length)
+                       : NULL;
     if (!module && !(code && (module = toolchain.load(code)))) {
         g_bytes_unref(code);
         if ((code = toolchain.compile(source, &log)) && (module = toolchain.load(code)))

@@ -10,4 +10,5 @@ typedef struct {
 
 /* One pass if `fused`, and else one for each operator that has a vector among its operands.
  * `temporary` gives room for n elements, and is asked as seldom as can be. */
-GPtrArray *passes_for(const ksweep_vector *p, bool fused, void *(*temporary)(void *data), void *data);
+GPtrArray *passes_for(const ksweep_vector *p, bool fused, void *(*temporary)(void *data),
+                      void *data);

@@ -10,24 +10,39 @@
 enum { PERIOD = 8191, TRIES = 60, HOPELESS_AFTER = 2000 };
 
 static bool holds(Op op, long double a, long double b) {
-    return op == OP_EQUAL ? a == b : op == OP_UNEQUAL ? a != b : op == OP_LESS ? a < b : op == OP_GREATER ? a > b : op == OP_LESS_EQUAL ? a <= b : a >= b;
+    return op == OP_EQUAL        ? a == b
+           : op == OP_UNEQUAL    ? a != b
+           : op == OP_LESS       ? a < b
+           : op == OP_GREATER    ? a > b
+           : op == OP_LESS_EQUAL ? a <= b
+                                 : a >= b;
 }
 
 static long double apply(Op op, long double a, long double b) {
     switch (op) {
-    case OP_NEGATE: return -a;
-    case OP_ADD: return a + b;
-    case OP_SUBTRACT: return a - b;
-    case OP_MULTIPLY: return a * b;
-    case OP_DIVIDE: return a / b;
-    case OP_POW: return powl(a, b);
-    case OP_MIN: return a < b ? a : b;
-    case OP_MAX: return a > b ? a : b;
-    default: return operators[op].unary ? operators[op].unary(a) : holds(op, a, b);
+    case OP_NEGATE:
+        return -a;
+    case OP_ADD:
+        return a + b;
+    case OP_SUBTRACT:
+        return a - b;
+    case OP_MULTIPLY:
+        return a * b;
+    case OP_DIVIDE:
+        return a / b;
+    case OP_POW:
+        return powl(a, b);
+    case OP_MIN:
+        return a < b ? a : b;
+    case OP_MAX:
+        return a > b ? a : b;
+    default:
+        return operators[op].unary ? operators[op].unary(a) : holds(op, a, b);
     }
 }
 
-/* A long double may hide what a double's sum or product lost, so exactness is told from few bits. */
+/* A long double may hide what a double's sum or product lost, so exactness is told from few bits.
+ */
 static bool is_short(long double value, const Precision *precision) {
     return (float)value == value && (value == 0 || fabsl(value) >= precision->smallest);
 }
@@ -35,18 +50,25 @@ static bool is_short(long double value, const Precision *precision) {
 static Bounded combine(Op op, Bounded a, Bounded b, const Precision *precision) {
     Bounded result = {apply(op, a.value, b.value), 0};
     if (operators[op].level == 1)
-        return (Bounded){result.value, a.error + b.error > 0 && fabsl(a.value - b.value) <= a.error + b.error};
+        return (Bounded){result.value,
+                         a.error + b.error > 0 && fabsl(a.value - b.value) <= a.error + b.error};
     for (int corner = 0; corner < (b.error > 0 ? 4 : a.error > 0 ? 2 : 0); corner++) {
-        double moved = (double)fabsl(apply(op, a.value + (corner & 1 ? a.error : -a.error), b.value + (corner & 2 ? b.error : -b.error)) - result.value);
+        double moved = (double)fabsl(apply(op, a.value + (corner & 1 ? a.error : -a.error),
+                                           b.value + (corner & 2 ? b.error : -b.error)) -
+                                     result.value);
         result.error = moved <= result.error || isnan(result.error) ? result.error : moved;
     }
     if (op == OP_DIVIDE && fabsl(b.value) <= b.error)
         result.error = NAN;
     bool arithmetic = operators[op].level && op != OP_DIVIDE;
-    bool exact = result.error == 0 && is_short(a.value, precision) && is_short(b.value, precision) && is_short(result.value, precision) &&
-                 (op == OP_MULTIPLY || a.value == 0 || b.value == 0 || fabsl(logbl(a.value / b.value)) < 30);
+    bool exact =
+        result.error == 0 && is_short(a.value, precision) && is_short(b.value, precision) &&
+        is_short(result.value, precision) &&
+        (op == OP_MULTIPLY || a.value == 0 || b.value == 0 || fabsl(logbl(a.value / b.value)) < 30);
     if (arithmetic ? !exact : operators[op].ulps)
-        result.error += MAX(operators[op].ulps, 1) * (precision->epsilon * ((double)fabsl(result.value) + result.error) + precision->smallest);
+        result.error += MAX(operators[op].ulps, 1) *
+                        (precision->epsilon * ((double)fabsl(result.value) + result.error) +
+                         precision->smallest);
     return result;
 }
 
@@ -56,9 +78,15 @@ static Bounded evaluate(const Expression *e, const double *inputs, const Precisi
     for (int i = 0; i < e->count; i++) {
         const Node *node = &e->nodes[i];
         if (operators[node->op].operands)
-            last = combine(node->op, values[node->left], operators[node->op].operands == 2 ? values[node->right] : (Bounded){0}, precision);
+            last = combine(node->op, values[node->left],
+                           operators[node->op].operands == 2 ? values[node->right] : (Bounded){0},
+                           precision);
         else
-            last = (Bounded){precision_round(precision, node->op == OP_VECTOR ? inputs[node->left] : node->op == OP_SCALAR ? e->values[node->left] : node->value), 0};
+            last =
+                (Bounded){precision_round(precision, node->op == OP_VECTOR   ? inputs[node->left]
+                                                     : node->op == OP_SCALAR ? e->values[node->left]
+                                                                             : node->value),
+                          0};
         if (!(fabsl(last.value) + last.error < precision->largest / 4))
             return (Bounded){0, NAN};
         values[i] = last;
@@ -80,13 +108,16 @@ static double unit(Chooser *chooser) {
 enum { SIGNED, POSITIVE, SIGNED_SMALL, POSITIVE_SMALL, ANY_SIZE, RANGES };
 
 static double draw(Chooser *chooser, int range) {
-    double sign = range == POSITIVE || range == POSITIVE_SMALL || random_below(&chooser->random, 2) ? 1 : -1;
-    return sign * (range == ANY_SIZE ? exp2(40 * unit(chooser) - 20) : unit(chooser) * (range < SIGNED_SMALL ? 3 : 1));
+    double sign =
+        range == POSITIVE || range == POSITIVE_SMALL || random_below(&chooser->random, 2) ? 1 : -1;
+    return sign * (range == ANY_SIZE ? exp2(40 * unit(chooser) - 20)
+                                     : unit(chooser) * (range < SIGNED_SMALL ? 3 : 1));
 }
 
 static bool compares(const Expression *e) {
     for (int i = 0; i < e->count; i++)
-        if (operators[e->nodes[i].op].level == 1 || e->nodes[i].op == OP_CEIL || e->nodes[i].op == OP_FLOOR)
+        if (operators[e->nodes[i].op].level == 1 || e->nodes[i].op == OP_CEIL ||
+            e->nodes[i].op == OP_FLOOR)
             return true;
     return false;
 }
@@ -102,7 +133,9 @@ static Tuple draw_tuple(Chooser *chooser, int range, bool ties) {
     for (int v = 0; v < e->vector_count; v++) {
         const Node *other = &e->nodes[random_below(&chooser->random, e->count)];
         if (style == 1 && !operators[other->op].operands)
-            tuple.inputs[v] = other->op == OP_VECTOR ? tuple.inputs[other->left] : other->op == OP_SCALAR ? e->values[other->left] : other->value;
+            tuple.inputs[v] = other->op == OP_VECTOR   ? tuple.inputs[other->left]
+                              : other->op == OP_SCALAR ? e->values[other->left]
+                                                       : other->value;
         tuple.inputs[v] = precision_round(chooser->precision, tuple.inputs[v]);
     }
     tuple.result = evaluate(e, tuple.inputs, chooser->precision);
@@ -129,7 +162,11 @@ static bool choose_tuples(Chooser *chooser, Pattern *pattern) {
     bool ties = compares(chooser->e);
     Tuple *tuples = pattern->tuples;
     for (int64_t i = 0, poor = 0; i <= pattern->period; i++) {
-        tuples[i] = choose_tuple(chooser, !i ? HOPELESS_AFTER : poor > 20 + i / 2 ? 3 : TRIES, ties);
+        tuples[i] = choose_tuple(chooser,
+                                 !i                  ? HOPELESS_AFTER
+                                 : poor > 20 + i / 2 ? 3
+                                                     : TRIES,
+                                 ties);
         poor += doubt(tuples[i].result) > 1e-3;
         if (isnan(tuples[i].result.error) && !i)
             return false;
@@ -140,11 +177,12 @@ static bool choose_tuples(Chooser *chooser, Pattern *pattern) {
 }
 
 static long double term_of(Reduction reduction, const Tuple *tuple) {
-    return reduction == REDUCE_NORM ? tuple->result.value * tuple->result.value : tuple->result.value;
+    return reduction == REDUCE_NORM ? tuple->result.value * tuple->result.value
+                                    : tuple->result.value;
 }
 
-/* Terms that are small whole numbers, and whose sum stays small: by their signs if they have both, or
- * else by most being 0. So every partial sum is exact, in any order that a kernel would take. */
+/* Terms that are small whole numbers, and whose sum stays small: by their signs if they have both,
+ * or else by most being 0. So every partial sum is exact, in any order that a kernel would take. */
 static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
     enum { KINDS = 64, LARGEST_TERM = 9 };
     Tuple kinds[KINDS];
@@ -152,7 +190,8 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
     for (int attempt = 0; attempt < HOPELESS_AFTER && count < KINDS; attempt++) {
         Tuple *tuple = &kinds[count];
         for (int v = 0; v < chooser->e->vector_count; v++)
-            tuple->inputs[v] = ((double)random_below(&chooser->random, 7) - 3) * (double)(1 << random_below(&chooser->random, 1 + attempt % 4));
+            tuple->inputs[v] = ((double)random_below(&chooser->random, 7) - 3) *
+                               (double)(1 << random_below(&chooser->random, 1 + attempt % 4));
         tuple->result = evaluate(chooser->e, tuple->inputs, chooser->precision);
         long double term = term_of(chooser->e->reduction, tuple);
         count += tuple->result.error == 0 && term == rintl(term) && fabsl(term) <= LARGEST_TERM;
@@ -163,7 +202,8 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
         int kind = (int)random_below(&chooser->random, count), tried = 0;
         for (; tried < count; tried++, kind = (kind + 1) % count) {
             long double term = term_of(chooser->e->reduction, &kinds[kind]);
-            if (i == pattern->period ? term != 0 : fabsl(sum + term) <= LARGEST_TERM + slope * (double)i)
+            if (i == pattern->period ? term != 0
+                                     : fabsl(sum + term) <= LARGEST_TERM + slope * (double)i)
                 break;
         }
         if (tried == count)
@@ -177,20 +217,25 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
 static void plant_best(Pattern *pattern, Reduction reduction) {
     Tuple *own = &pattern->tuples[pattern->period];
     for (Tuple *tuple = pattern->tuples; tuple < own; tuple++)
-        if (finds_least(reduction) ? tuple->result.value < own->result.value : tuple->result.value > own->result.value) {
+        if (finds_least(reduction) ? tuple->result.value < own->result.value
+                                   : tuple->result.value > own->result.value) {
             Tuple worse = *own;
             *own = *tuple;
             *tuple = worse;
         }
 }
 
-Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n, uint64_t seed, Dataset dataset, GError **error) {
+Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n, uint64_t seed,
+                     Dataset dataset, GError **error) {
     Chooser chooser = {e, precision, {random_at(seed, dataset), 0}, SIGNED};
     int64_t period = MIN(n, PERIOD);
     g_autofree Pattern *pattern = g_malloc0(sizeof *pattern + (period + 1) * sizeof(Tuple));
-    *pattern = (Pattern){n, period, dataset == DATA_TIMED ? (int64_t)random_below(&chooser.random, n) : n - 1};
+    *pattern = (Pattern){n, period,
+                         dataset == DATA_TIMED ? (int64_t)random_below(&chooser.random, n) : n - 1};
     if (!(dataset == DATA_EXACT ? choose_exact_tuples : choose_tuples)(&chooser, pattern)) {
-        error_set(error, ERROR_SKIPPED, "no input was found for which it is defined and within the range of %s", precision->name);
+        error_set(error, ERROR_SKIPPED,
+                  "no input was found for which it is defined and within the range of %s",
+                  precision->name);
         return NULL;
     }
     if (finds_extreme(e->reduction))
@@ -199,19 +244,28 @@ Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n,
 }
 
 /* n additions lose at most n roundings, and hardly ever more than a few times the root of n. */
-Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision, Dataset dataset) {
-    Bounded total = {finds_extreme(reduction) ? pattern->tuples[pattern->period].result.value : 0, 0};
+Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision,
+                       Dataset dataset) {
+    Bounded total = {finds_extreme(reduction) ? pattern->tuples[pattern->period].result.value : 0,
+                     0};
     double magnitude = 0, n = (double)pattern->n;
     for (int64_t i = 0; i <= pattern->period; i++) {
         const Tuple *tuple = &pattern->tuples[i];
         double error = tuple->result.error, size = (double)fabsl(tuple->result.value);
-        int64_t times = i == pattern->period ? 1 : (pattern->n - i + pattern->period - 1) / pattern->period - (pattern->planted % pattern->period == i);
+        int64_t times = i == pattern->period
+                            ? 1
+                            : (pattern->n - i + pattern->period - 1) / pattern->period -
+                                  (pattern->planted % pattern->period == i);
         if (finds_extreme(reduction)) {
-            total.error = times ? fmax(total.error, error - (double)fabsl(tuple->result.value - total.value)) : total.error;
+            total.error =
+                times ? fmax(total.error, error - (double)fabsl(tuple->result.value - total.value))
+                      : total.error;
             continue;
         }
         total.value += times * term_of(reduction, tuple);
-        total.error += (double)times * (reduction == REDUCE_NORM ? error * (2 * size + error) + precision->smallest : error);
+        total.error +=
+            (double)times *
+            (reduction == REDUCE_NORM ? error * (2 * size + error) + precision->smallest : error);
         magnitude += (double)times * (reduction == REDUCE_NORM ? size * size : size);
     }
     if (!finds_extreme(reduction) && dataset != DATA_EXACT)
@@ -222,6 +276,7 @@ Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precis
         return total;
     /* A library scales as it goes, which is not exact even on whole numbers. */
     long double root = sqrtl(total.value);
-    double below = (double)(root - sqrtl(fmaxl(total.value - total.error, 0))), above = (double)(sqrtl(total.value + total.error) - root);
+    double below = (double)(root - sqrtl(fmaxl(total.value - total.error, 0))),
+           above = (double)(sqrtl(total.value + total.error) - root);
     return (Bounded){root, fmax(below, above) + 64 * precision->epsilon * (double)root};
 }

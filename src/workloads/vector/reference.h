@@ -17,20 +17,23 @@ typedef struct {
 } Tuple;
 
 /* The elements go through `period` tuples again and again, so that a long vector costs no more to
- * check than to read. One element has a tuple of its own, after those: for min and max the best, and
- * for a sum one that counts. */
+ * check than to read. One element has a tuple of its own, after those: for min and max the best,
+ * and for a sum one that counts. */
 typedef struct {
     int64_t n, period, planted;
     Tuple tuples[];
 } Pattern;
 
 static inline const Tuple *pattern_at(const Pattern *pattern, int64_t element) {
-    return &pattern->tuples[element == pattern->planted ? pattern->period : element % pattern->period];
+    return &pattern
+                ->tuples[element == pattern->planted ? pattern->period : element % pattern->period];
 }
 
 /* NULL, with ERROR_SKIPPED, where no input is in the expression's domain; or for DATA_EXACT, where
  * none makes its sum exact. */
-Pattern *pattern_new(const Expression *expression, const Precision *precision, int64_t n, uint64_t seed, Dataset dataset, GError **error);
+Pattern *pattern_new(const Expression *expression, const Precision *precision, int64_t n,
+                     uint64_t seed, Dataset dataset, GError **error);
 
 /* Of a reduction. For argmin and argmax, it is the extreme value. */
-Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision, Dataset dataset);
+Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision,
+                       Dataset dataset);

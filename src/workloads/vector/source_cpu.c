@@ -1,4 +1,5 @@
-/* The C dialect, templates/cpu.txt. It is compiled for an instruction set, not a processor, so that `ksweep prepare` can serve any node. */
+/* The C dialect, templates/cpu.txt. It is compiled for an instruction set, not a processor, so that
+ * `ksweep prepare` can serve any node. */
 #include "base/digest.h"
 #include "base/files.h"
 #include "workloads/vector/source.h"
@@ -11,7 +12,8 @@ static const char *const sets[ISAS][3] = {
     {"-msse2", "16", "__asm__(\"movntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
     {"-mavx", "32", "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
     {"-mavx2 -mfma", "32", "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
-    {"-mavx512vl -mavx512dq -mfma -mprefer-vector-width=512", "64", "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"v\"(from))"},
+    {"-mavx512vl -mavx512dq -mfma -mprefer-vector-width=512", "64",
+     "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"v\"(from))"},
 };
 #define FENCE "__asm__ volatile(\"sfence\" ::: \"memory\")"
 #define VECTOR_MATHS_SINCE "2.35"
@@ -26,52 +28,70 @@ static bool has_vector_maths(void) {
     return strverscmp(gnu_get_libc_version(), VECTOR_MATHS_SINCE) >= 0;
 }
 
-/* glibc declares its vector functions only under -ffast-math, which would change the arithmetic too.
- * Under other names, the compiler also cannot join sin and cos into a call that has no vector form. */
+/* glibc declares its vector functions only under -ffast-math, which would change the arithmetic
+ * too. Under other names, the compiler also cannot join sin and cos into a call that has no vector
+ * form. */
 static void declare_maths(const Precision *precision, GString *text) {
     const char *suffix = precision->bytes == sizeof(float) ? "f" : "";
-    g_string_append_printf(text, "typedef %s T;\n#define MATH(name) math_##name\n#define INFINITE __builtin_inf()\n"
-                           "#define math_fabs __builtin_fabs%s\n", *suffix ? "float" : "double", suffix);
+    g_string_append_printf(
+        text,
+        "typedef %s T;\n#define MATH(name) math_##name\n#define INFINITE __builtin_inf()\n"
+        "#define math_fabs __builtin_fabs%s\n",
+        *suffix ? "float" : "double", suffix);
     for (Op op = OP_EXP; op < OP_MIN; op++) {
         const char *name = operators[op].name;
         if (op == OP_SQRT || op == OP_CEIL || op == OP_FLOOR)
             g_string_append_printf(text, "#define math_%s __builtin_%s%s\n", name, name, suffix);
         else
-            g_string_append_printf(text, "__attribute__((const, nothrow%s)) T math_%s(T%s) __asm__(\"%s%s\");\n",
-                                   has_vector_maths() ? ", simd(\"notinbranch\")" : "", name, op == OP_POW ? ", T" : "", name, suffix);
+            g_string_append_printf(
+                text, "__attribute__((const, nothrow%s)) T math_%s(T%s) __asm__(\"%s%s\");\n",
+                has_vector_maths() ? ", simd(\"notinbranch\")" : "", name,
+                op == OP_POW ? ", T" : "", name, suffix);
     }
 }
 
-static char *source_text(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa) {
+static char *source_text(const ksweep_vector *p, const Precision *precision, Tuning tuning,
+                         Isa isa) {
     g_autofree char *template = installed_text("vector/cpu.txt", NULL);
-    GString *text = g_string_new("typedef struct { double value; long index; } Partial;\n#define FENCE " FENCE "\n"
+    GString *text = g_string_new(
+        "typedef struct { double value; long index; } Partial;\n#define FENCE " FENCE "\n"
         "#define AT_I(k) v##k[i * STRIDE##k]\n#define AT_J(k) v##k[(i + j) * STRIDE##k]\n"
-        "#define PREFETCH(k) if (STRIDE##k == 1) for (int j = 0; j < BLOCK; j += 64 / sizeof(T)) __builtin_prefetch(&AT_J(k) + 4096 / sizeof(T), 0, 2);\n");
+        "#define PREFETCH(k) if (STRIDE##k == 1) for (int j = 0; j < BLOCK; j += 64 / sizeof(T)) "
+        "__builtin_prefetch(&AT_J(k) + 4096 / sizeof(T), 0, 2);\n");
     declare_maths(precision, text);
     source_of_value(p, precision, "static inline __attribute__((always_inline))", text);
-    g_string_append_printf(text, "#define BLOCK %ld\n#define IN_PLACE %d\n#define SIMD() _Pragma(\"omp simd", tuning.block * tuning.work, p->parsed->updated >= 0);
+    g_string_append_printf(
+        text, "#define BLOCK %ld\n#define IN_PLACE %d\n#define SIMD() _Pragma(\"omp simd",
+        tuning.block * tuning.work, p->parsed->updated >= 0);
     g_string_append_printf(text, tuning.width ? " simdlen(%ld)\")\n" : "\")\n", tuning.width);
     g_string_append(text, "#define EACH_VECTOR(DO) ");
     source_for_each(text, p->vector_count, "DO(@) ");
     g_string_append(text, "\n#define READ_OPERANDS ");
     source_for_each(text, p->vector_count, "const T *const v@ = vectors[@]; ");
     source_for_each(text, p->scalar_count, "const T s@ = (T)scalars[@]; ");
-    g_string_append_printf(text, "\n#define BYTES %s\n#define STREAM(to, from) %s\n%s", sets[isa][1], sets[isa][2], template ? template : "#error the template is not installed");
+    g_string_append_printf(text, "\n#define BYTES %s\n#define STREAM(to, from) %s\n%s",
+                           sets[isa][1], sets[isa][2],
+                           template ? template : "#error the template is not installed");
     return g_string_free(text, false);
 }
 
-char *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa, Command **command) {
-    static const char script[] = "$1 $3 -O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math -w -shared -fPIC "
+char *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa,
+                     Command **command) {
+    static const char script[] = "$1 $3 -O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno "
+                                 "-fno-trapping-math -w -shared -fPIC "
                                  "-o \"$2.$$\" \"$2.c\" -lm && mv \"$2.$$\" \"$2\"";
     *command = NULL;
     if (!sets[isa][0])
- return NULL;
+        return NULL;
     g_autofree char *text = source_text(p, precision, tuning, isa);
-    char *object = cache_path("vector/%s.so", digest_format("%s %s %s %s", KSWEEP_CC, sets[isa][0], script, text).text);
+    char *object = cache_path(
+        "vector/%s.so", digest_format("%s %s %s %s", KSWEEP_CC, sets[isa][0], script, text).text);
     g_autofree char *source = g_strconcat(object, ".c", NULL);
     if (!g_file_test(object, G_FILE_TEST_EXISTS)) {
         write_file(source, text, strlen(text), NULL); /* the compiler says so if this fails */
-        *command = command_new((const char *[]){"/bin/sh", "-c", script, "sh", KSWEEP_CC, object, sets[isa][0], NULL}, NULL, 600);
+        *command = command_new(
+            (const char *[]){"/bin/sh", "-c", script, "sh", KSWEEP_CC, object, sets[isa][0], NULL},
+            NULL, 600);
     }
     return object;
 }

@@ -3,17 +3,21 @@
 #include "workloads/vector/source.h"
 
 static const char cuda[] =
-    "#define KERNEL extern \"C\" __global__ __launch_bounds__(BLOCK)\n#define GLOBAL\n#define LOCAL __shared__\n"
+    "#define KERNEL extern \"C\" __global__ __launch_bounds__(BLOCK)\n#define GLOBAL\n#define "
+    "LOCAL __shared__\n"
     "#define THREAD ((int)threadIdx.x)\n#define GROUP blockIdx.x\n#define GROUPS gridDim.x\n"
     "#define BARRIER __syncthreads()\n#define INFINITE __int_as_float(0x7f800000)\n"
-"#define POINTER(Type, name) Type *name\n#define OPEN(name)\n";
+    "#define POINTER(Type, name) Type *name\n#define OPEN(name)\n";
 
 /* It takes a buffer and an offset in bytes in place of each pointer. */
 static const char opencl[] =
-    "#define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK, 1, 1)))\n#define GLOBAL __global\n#define LOCAL __local\n"
-    "#define THREAD ((int)get_local_id(0))\n#define GROUP get_group_id(0)\n#define GROUPS get_num_groups(0)\n"
+    "#define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK, 1, 1)))\n#define GLOBAL "
+    "__global\n#define LOCAL __local\n"
+    "#define THREAD ((int)get_local_id(0))\n#define GROUP get_group_id(0)\n#define GROUPS "
+    "get_num_groups(0)\n"
     "#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)\n#define INFINITE INFINITY\n"
-"#define POINTER(Type, name) __global Type *name, long name##_at\n#define OPEN(name) name += name##_at / sizeof *name;\n";
+    "#define POINTER(Type, name) __global Type *name, long name##_at\n#define OPEN(name) name += "
+    "name##_at / sizeof *name;\n";
 
 int64_t source_skew(const ksweep_vector *p, const Precision *precision) {
     const ksweep_slice *leader = p->parsed->reduction || p->out.stride != 1 ? p->vectors : &p->out;
@@ -25,7 +29,8 @@ static void append_parameters(const ksweep_vector *p, GString *text) {
     source_for_each(text, p->vector_count, "POINTER(const T, v@), ");
     g_string_append(text, "\n#define SCALARS ");
     for (int s = 0; s < p->scalar_count; s++)
-        g_string_append_printf(text, p->parsed->on_device[s] ? "POINTER(const T, p%d), " : "T s%d, ", s);
+        g_string_append_printf(text,
+                               p->parsed->on_device[s] ? "POINTER(const T, p%d), " : "T s%d, ", s);
     g_string_append(text, "\n#define READ_OPERANDS ");
     source_for_each(text, p->vector_count, "OPEN(v@) ");
     for (int s = 0; s < p->scalar_count; s++)
@@ -33,21 +38,30 @@ static void append_parameters(const ksweep_vector *p, GString *text) {
             g_string_append_printf(text, "OPEN(p%d) const T s%d = *p%d; ", s, s, s);
 }
 
-char *source_for_gpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, bool in_opencl) {
+char *source_for_gpu(const ksweep_vector *p, const Precision *precision, Tuning tuning,
+                     bool in_opencl) {
     g_autofree char *template = installed_text("vector/gpu.txt", NULL);
     const bool single = precision->bytes == sizeof(float);
     GString *text = g_string_new(in_opencl ? opencl : cuda);
-    g_string_append_printf(text, "%stypedef %s T;\n#define MATH(name) name%s\n#define RESULT %s\n#define UNROLL _Pragma(\"unroll\")\n"
-                           "#define WIDTH %ld\n#define BLOCK %ld\n#define WORK %ld\n",
-                           in_opencl && !single ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "", single ? "float" : "double",
-                           single && !in_opencl ? "##f" : "", finds_index(p->parsed->reduction) ? "long" : "T", tuning.width, tuning.block, tuning.work);
+    g_string_append_printf(
+        text,
+        "%stypedef %s T;\n#define MATH(name) name%s\n#define RESULT %s\n#define UNROLL "
+        "_Pragma(\"unroll\")\n"
+        "#define WIDTH %ld\n#define BLOCK %ld\n#define WORK %ld\n",
+        in_opencl && !single ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
+        single ? "float" : "double", single && !in_opencl ? "##f" : "",
+        finds_index(p->parsed->reduction) ? "long" : "T", tuning.width, tuning.block, tuning.work);
     source_of_value(p, precision, in_opencl ? "" : "static __device__ __forceinline__", text);
     const int64_t skew = source_skew(p, precision);
     for (int v = 0; v < p->vector_count; v++)
-        g_string_append_printf(text, "#define WIDE%d %d\n", v, p->vectors[v].stride == 1 && ((uintptr_t)p->vectors[v].data / precision->bytes - skew) % tuning.width == 0);
+        g_string_append_printf(
+            text, "#define WIDE%d %d\n", v,
+            p->vectors[v].stride == 1 &&
+                ((uintptr_t)p->vectors[v].data / precision->bytes - skew) % tuning.width == 0);
     append_parameters(p, text);
     g_string_append(text, "\n#define EACH_VECTOR(DO) ");
     source_for_each(text, p->vector_count, "DO(@) ");
-    g_string_append_printf(text, "\n%s", template ? template : "#error the template is not installed");
+    g_string_append_printf(text, "\n%s",
+                           template ? template : "#error the template is not installed");
     return g_string_free(text, false);
 }

@@ -11,15 +11,24 @@
 enum { AXIS_STRIDE = CORE_AXES, AXIS_OFFSET };
 enum { LARGEST_STRIDE = 1 << 16, LARGEST_OFFSET = 1 << 30 };
 
-#define GENERATED(device) \
-    {"fused", device, "generated", false, "one generated kernel", TUNABLE("WIDTH", "BLOCK", "WORK")}, \
-    {"unfused", device, "generated", false, "a pass for each operator, as array libraries do it", TUNABLE("WIDTH", "BLOCK", "WORK")}
+#define GENERATED(device)                                         \
+    {"fused",                                                     \
+     device,                                                      \
+     "generated",                                                 \
+     false,                                                       \
+     "one generated kernel",                                      \
+     TUNABLE("WIDTH", "BLOCK", "WORK")},                          \
+    {                                                             \
+        "unfused", device, "generated", false,                    \
+            "a pass for each operator, as array libraries do it", \
+            TUNABLE("WIDTH", "BLOCK", "WORK")                     \
+    }
 
 static const BuiltIn kernels[] = {
     GENERATED("cpu"),
     {"blas", "cpu", "blas", true, "CBLAS level 1, from each of `libraries`", NULL, true},
     GENERATED("gpu"),
-    {"cublas", "gpu", "cublas", true, "cuBLAS level 1, geam and dgmm", TUNABLE("GEAM")},
+    {"cublas", "gpu", "cublas", true, "cuBLAS level 1, geam and dgmm", NULL},
     GENERATED("opencl"),
     {"clblast", "opencl", "clblast", true, "CLBlast level 1", NULL},
     {0},
@@ -37,7 +46,8 @@ static char *parse_slices(const char *text, int64_t least, int64_t most, GError 
         if (!**pair)
             continue;
         if (!sides[1] || !*g_strstrip(sides[0]) || sides[0][name_length(sides[0])]) {
-            error_set(error, ERROR_USAGE, "write a number, or one for each operand, as in { x = 2; y = 3; }");
+            error_set(error, ERROR_USAGE,
+                      "write a number, or one for each operand, as in { x = 2; y = 3; }");
             return NULL;
         }
         g_autofree char *number = parse_whole(g_strstrip(sides[1]), least, most, error);
@@ -53,7 +63,9 @@ int64_t slice_value(const char *value, const char *name, int64_t otherwise) {
     g_autofree char *spaced = g_strconcat(" ", value, NULL);
     g_autofree char *wanted = g_strconcat(" ", name, "=", NULL);
     const char *own = strstr(spaced, wanted);
-    return own ? g_ascii_strtoll(own + strlen(wanted), NULL, 10) : strchr(value, '=') ? otherwise : g_ascii_strtoll(value, NULL, 10);
+    return own                  ? g_ascii_strtoll(own + strlen(wanted), NULL, 10)
+           : strchr(value, '=') ? otherwise
+                                : g_ascii_strtoll(value, NULL, 10);
 }
 
 static char *parse_strides(const char *text, GError **error) {
@@ -65,13 +77,15 @@ static char *parse_offsets(const char *text, GError **error) {
 }
 
 static const Axis axes[] = {
-    {"strides", "stride", "between elements: one for all operands, or as in { x = 2; y = 3; }", "1", parse_strides},
+    {"strides", "stride", "between elements: one for all operands, or as in { x = 2; y = 3; }", "1",
+     parse_strides},
     {"offsets", "offset", "elements before the first, written the same way", "0", parse_offsets},
     {0},
 };
 
 static bool check_name(const char *name, GError **error) {
-    return (name && *name && !name[name_length(name)]) || fail(error, "list names here, as in [\"gamma\", \"t\"]");
+    return (name && *name && !name[name_length(name)]) ||
+           fail(error, "list names here, as in [\"gamma\", \"t\"]");
 }
 
 static bool check_names(const json_t *value, GError **error) {
@@ -92,13 +106,16 @@ static bool check_scalars(const json_t *value, GError **error) {
 }
 
 static const Option options[] = {
-    {"scalars", "names beside a, b, c, alpha and beta; or with values, as in { a = 2.5; gamma = 1; }", .check = check_scalars},
+    {"scalars",
+     "names beside a, b, c, alpha and beta; or with values, as in { a = 2.5; gamma = 1; }",
+     .check = check_scalars},
     {"vectors", "names that are not scalars after all", .check = check_names},
     {"device_scalars", "names of scalars that live in device memory", .check = check_names},
     {0},
 };
 
-static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs, GError **error) {
+static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray *inputs,
+                        GError **error) {
     if (!json_is_string(value))
         return fail(error, "an expression is a text, as in \"z = a*x + b*y\"");
     g_autofree char *text = g_strdelimit(g_strdup(json_string_value(value)), "\t\r\n", ' ');
@@ -107,7 +124,8 @@ static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray 
     Expression expression;
     if (!expression_parse(shorthand ? bare : text, place->options, &expression, error))
         return false;
-    input_add(inputs, g_strdup(shorthand ? shorthand->name : bare), g_strdup(shorthand ? shorthand->name : bare));
+    input_add(inputs, g_strdup(shorthand ? shorthand->name : bare),
+              g_strdup(shorthand ? shorthand->name : bare));
     return true;
 }
 
@@ -124,41 +142,54 @@ int vector_traffic(const Expression *expression) {
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
     Expression expression;
     if (input->hint[0] == 0) /* Taking no options, it may count a scalar as a vector. */
-        input->hint[0] = expression_parse(input->id, NULL, &expression, NULL) ? MAX(vector_traffic(&expression), 1) : 3;
+        input->hint[0] = expression_parse(input->id, NULL, &expression, NULL)
+                             ? MAX(vector_traffic(&expression), 1)
+                             : 3;
     double one = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes,
            bytes = one * input->hint[0] * (double)slice_value(values[AXIS_STRIDE], "", 1);
-    return (Cost){.bytes = bytes, .device_memory = bytes + one, .kernel_memory = one, .load_seconds = 0.01 + 2e-10 * bytes};
+    return (Cost){.bytes = bytes,
+                  .device_memory = bytes + one,
+                  .kernel_memory = one,
+                  .load_seconds = 0.01 + 2e-10 * bytes};
 }
 
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *settings) {
     Expression expression;
     return !kernel || !kernel->vendor ||
            (expression_parse(values[AXIS_INPUT], settings, &expression, NULL) &&
-            chain_for(&expression, same(kernel->name, "cublas") ? CUBLAS_HAS : same(kernel->name, "clblast") ? CLBLAST_HAS : CBLAS_HAS).count);
+            chain_for(&expression, same(kernel->name, "cublas")    ? CUBLAS_HAS
+                                   : same(kernel->name, "clblast") ? CLBLAST_HAS
+                                                                   : CBLAS_HAS)
+                .count);
 }
 
 static void *no_memory(void *data) {
     return NULL;
 }
 
-static void precompile(const BuiltIn *kernel, const json_t *tuned, const char *const *values, const json_t *settings, bool anywhere, GPtrArray *commands) {
+static void precompile(const BuiltIn *kernel, const json_t *tuned, const char *const *values,
+                       const json_t *settings, bool anywhere, GPtrArray *commands) {
     Expression expression;
     Tuning tuning = USUAL_CPU_TUNING;
-    if (kernel->vendor || !same(kernel->device, CPU->name) || !expression_parse(values[AXIS_INPUT], settings, &expression, NULL))
+    if (kernel->vendor || !same(kernel->device, CPU->name) ||
+        !expression_parse(values[AXIS_INPUT], settings, &expression, NULL))
         return;
     long *fields[] = {&tuning.width, &tuning.block, &tuning.work};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (json_object_get(tuned, kernel->tunable[i]))
             *fields[i] = g_ascii_strtoll(member_text(tuned, kernel->tunable[i]), NULL, 10);
     ksweep_vector outline = vector_outline(&expression, 1, values[AXIS_STRIDE]);
-    g_autoptr(GPtrArray) passes = passes_for(&outline, same(kernel->name, "fused"), no_memory, NULL);
-    FOR_EACH(const Pass, pass, passes) for (Isa isa = 0; isa < ISAS; isa++) {
-        Command *command = NULL;
-        if (tuning_suits_cpu(tuning) && (anywhere || isa == isa_widest()))
-            g_free(source_for_cpu(&pass->p, precision_find(values[AXIS_PRECISION], NULL), tuning, isa, &command));
-        if (command)
-            g_ptr_array_add(commands, command);
-    }
+    g_autoptr(GPtrArray) passes =
+        passes_for(&outline, same(kernel->name, "fused"), no_memory, NULL);
+    FOR_EACH(const Pass, pass, passes)
+        for (Isa isa = 0; isa < ISAS; isa++) {
+            Command *command = NULL;
+            if (tuning_suits_cpu(tuning) && (anywhere || isa == isa_widest()))
+                g_free(source_for_cpu(&pass->p, precision_find(values[AXIS_PRECISION], NULL),
+                                      tuning, isa, &command));
+            if (command)
+                g_ptr_array_add(commands, command);
+        }
 }
 
 static void *load(const Request *request, json_t *facts, GError **error) {

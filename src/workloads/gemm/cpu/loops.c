@@ -47,21 +47,24 @@ static void add_unrolled(Problem *p, Block block) {
             const ksweep_value *restrict a = &p->a[i * p->lda + l], *restrict b = &p->b[l * ldb];
             ksweep_value *restrict c = &p->c[i * p->ldc];
             for (int64_t j = block.col; j < block.col_end; j++)
-                c[j] += (a[0] * b[j] + a[1] * b[ldb + j]) + (a[2] * b[2 * ldb + j] + a[3] * b[3 * ldb + j]);
+                c[j] += (a[0] * b[j] + a[1] * b[ldb + j]) +
+                        (a[2] * b[2 * ldb + j] + a[3] * b[3 * ldb + j]);
         }
     block.term = end;
     add_by_rows(p, block);
 }
 
 enum { TILE_ROWS = 2, TILE_VECTORS = 4, TILE_COLS = TILE_VECTORS * 16 / sizeof(ksweep_value) };
-typedef ksweep_value Vector __attribute__((vector_size(16), aligned(sizeof(ksweep_value)), may_alias));
+typedef ksweep_value Vector
+    __attribute__((vector_size(16), aligned(sizeof(ksweep_value)), may_alias));
 
 static void add_tile(Problem *p, Block block, int64_t i, int64_t j) {
     Vector sums[TILE_ROWS][TILE_VECTORS] = {{{0}}};
     for (int64_t l = block.term; l < block.term_end; l++)
         for (int r = 0; r < TILE_ROWS; r++)
             for (int v = 0; v < TILE_VECTORS; v++)
-                sums[r][v] += p->a[(i + r) * p->lda + l] * ((const Vector *)&p->b[l * p->ldb + j])[v];
+                sums[r][v] +=
+                    p->a[(i + r) * p->lda + l] * ((const Vector *)&p->b[l * p->ldb + j])[v];
     for (int r = 0; r < TILE_ROWS; r++)
         for (int v = 0; v < TILE_VECTORS; v++)
             ((Vector *)&p->c[(i + r) * p->ldc + j])[v] += sums[r][v];
@@ -99,7 +102,9 @@ void ksweep_prepare(ksweep_context *context, Problem *p) {
     for (plan->rung = rungs; strcmp(plan->rung->name, context->kernel) != 0;)
         plan->rung++;
     plan->terms = plan->rung->blocked ? 32 : p->k;
-    plan->cols = plan->rung->blocked ? cache_bytes(2) / 4 / plan->terms / 64 * (64 / (int64_t)sizeof(ksweep_value)) : p->n;
+    plan->cols = plan->rung->blocked
+                     ? cache_bytes(2) / 4 / plan->terms / 64 * (64 / (int64_t)sizeof(ksweep_value))
+                     : p->n;
 }
 
 void ksweep_run(ksweep_context *context, Problem *p) {
@@ -112,6 +117,7 @@ void ksweep_run(ksweep_context *context, Problem *p) {
             memset(&p->c[i * p->ldc], 0, p->n * sizeof *p->c);
         for (int64_t j = 0; j < p->n; j += plan->cols)
             for (int64_t l = 0; l < p->k; l += plan->terms)
-                plan->rung->add(p, (Block){first, end, j, least(j + plan->cols, p->n), l, least(l + plan->terms, p->k)});
+                plan->rung->add(p, (Block){first, end, j, least(j + plan->cols, p->n), l,
+                                           least(l + plan->terms, p->k)});
     }
 }

@@ -26,7 +26,8 @@ typedef void MicroKernel(const Tile *tile);
 typedef struct {
     int lanes;
     int rows[MOST_VECTORS]; /* of the tallest tile of each width; 0 where there is none */
-    void (*pack)(const ksweep_value *b, int64_t ldb, int64_t k, int64_t cols, int64_t width, ksweep_value *to);
+    void (*pack)(const ksweep_value *b, int64_t ldb, int64_t k, int64_t cols, int64_t width,
+                 ksweep_value *to);
     /* By rows and vectors, less 1 each; for `dots`, by rows and columns. */
     struct {
         MicroKernel *whole, *partial, *dots;
@@ -40,7 +41,10 @@ typedef struct {
 #endif
 #define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_WIDTH(DO, rows) DO(rows, 1) DO(rows, 2) DO(rows, 3) DO(rows, 4)
-#define EACH_SHAPE(DO) EACH_WIDTH(DO, 1) EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 3) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 5) EACH_WIDTH(DO, 6) EACH_WIDTH(DO, 7) EACH_WIDTH(DO, 8)
+#define EACH_SHAPE(DO)                                                                        \
+    EACH_WIDTH(DO, 1)                                                                         \
+    EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 3) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 5) EACH_WIDTH(DO, 6) \
+        EACH_WIDTH(DO, 7) EACH_WIDTH(DO, 8)
 
 #define ISA_TEMPLATE "workloads/gemm/cpu/tiles.h"
 #include "device/each_isa.h"

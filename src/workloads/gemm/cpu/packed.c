@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     Steps steps;
-    int count, layers; /* parts; those of each layer add up to a C, and the first's is the real one */
+    int count,
+        layers; /* parts; those of each layer add up to a C, and the first's is the real one */
     ksweep_value *other_layers;
     Part parts[];
 } Plan;
@@ -49,11 +50,13 @@ static int64_t pieces(int64_t whole, int64_t piece) {
 static MicroKernel *kernel_for(const Kernels *kernels, int rows, int cols, Tile *tile) {
     int before = (cols - 1) >> __builtin_ctz(kernels->lanes);
     tile->last = cols - before * kernels->lanes;
-    return tile->last < kernels->lanes ? kernels->of[rows - 1][before].partial : kernels->of[rows - 1][before].whole;
+    return tile->last < kernels->lanes ? kernels->of[rows - 1][before].partial
+                                       : kernels->of[rows - 1][before].whole;
 }
 
 /* With `steps`, it lists the calls instead of making them. */
-static INLINE void multiply_block(const Part *part, int64_t col, int64_t cols, int64_t term, int64_t terms, Steps *steps) {
+static INLINE void multiply_block(const Part *part, int64_t col, int64_t cols, int64_t term,
+                                  int64_t terms, Steps *steps) {
     const ksweep_gemm *p = &part->p;
     const int width = part->vectors * part->kernels->lanes;
     const ksweep_value *a = p->a + term, *b = p->b + term * p->ldb + col;
@@ -72,7 +75,8 @@ static INLINE void multiply_block(const Part *part, int64_t col, int64_t cols, i
         for (int64_t j = 0; j < cols; j += width) {
             tile.b = part->packed ? part->packed + j * terms : b + j;
             tile.c = c + j;
-            MicroKernel *kernel = kernel_for(part->kernels, rows, (int)least(width, cols - j), &tile);
+            MicroKernel *kernel =
+                kernel_for(part->kernels, rows, (int)least(width, cols - j), &tile);
             if (steps) {
                 steps->kernels[steps->count] = kernel;
                 steps->tiles[steps->count++] = tile;
@@ -90,7 +94,8 @@ static void multiply_last_columns(const Part *part) {
     const ksweep_gemm *p = &part->p;
     const int64_t col = p->n - part->dot_cols;
     for (int64_t term = 0; term < p->k; term += DOT_TERMS) {
-        Tile tile = {.lda = p->lda, .ldc = p->ldc, .k = least(DOT_TERMS, p->k - term), .add = term > 0};
+        Tile tile = {
+            .lda = p->lda, .ldc = p->ldc, .k = least(DOT_TERMS, p->k - term), .add = term > 0};
         tile.ldb = (tile.k / LINE + 1) * LINE;
         for (int j = 0; j < part->dot_cols; j++)
             memset(part->transposed + (j + 1) * tile.ldb - LINE, 0, LINE * sizeof *p->b);
@@ -102,7 +107,9 @@ static void multiply_last_columns(const Part *part) {
                 tile.a = p->a + i * p->lda + term;
                 tile.b = part->transposed + j * tile.ldb;
                 tile.c = p->c + i * p->ldc + col + j;
-                part->kernels->of[least(DOT_ROWS, p->m - i) - 1][least(DOT_COLS, part->dot_cols - j) - 1].dots(&tile);
+                part->kernels
+                    ->of[least(DOT_ROWS, p->m - i) - 1][least(DOT_COLS, part->dot_cols - j) - 1]
+                    .dots(&tile);
             }
     }
 }
@@ -110,7 +117,8 @@ static void multiply_last_columns(const Part *part) {
 static void multiply_part(const Part *part) {
     for (int64_t col = 0, cols = part->p.n - part->dot_cols; col < cols; col += part->nc)
         for (int64_t term = 0; term < part->p.k; term += part->kc)
-            multiply_block(part, col, least(part->nc, cols - col), term, least(part->kc, part->p.k - term), NULL);
+            multiply_block(part, col, least(part->nc, cols - col), term,
+                           least(part->kc, part->p.k - term), NULL);
     if (part->dot_cols)
         multiply_last_columns(part);
 }
@@ -149,7 +157,8 @@ typedef struct {
 } Grid;
 
 static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes) {
-    const double line_cycles = grid.rows * grid.cols * grid.layers > 1 ? 8 : 2; /* to bring one in */
+    const double line_cycles =
+        grid.rows * grid.cols * grid.layers > 1 ? 8 : 2; /* to bring one in */
     double m = (double)pieces(p->m, grid.rows), k = (double)pieces(p->k, grid.layers),
            n = (double)(pieces(pieces(p->n, lanes), grid.cols) * lanes);
     /* Prefetchers, and the sets of a cache, do badly on short pieces of long rows. */
@@ -179,37 +188,59 @@ static int64_t even_piece(int64_t whole, int64_t most, int64_t unit) {
 
 static void plan_part(ksweep_context *context, Part *part, bool adapting) {
     const ksweep_gemm *p = &part->p;
-    const int64_t lanes = part->kernels->lanes, odd = p->n % lanes, size = sizeof(ksweep_value), l2 = cache_bytes(2);
+    const int64_t lanes = part->kernels->lanes, odd = p->n % lanes, size = sizeof(ksweep_value),
+                  l2 = cache_bytes(2);
     /* Inner products pay for a sum of lanes for each element, and for transposing. */
-    if (adapting && 2 * odd <= lanes && odd * (p->m * (p->k / lanes + 10) + 3 * p->k) + 60 < p->m * p->k)
+    if (adapting && 2 * odd <= lanes &&
+        odd * (p->m * (p->k / lanes + 10) + 3 * p->k) + 60 < p->m * p->k)
         part->dot_cols = (int)odd;
     const int64_t cols = p->n - part->dot_cols, vectors = pieces(cols, lanes);
     const bool in_cache = p->k * cols * size <= l2 / 4 && p->m <= 256;
     const bool packs = !adapting || (!in_cache && p->m > 24 && p->ldb > 4 * lanes);
-    part->vectors = (int)least(vectors ? vectors : 1, part->kernels->rows[3] && (packs ? vectors == 4 : vectors % 3 == 1 || vectors % 4 == 0) ? 4 : part->kernels->rows[3] ? 3 : 2);
+    part->vectors = (int)least(
+        vectors ? vectors : 1,
+        part->kernels->rows[3] && (packs ? vectors == 4 : vectors % 3 == 1 || vectors % 4 == 0) ? 4
+        : part->kernels->rows[3]                                                                ? 3
+                                 : 2);
     const int64_t width = part->vectors * lanes;
     part->panels = pieces(p->m, part->kernels->rows[part->vectors - 1]);
     part->rows = (int)(p->m / part->panels);
     part->taller = p->m % part->panels;
 
     /* B in place and from memory is read a few rows at a time, which the prefetchers can follow. */
-    const int64_t deepest = packs || in_cache || cols <= width ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4) : p->k <= 32 ? 32 : p->m > 2 ? 16 : 8;
+    const int64_t deepest = packs || in_cache || cols <= width
+                                ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4)
+                            : p->k <= 32 ? 32
+                            : p->m > 2   ? 16
+                                         : 8;
     part->kc = even_piece(p->k, ksweep_tuning(context, "KC", deepest), LINE);
     const int64_t widest = l2 / 2 / size / (packs ? least(part->kc, p->k) : part->kc + p->m);
-    part->nc = even_piece(cols ? cols : 1, ksweep_tuning(context, "NC", widest > width ? widest : width), width);
+    part->nc = even_piece(cols ? cols : 1,
+                          ksweep_tuning(context, "NC", widest > width ? widest : width), width);
     if (packs)
         part->packed = ksweep_alloc(context, part->kc * part->nc * size);
     if (part->dot_cols)
-        part->transposed = ksweep_alloc(context, part->dot_cols * (least(p->k, DOT_TERMS) + LINE) * size);
+        part->transposed =
+            ksweep_alloc(context, part->dot_cols * (least(p->k, DOT_TERMS) + LINE) * size);
     context->memory_bytes += packs ? part->kc * part->nc * size : 0;
 }
 
-static ksweep_gemm cut(const ksweep_gemm *p, const Plan *plan, Grid grid, int64_t index, int lanes) {
-    int64_t i = index % grid.rows, j = index / grid.rows % grid.cols, layer = index / grid.rows / grid.cols, vectors = pieces(p->n, lanes);
-    int64_t row = p->m * i / grid.rows, col = vectors * j / grid.cols * lanes, term = p->k * layer / grid.layers, ldc = layer ? p->n : p->ldc;
-    return (ksweep_gemm){p->m * (i + 1) / grid.rows - row, least(vectors * (j + 1) / grid.cols * lanes, p->n) - col, p->k * (layer + 1) / grid.layers - term,
-                         p->lda, p->ldb, ldc, p->a + row * p->lda + term, p->b + term * p->ldb + col,
-                         (layer ? plan->other_layers + (layer - 1) * p->m * p->n : p->c) + row * ldc + col};
+static ksweep_gemm cut(const ksweep_gemm *p, const Plan *plan, Grid grid, int64_t index,
+                       int lanes) {
+    int64_t i = index % grid.rows, j = index / grid.rows % grid.cols,
+            layer = index / grid.rows / grid.cols, vectors = pieces(p->n, lanes);
+    int64_t row = p->m * i / grid.rows, col = vectors * j / grid.cols * lanes,
+            term = p->k * layer / grid.layers, ldc = layer ? p->n : p->ldc;
+    return (ksweep_gemm){p->m * (i + 1) / grid.rows - row,
+                         least(vectors * (j + 1) / grid.cols * lanes, p->n) - col,
+                         p->k * (layer + 1) / grid.layers - term,
+                         p->lda,
+                         p->ldb,
+                         ldc,
+                         p->a + row * p->lda + term,
+                         p->b + term * p->ldb + col,
+                         (layer ? plan->other_layers + (layer - 1) * p->m * p->n : p->c) +
+                             row * ldc + col};
 }
 
 void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
@@ -237,8 +268,11 @@ void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
     }
     const Part *first = plan->parts;
     const int64_t cols = p->n - first->dot_cols;
-    if (count == 1 && !first->packed && first->kc >= p->k && first->panels * pieces(cols, first->vectors * all[isa]->lanes) <= MOST_STEPS)
+    if (count == 1 && !first->packed && first->kc >= p->k &&
+        first->panels * pieces(cols, first->vectors * all[isa]->lanes) <= MOST_STEPS)
         multiply_block(first, 0, cols, 0, p->k, &plan->steps);
-    ksweep_note(context, "%s; %ldx%ldx%ld parts; tiles of %dx%d; B %s in blocks of %ldx%ld", isa_name(isa), grid.rows, grid.cols, grid.layers,
-                first->rows + (first->taller > 0), first->vectors * all[isa]->lanes, first->packed ? "packed" : "in place", first->kc, first->nc);
+    ksweep_note(context, "%s; %ldx%ldx%ld parts; tiles of %dx%d; B %s in blocks of %ldx%ld",
+                isa_name(isa), grid.rows, grid.cols, grid.layers, first->rows + (first->taller > 0),
+                first->vectors * all[isa]->lanes, first->packed ? "packed" : "in place", first->kc,
+                first->nc);
 }

@@ -19,12 +19,16 @@ void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
 }
 
 /* cuBLAS goes by columns, so it is asked for the transpose, B' A'. */
-static void multiply(ksweep_context *context, const ksweep_gemm *p, cudaDataType type, cublasComputeType_t compute) {
+static void multiply(ksweep_context *context, const ksweep_gemm *p, cudaDataType type,
+                     cublasComputeType_t compute) {
     static const float floats[] = {0, 1};
     static const double doubles[] = {0, 1};
     const int wide = type == CUDA_R_64F;
-    cublasStatus_t status = cublasGemmEx(context->state, CUBLAS_OP_N, CUBLAS_OP_N, (int)p->n, (int)p->m, (int)p->k, wide ? (const void *)&doubles[1] : &floats[1],
-                                         p->b, type, (int)p->ldb, p->a, type, (int)p->lda, wide ? (const void *)doubles : floats, p->c, type, (int)p->ldc, compute, CUBLAS_GEMM_DEFAULT);
+    cublasStatus_t status =
+        cublasGemmEx(context->state, CUBLAS_OP_N, CUBLAS_OP_N, (int)p->n, (int)p->m, (int)p->k,
+                     wide ? (const void *)&doubles[1] : &floats[1], p->b, type, (int)p->ldb, p->a,
+                     type, (int)p->lda, wide ? (const void *)doubles : floats, p->c, type,
+                     (int)p->ldc, compute, CUBLAS_GEMM_DEFAULT);
     if (status == CUBLAS_STATUS_ARCH_MISMATCH || status == CUBLAS_STATUS_NOT_SUPPORTED)
         ksweep_skip(context, "cuBLAS does not have this precision on this GPU");
     cublas_check(context, status);

@@ -6,7 +6,8 @@
 enum { BLOCK = 256 };
 
 static __global__ void multiply(ksweep_gemm p) {
-    const int64_t element = (int64_t)blockIdx.x * BLOCK + threadIdx.x, i = element / p.n, j = element % p.n;
+    const int64_t element = (int64_t)blockIdx.x * BLOCK + threadIdx.x, i = element / p.n,
+                  j = element % p.n;
     if (i >= p.m)
         return;
     ksweep_value sum = 0;

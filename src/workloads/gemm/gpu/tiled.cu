@@ -1,8 +1,8 @@
 /* A block computes a tile of C, and each thread some small squares of that, in registers.
  *
  * The block walks along k through slabs of A and B in shared memory. While it multiplies one, the
- * next is on its way to registers, and from there to a second buffer. A is stored transposed, so that
- * a thread reads both its rows and its columns with 16-byte loads. */
+ * next is on its way to registers, and from there to a second buffer. A is stored transposed, so
+ * that a thread reads both its rows and its columns with 16-byte loads. */
 #include "device/cuda/common.cuh"
 
 #include <ksweep/gemm.h>
@@ -10,10 +10,13 @@
 enum { WIDE = 16 / sizeof(ksweep_value) };
 using Pack = Several<ksweep_value, WIDE>;
 
-/* ROWS and COLS are a thread's. Its warp has 4 by 8 lanes, and the block WARPS_DOWN by WARPS_ACROSS warps. */
-template <int ROWS, int COLS, int WARPS_DOWN, int WARPS_ACROSS, int SLAB, int AT_ONCE> struct Tiling {
-    static constexpr int rows = ROWS, cols = COLS, slab = SLAB, across = WARPS_ACROSS, at_once = AT_ONCE,
-                         threads = WARPS_DOWN * WARPS_ACROSS * WARP, m = WARPS_DOWN * 4 * ROWS, n = WARPS_ACROSS * 8 * COLS;
+/* ROWS and COLS are a thread's. Its warp has 4 by 8 lanes, and the block WARPS_DOWN by WARPS_ACROSS
+ * warps. */
+template <int ROWS, int COLS, int WARPS_DOWN, int WARPS_ACROSS, int SLAB, int AT_ONCE>
+struct Tiling {
+    static constexpr int rows = ROWS, cols = COLS, slab = SLAB, across = WARPS_ACROSS,
+                         at_once = AT_ONCE, threads = WARPS_DOWN * WARPS_ACROSS * WARP,
+                         m = WARPS_DOWN * 4 * ROWS, n = WARPS_ACROSS * 8 * COLS;
 };
 
 /* A slab on its way: HEIGHT by WIDTH elements, in packs along the rows. */
@@ -30,7 +33,8 @@ template <int HEIGHT, int WIDTH, int THREADS> struct Slab {
     }
 
     /* `from` is this thread's first pack. Beyond `rows` and `cols`, it gets zeros. */
-    template <bool WHOLE> __device__ void load(const ksweep_value *from, int64_t ld, int rows, int cols) {
+    template <bool WHOLE>
+    __device__ void load(const ksweep_value *from, int64_t ld, int rows, int cols) {
 #pragma unroll
         for (int i = 0; i < count; i++, from += step * ld)
             if (WHOLE)
@@ -42,19 +46,21 @@ template <int HEIGHT, int WIDTH, int THREADS> struct Slab {
     }
 };
 
-template <typename T> struct Shared {
-    Pack a[T::slab][T::m / WIDE + 1], b[T::slab][T::n / WIDE];
-};
+template <typename T> struct Shared { Pack a[T::slab][T::m / WIDE + 1], b[T::slab][T::n / WIDE]; };
 
 template <typename T, bool WHOLE>
-static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, int64_t first_col, Shared<T> *shared) {
-    const int warp = (int)threadIdx.x / WARP, lane = (int)threadIdx.x % WARP, rows = (int)(p.m - first_row), cols = (int)(p.n - first_col);
-    /* In packs. A thread's packs are a warp's width apart, which keeps its loads free of conflicts. */
+static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, int64_t first_col,
+                                     Shared<T> *shared) {
+    const int warp = (int)threadIdx.x / WARP, lane = (int)threadIdx.x % WARP,
+              rows = (int)(p.m - first_row), cols = (int)(p.n - first_col);
+    /* In packs. A thread's packs are a warp's width apart, which keeps its loads free of conflicts.
+     */
     const int own_row = warp / T::across * 4 * T::rows / WIDE + lane / 16 * 2 + lane % 2,
               own_col = warp % T::across * 8 * T::cols / WIDE + lane / 2 % 8;
     Slab<T::m, T::slab, T::threads> a;
     Slab<T::slab, T::n, T::threads> b;
-    const ksweep_value *from_a = p.a + (first_row + a.row(0)) * p.lda + a.col(), *from_b = p.b + b.row(0) * p.ldb + first_col + b.col();
+    const ksweep_value *from_a = p.a + (first_row + a.row(0)) * p.lda + a.col(),
+                       *from_b = p.b + b.row(0) * p.ldb + first_col + b.col();
     ksweep_value sums[T::rows][T::cols] = {};
     Pack column[2][T::rows / WIDE], row[2][T::cols / WIDE];
 
@@ -67,7 +73,8 @@ static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, in
     auto publish = [&](Shared<T> &to) {
 #pragma unroll
         for (int i = 0; i < a.count * WIDE; i++)
-            ((ksweep_value *)to.a[a.col() + i % WIDE])[a.row(i / WIDE)] = a.packs[i / WIDE].at[i % WIDE];
+            ((ksweep_value *)to.a[a.col() + i % WIDE])[a.row(i / WIDE)] =
+                a.packs[i / WIDE].at[i % WIDE];
 #pragma unroll
         for (int i = 0; i < b.count; i++)
             to.b[b.row(i)][b.col() / WIDE] = b.packs[i];
@@ -97,8 +104,10 @@ static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, in
             for (int i = 0; i < T::rows; i++)
 #pragma unroll
                 for (int turn = 0; turn < T::cols; turn++) {
-                    const int j = i % 2 ? T::cols - 1 - turn : turn; /* to reuse an operand at the turn */
-                    sums[i][j] += column[l % 2][i / WIDE].at[i % WIDE] * row[l % 2][j / WIDE].at[j % WIDE];
+                    const int j =
+                        i % 2 ? T::cols - 1 - turn : turn; /* to reuse an operand at the turn */
+                    sums[i][j] +=
+                        column[l % 2][i / WIDE].at[i % WIDE] * row[l % 2][j / WIDE].at[j % WIDE];
                 }
         }
     }
@@ -107,24 +116,31 @@ static __device__ void multiply_tile(const ksweep_gemm &p, int64_t first_row, in
     for (int i = 0; i < T::rows; i++)
 #pragma unroll
         for (int j = 0; j < T::cols; j++) {
-            const int r = (own_row + i / WIDE * 4) * WIDE + i % WIDE, c = (own_col + j / WIDE * 8) * WIDE + j % WIDE;
+            const int r = (own_row + i / WIDE * 4) * WIDE + i % WIDE,
+                      c = (own_col + j / WIDE * 8) * WIDE + j % WIDE;
             if (WHOLE || (r < rows && c < cols))
                 p.c[(first_row + r) * p.ldc + first_col + c] = sums[i][j];
         }
 }
 
 template <typename T, bool WHOLE>
-static __global__ void __launch_bounds__(T::threads, T::at_once) multiply(ksweep_gemm p, unsigned tiles_down, unsigned tiles_across) {
+static __global__ void __launch_bounds__(T::threads, T::at_once)
+    multiply(ksweep_gemm p, unsigned tiles_down, unsigned tiles_across) {
     __shared__ Shared<T> shared[2];
     /* Blocks that run together cover a band of tiles, so that they share slabs in L2. */
-    const unsigned band = 8, first = blockIdx.x / (band * tiles_across) * band, height = min(band, tiles_down - first), within = blockIdx.x % (band * tiles_across);
-    multiply_tile<T, WHOLE>(p, (int64_t)(first + within % height) * T::m, (int64_t)(within / height) * T::n, shared);
+    const unsigned band = 8, first = blockIdx.x / (band * tiles_across) * band,
+                   height = min(band, tiles_down - first),
+                   within = blockIdx.x % (band * tiles_across);
+    multiply_tile<T, WHOLE>(p, (int64_t)(first + within % height) * T::m,
+                            (int64_t)(within / height) * T::n, shared);
 }
 
 template <typename T> static void launch(const ksweep_gemm &p, cudaStream_t stream) {
     const unsigned down = blocks_for(p.m, T::m), across = blocks_for(p.n, T::n);
-    const bool whole = p.m % T::m == 0 && p.n % T::n == 0 && p.k % T::slab == 0 && p.lda % WIDE == 0 && p.ldb % WIDE == 0;
-    (whole ? multiply<T, true> : multiply<T, false>)<<<down * across, T::threads, 0, stream>>>(p, down, across);
+    const bool whole = p.m % T::m == 0 && p.n % T::n == 0 && p.k % T::slab == 0 &&
+                       p.lda % WIDE == 0 && p.ldb % WIDE == 0;
+    (whole ? multiply<T, true>
+           : multiply<T, false>)<<<down * across, T::threads, 0, stream>>>(p, down, across);
 }
 
 /* By TILE, from the smallest. */

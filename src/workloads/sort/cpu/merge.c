@@ -1,5 +1,6 @@
 /* An iterative merge sort. Each thread sorts tiles in its own cache, and then all share each pass:
- * a thread finds where its part of the output starts in the two runs, their co-rank, by bisection. */
+ * a thread finds where its part of the output starts in the two runs, their co-rank, by bisection.
+ */
 #include <ksweep/sort.h>
 #include <stdbool.h>
 #include <string.h>
@@ -62,7 +63,8 @@ INLINE void merge(Runs runs, int64_t first, int64_t end, ksweep_value *out, bool
     }
     for (int c = 0; c < chains; c++) {
         Runs rest = own[c];
-        ksweep_value *to = out + first + c * length + done, *stop = out + (c + 1 < chains ? first + (c + 1) * length : end);
+        ksweep_value *to = out + first + c * length + done,
+                     *stop = out + (c + 1 < chains ? first + (c + 1) * length : end);
         while (to < stop && rest.a < rest.a_end && rest.b < rest.b_end)
             *to++ = take(&rest, descending);
         for (const ksweep_value *from = rest.a < rest.a_end ? rest.a : rest.b; to < stop;)
@@ -71,9 +73,11 @@ INLINE void merge(Runs runs, int64_t first, int64_t end, ksweep_value *out, bool
 }
 
 /* Writes keys [first, end) of a pass that merges pairs of runs. */
-static void merge_pass(const ksweep_value *in, ksweep_value *out, int64_t count, int64_t run, int64_t first, int64_t end, bool descending) {
+static void merge_pass(const ksweep_value *in, ksweep_value *out, int64_t count, int64_t run,
+                       int64_t first, int64_t end, bool descending) {
     for (int64_t pair = first - first % (2 * run); pair < end; pair += 2 * run) {
-        const Runs runs = {in + pair, in + least(pair + run, count), in + least(pair + run, count), in + least(pair + 2 * run, count)};
+        const Runs runs = {in + pair, in + least(pair + run, count), in + least(pair + run, count),
+                           in + least(pair + 2 * run, count)};
         const int64_t from = first > pair ? first - pair : 0, to = least(end - pair, 2 * run);
         if (descending)
             merge(runs, from, to, out + pair, true);
@@ -83,7 +87,8 @@ static void merge_pass(const ksweep_value *in, ksweep_value *out, int64_t count,
 }
 
 /* Merges runs of length `run` until one is left, which ends in `out`. */
-static void merge_all(const ksweep_value *in, ksweep_value *out, ksweep_value *spare, int64_t count, int64_t run, int threads, bool descending) {
+static void merge_all(const ksweep_value *in, ksweep_value *out, ksweep_value *spare, int64_t count,
+                      int64_t run, int threads, bool descending) {
     int passes = 0;
     while (run << passes < count)
         passes++;
@@ -96,20 +101,24 @@ static void merge_all(const ksweep_value *in, ksweep_value *out, ksweep_value *s
         else {
 #pragma omp parallel for
             for (int t = 0; t < threads; t++)
-                merge_pass(in, to, count, run, count * t / threads, count * (t + 1) / threads, descending);
+                merge_pass(in, to, count, run, count * t / threads, count * (t + 1) / threads,
+                           descending);
         }
         in = to;
     }
 }
 
 /* Makes each `length` keys one run. */
-static void merge_groups(const ksweep_sort *p, ksweep_value *out, ksweep_value *spare, int64_t run, int64_t length, int threads) {
+static void merge_groups(const ksweep_sort *p, ksweep_value *out, ksweep_value *spare, int64_t run,
+                         int64_t length, int threads) {
     const bool many = run == 1 || p->count / length >= 4L * threads;
 #pragma omp parallel for if (many)
     for (int64_t first = 0; first < (many ? p->count : 0); first += length)
-        merge_all(p->in + first, out + first, spare + first, least(length, p->count - first), run, 1, p->descending);
+        merge_all(p->in + first, out + first, spare + first, least(length, p->count - first), run,
+                  1, p->descending);
     for (int64_t first = 0; !many && first < p->count; first += length)
-        merge_all(p->in + first, out + first, spare + first, least(length, p->count - first), run, threads, p->descending);
+        merge_all(p->in + first, out + first, spare + first, least(length, p->count - first), run,
+                  threads, p->descending);
 }
 
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
@@ -121,13 +130,14 @@ void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
     ksweep_value *spare = context->state;
     if (p->stage != KSWEEP_SORT_WHOLE) {
         const bool pass = p->stage == KSWEEP_SORT_PASS;
-        merge_groups(p, p->out, spare, pass ? p->run_length : 1, p->run_length * (pass ? p->ways : 1), context->threads);
+        merge_groups(p, p->out, spare, pass ? p->run_length : 1,
+                     p->run_length * (pass ? p->ways : 1), context->threads);
         return;
     }
     if (p->count <= SMALLEST_TILE) {
- merge_all(p->in, p->out, spare, p->count, 1, 1, p->descending);
- return;
-}
+        merge_all(p->in, p->out, spare, p->count, 1, 1, p->descending);
+        return;
+    }
     int64_t tile = TILE;
     while (tile > SMALLEST_TILE && tile * context->threads > p->count)
         tile /= 2;

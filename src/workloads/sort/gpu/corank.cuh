@@ -11,16 +11,20 @@ struct Group {
     int64_t count, run_length;
 };
 
-/* For a whole warp, and 2^LEVELS runs. Lanes [r * probes, (r + 1) * probes) get the co-rank of run r.
+/* For a whole warp, and 2^LEVELS runs. Lanes [r * probes, (r + 1) * probes) get the co-rank of run
+ * r.
  *
- * Each round looks at the last keys of the next few blocks of each run, and passes over as many of the
- * least blocks as are sure to lie before the rank. The blocks shrink with what is left. They are
- * aligned, so that neighbouring searches read the same keys, from cache. Equal keys go by their run. */
-template <int LEVELS> static __device__ int64_t co_rank_in(const Group &group, int64_t rank, Order order) {
+ * Each round looks at the last keys of the next few blocks of each run, and passes over as many of
+ * the least blocks as are sure to lie before the rank. The blocks shrink with what is left. They
+ * are aligned, so that neighbouring searches read the same keys, from cache. Equal keys go by their
+ * run. */
+template <int LEVELS>
+static __device__ int64_t co_rank_in(const Group &group, int64_t rank, Order order) {
     constexpr int WAYS = 1 << LEVELS, PROBES = WARP / WAYS;
     const int lane = (int)threadIdx.x % WARP, run = lane / PROBES;
     const Key *keys = group.keys + run * group.run_length;
-    const int64_t length = max(min(group.count - run * group.run_length, group.run_length), int64_t(0));
+    const int64_t length =
+        max(min(group.count - run * group.run_length, group.run_length), int64_t(0));
     int64_t passed = 0;
     if (rank >= group.count)
         return length;
@@ -37,7 +41,8 @@ template <int LEVELS> static __device__ int64_t co_rank_in(const Group &group, i
             int below = 0;
 #pragma unroll
             for (int step = PROBES / 2; step; step /= 2)
-                below += __shfl_sync(~0U, key, other * PROBES + below + step - 1) < bound ? step : 0;
+                below +=
+                    __shfl_sync(~0U, key, other * PROBES + below + step - 1) < bound ? step : 0;
             known &= __shfl_sync(~0U, key, other * PROBES + PROBES - 1) >= bound;
             before += other == run ? lane % PROBES : below;
         }
@@ -49,8 +54,11 @@ template <int LEVELS> static __device__ int64_t co_rank_in(const Group &group, i
 }
 
 /* Writes 2^levels co-ranks. */
-static __device__ void co_rank(const Group &group, int levels, int64_t rank, Order order, int64_t *ranks) {
-    const int64_t own = levels == 1 ? co_rank_in<1>(group, rank, order) : levels == 2 ? co_rank_in<2>(group, rank, order) : co_rank_in<3>(group, rank, order);
+static __device__ void co_rank(const Group &group, int levels, int64_t rank, Order order,
+                               int64_t *ranks) {
+    const int64_t own = levels == 1   ? co_rank_in<1>(group, rank, order)
+                        : levels == 2 ? co_rank_in<2>(group, rank, order)
+                                      : co_rank_in<3>(group, rank, order);
     const int lane = (int)threadIdx.x % WARP, probes = WARP >> levels;
     if (lane % probes == 0)
         ranks[lane / probes] = own;

@@ -1,6 +1,6 @@
-/* The kernels of the merge sort. In both, a thread holds ITEMS neighbouring keys in registers, an odd
- * number so that threads meet different banks, and the block merges runs pairwise through shared
- * memory. Each run there ends in a sentinel, so merging checks no bounds. */
+/* The kernels of the merge sort. In both, a thread holds ITEMS neighbouring keys in registers, an
+ * odd number so that threads meet different banks, and the block merges runs pairwise through
+ * shared memory. Each run there ends in a sentinel, so merging checks no bounds. */
 #pragma once
 
 #include "workloads/sort/gpu/corank.cuh"
@@ -8,14 +8,16 @@
 extern __shared__ Key tile[];
 
 template <int THREADS, int ITEMS, int AT_ONCE> struct Blocks {
-    static constexpr int threads = THREADS, items = ITEMS, at_once = AT_ONCE, keys = THREADS * ITEMS;
+    static constexpr int threads = THREADS, items = ITEMS, at_once = AT_ONCE,
+                         keys = THREADS * ITEMS;
     static constexpr size_t shared_bytes = (keys + THREADS + 2) * sizeof(Key);
     /* A pass pads each pair of runs to whole threads, and has a sentinel for each run. */
     static constexpr int merged_keys = (keys - MOST_WAYS / 2 * ITEMS - MOST_WAYS) / WARP * WARP;
 };
 
 /* Takes the keys from rank `rank` on, of the runs at `a` and after its sentinel. */
-template <int ITEMS> static __device__ void merge_runs(Key (&keys)[ITEMS], int a, int a_length, int b_length, int rank) {
+template <int ITEMS>
+static __device__ void merge_runs(Key (&keys)[ITEMS], int a, int a_length, int b_length, int rank) {
     const int b = a + a_length + 1;
     int low = max(rank - b_length, 0), high = min(rank, a_length);
     while (low < high) {
@@ -25,8 +27,8 @@ template <int ITEMS> static __device__ void merge_runs(Key (&keys)[ITEMS], int a
         else
             high = middle;
     }
-    /* One key waits, and the other is the one just loaded. The sum of their places grows by 1 a step,
-     * so one place, less the step, stands for both. */
+    /* One key waits, and the other is the one just loaded. The sum of their places grows by 1 a
+     * step, so one place, less the step, stands for both. */
     int place = (a + low) * (int)sizeof(Key);
     const int sum = (a + b + rank) * (int)sizeof(Key);
     Key fresh = tile[a + low], waiting = tile[b + rank - low];
@@ -47,7 +49,8 @@ template <int ITEMS> static __device__ void put_keys(const Key (&keys)[ITEMS], i
         tile[threadIdx.x * ITEMS + shift + i] = keys[i];
 }
 
-template <typename B> static __device__ void write_out(const Key (&keys)[B::items], Key *out, int count, Order order) {
+template <typename B>
+static __device__ void write_out(const Key (&keys)[B::items], Key *out, int count, Order order) {
     __syncthreads();
     put_keys(keys, 0);
     __syncthreads();
@@ -85,20 +88,24 @@ template <int ITEMS> static __device__ void sort_own(Key (&keys)[ITEMS]) {
 
 /* A block sorts `length` keys. */
 template <typename B>
-static __global__ void __launch_bounds__(B::threads, B::at_once) sort_tiles(const Key *__restrict__ in, Key *__restrict__ out, int64_t count, int length, Order order) {
+static __global__ void __launch_bounds__(B::threads, B::at_once)
+    sort_tiles(const Key *__restrict__ in, Key *__restrict__ out, int64_t count, int length,
+               Order order) {
     const int64_t first = (int64_t)blockIdx.x * length;
     const int own = (int)min(count - first, (int64_t)length), thread = (int)threadIdx.x;
     Key keys[B::items];
 #pragma unroll
     for (int i = 0; i < B::items; i++)
-        keys[i] = i * B::threads + thread < own ? in[first + i * B::threads + thread] : order.decode(PADDING);
+        keys[i] = i * B::threads + thread < own ? in[first + i * B::threads + thread]
+                                                : order.decode(PADDING);
 #pragma unroll
     for (int i = 0; i < B::items; i++)
         keys[i] = order.encode(keys[i]);
     sort_own(keys);
 #pragma unroll 1
     for (int level = 0; 1 << level < min(B::threads, own); level++) {
-        const int run = thread >> level, run_length = B::items << level, within = thread & ((2 << level) - 1);
+        const int run = thread >> level, run_length = B::items << level,
+                  within = thread & ((2 << level) - 1);
         put_keys(keys, run);
         if ((thread + 1) >> level != run)
             tile[(thread + 1) * B::items + run] = SENTINEL;
@@ -134,7 +141,8 @@ enum { SEARCH_THREADS = 128 };
 static __global__ void __launch_bounds__(SEARCH_THREADS) find_ranks(Pass pass, unsigned tiles) {
     const unsigned block = blockIdx.x * (SEARCH_THREADS / WARP) + threadIdx.x / WARP;
     if (block < tiles)
-        co_rank(pass.group_of(block), pass.levels, pass.rank_of(block) + pass.tile_keys, pass.order, pass.ranks + (size_t)block * MOST_WAYS);
+        co_rank(pass.group_of(block), pass.levels, pass.rank_of(block) + pass.tile_keys, pass.order,
+                pass.ranks + (size_t)block * MOST_WAYS);
 }
 
 /* A block's share of each run, and where that lies in shared memory: from `start` to `end`, then
@@ -146,26 +154,33 @@ struct Shares {
     int first_thread[MOST_WAYS / 2 + 1]; /* of each pair */
 };
 
-template <typename B> static __device__ void find_shares(const Pass &pass, const Group &group, Shares &shares) {
-    const int warp = (int)threadIdx.x / WARP, lane = (int)threadIdx.x % WARP, runs = 1 << pass.levels;
+template <typename B>
+static __device__ void find_shares(const Pass &pass, const Group &group, Shares &shares) {
+    const int warp = (int)threadIdx.x / WARP, lane = (int)threadIdx.x % WARP,
+              runs = 1 << pass.levels;
     const int64_t rank = pass.rank_of(blockIdx.x);
     if (warp < 2 && !pass.ranks)
         co_rank(group, pass.levels, rank + warp * pass.tile_keys, pass.order, shares.ranks[warp]);
     else if (warp < 2 && lane < runs)
-        shares.ranks[warp][lane] = rank || warp ? pass.ranks[(size_t)(blockIdx.x + warp - 1) * MOST_WAYS + lane] : 0;
+        shares.ranks[warp][lane] =
+            rank || warp ? pass.ranks[(size_t)(blockIdx.x + warp - 1) * MOST_WAYS + lane] : 0;
     __syncthreads();
     if (warp == 0) {
-        const int length = lane < runs ? (int)(shares.ranks[1][lane] - shares.ranks[0][lane]) : 0, other = __shfl_xor_sync(~0U, length, 1);
+        const int length = lane < runs ? (int)(shares.ranks[1][lane] - shares.ranks[0][lane]) : 0,
+                  other = __shfl_xor_sync(~0U, length, 1);
         int first = 0;
         for (int pair = 0; pair < MOST_WAYS / 2; pair++) {
-            const int threads = __shfl_sync(~0U, (length + other + B::items - 1) / B::items, 2 * pair);
+            const int threads =
+                __shfl_sync(~0U, (length + other + B::items - 1) / B::items, 2 * pair);
             first += pair < lane / 2 ? threads : 0;
         }
         if (lane <= MOST_WAYS) {
             const int start = first * B::items + lane + (lane % 2 ? other : 0);
             shares.start[lane] = start;
             shares.end[lane] = start + length;
-            shares.from[lane] = group.keys + (lane < runs ? lane * group.run_length + shares.ranks[0][lane] : 0) - start;
+            shares.from[lane] =
+                group.keys + (lane < runs ? lane * group.run_length + shares.ranks[0][lane] : 0) -
+                start;
             if (lane % 2 == 0)
                 shares.first_thread[lane / 2] = first;
         }
@@ -176,7 +191,8 @@ template <typename B> static __device__ void find_shares(const Pass &pass, const
 }
 
 /* Each warp fills one stretch, so that a lane seldom comes to another run. */
-template <typename B> static __device__ void load_shares(const Shares &shares, Order order, Key (&keys)[B::items]) {
+template <typename B>
+static __device__ void load_shares(const Shares &shares, Order order, Key (&keys)[B::items]) {
     const int first = (int)threadIdx.x / WARP * WARP * B::items + (int)threadIdx.x % WARP;
     int run = 0, end = shares.end[0];
     const Key *from = shares.from[0] + first;
@@ -199,7 +215,8 @@ template <typename B> static __device__ void load_shares(const Shares &shares, O
         tile[first + i * WARP] = order.encode(keys[i]);
 }
 
-template <typename B> static __global__ void __launch_bounds__(B::threads, B::at_once) merge_pass(Pass pass) {
+template <typename B>
+static __global__ void __launch_bounds__(B::threads, B::at_once) merge_pass(Pass pass) {
     __shared__ Shares shares;
     const Group group = pass.group_of(blockIdx.x);
     const int thread = (int)threadIdx.x, *first_thread = shares.first_thread;
@@ -207,10 +224,12 @@ template <typename B> static __global__ void __launch_bounds__(B::threads, B::at
     find_shares<B>(pass, group, shares);
     load_shares<B>(shares, pass.order, keys);
     const bool busy = thread < first_thread[MOST_WAYS / 2];
-    const int pair = (thread >= first_thread[1]) + (thread >= first_thread[2]) + (thread >= first_thread[3]);
+    const int pair =
+        (thread >= first_thread[1]) + (thread >= first_thread[2]) + (thread >= first_thread[3]);
 #pragma unroll 1
     for (int level = 0; level < pass.levels; level++) {
-        const int left = pair >> level << level, threads = first_thread[left + (1 << level)] - first_thread[left];
+        const int left = pair >> level << level,
+                  threads = first_thread[left + (1 << level)] - first_thread[left];
         int a = shares.start[2 * pair], a_length = shares.end[2 * pair] - a;
         if (level) { /* the runs are now those of 1 or 2 pairs each */
             const int pairs = 1 << (level - 1);
@@ -224,8 +243,10 @@ template <typename B> static __global__ void __launch_bounds__(B::threads, B::at
         }
         __syncthreads();
         if (busy)
-            merge_runs(keys, a, a_length, threads * B::items - a_length, (thread - first_thread[left]) * B::items);
+            merge_runs(keys, a, a_length, threads * B::items - a_length,
+                       (thread - first_thread[left]) * B::items);
     }
     const int64_t rank = pass.rank_of(blockIdx.x);
-    write_out<B>(keys, pass.out + (group.keys - pass.in) + rank, (int)min(group.count - rank, (int64_t)pass.tile_keys), pass.order);
+    write_out<B>(keys, pass.out + (group.keys - pass.in) + rank,
+                 (int)min(group.count - rank, (int64_t)pass.tile_keys), pass.order);
 }

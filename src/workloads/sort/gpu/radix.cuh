@@ -6,7 +6,12 @@
 #include "workloads/sort/gpu/keys.cuh"
 
 enum { DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS, DIGITS = KEY_BITS / DIGIT_BITS };
-enum { RADIX_THREADS = 384, RADIX_WARPS = RADIX_THREADS / WARP, RADIX_ITEMS = 80 / sizeof(Key), RADIX_TILE = RADIX_THREADS * RADIX_ITEMS };
+enum {
+    RADIX_THREADS = 384,
+    RADIX_WARPS = RADIX_THREADS / WARP,
+    RADIX_ITEMS = 80 / sizeof(Key),
+    RADIX_TILE = RADIX_THREADS * RADIX_ITEMS
+};
 
 /* What a block says of a bin: a count, of its own keys or of those up to and with its own. */
 enum : uint32_t { OWN = 1U << 30, TOTAL = 1U << 31, RADIX_MOST_KEYS = OWN - 1 };
@@ -32,7 +37,8 @@ static __global__ void __launch_bounds__(BINS) count_digits(Radix r) {
     for (int digit = 0; digit < DIGITS; digit++)
         counts[digit][threadIdx.x] = 0;
     __syncthreads();
-    for (uint32_t first = blockIdx.x * BINS * ITEMS + threadIdx.x; first < r.count; first += gridDim.x * BINS * ITEMS) {
+    for (uint32_t first = blockIdx.x * BINS * ITEMS + threadIdx.x; first < r.count;
+         first += gridDim.x * BINS * ITEMS) {
         Key keys[ITEMS];
 #pragma unroll
         for (uint32_t i = 0; i < ITEMS; i++)
@@ -42,7 +48,8 @@ static __global__ void __launch_bounds__(BINS) count_digits(Radix r) {
 #pragma unroll
             for (int digit = 0; digit < DIGITS; digit++)
                 if (first + i * BINS < r.count)
-                    atomicAdd(&counts[digit][(r.order.encode(keys[i]) >> digit * DIGIT_BITS) % BINS], 1U);
+                    atomicAdd(
+                        &counts[digit][(r.order.encode(keys[i]) >> digit * DIGIT_BITS) % BINS], 1U);
     }
     __syncthreads();
     for (int digit = 0; digit < DIGITS; digit++)
@@ -82,8 +89,10 @@ static __device__ unsigned peers_of(unsigned bin) {
 #pragma unroll
     for (int bit = 0; bit < DIGIT_BITS; bit++) {
         unsigned alike;
-        asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }"
-                     : "=r"(alike) : "r"(bin), "r"(1U << bit));
+        asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; "
+                     "vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }"
+                     : "=r"(alike)
+                     : "r"(bin), "r"(1U << bit));
         peers &= alike;
     }
     return peers;
@@ -104,16 +113,20 @@ static __device__ uint32_t look_back(volatile uint32_t *word, uint32_t own) {
     return before;
 }
 
-static __global__ void __launch_bounds__(RADIX_THREADS, blocks_at_once(RADIX_THREADS, 3)) scatter(Radix r, int digit) {
+static __global__ void __launch_bounds__(RADIX_THREADS, blocks_at_once(RADIX_THREADS, 3))
+    scatter(Radix r, int digit) {
     __shared__ uint32_t counts[RADIX_WARPS][BINS], shifts[BINS];
     __shared__ Key sorted[RADIX_TILE];
-    const uint32_t needed = r.tally->needed ? r.tally->needed : 1; /* equal keys must still be copied */
+    const uint32_t needed =
+        r.tally->needed ? r.tally->needed : 1; /* equal keys must still be copied */
     if (!(needed >> digit & 1))
         return;
-    const bool last_is_odd = __popc(needed >> digit) % 2, first_pass = !(needed & ((1U << digit) - 1));
+    const bool last_is_odd = __popc(needed >> digit) % 2,
+               first_pass = !(needed & ((1U << digit) - 1));
     const Key *__restrict__ in = first_pass ? r.in : last_is_odd ? r.spare : r.out;
     Key *__restrict__ out = last_is_odd ? r.out : r.spare;
-    const unsigned thread = threadIdx.x, lane = thread % WARP, warp = thread / WARP, first = warp * WARP * RADIX_ITEMS + lane,
+    const unsigned thread = threadIdx.x, lane = thread % WARP, warp = thread / WARP,
+                   first = warp * WARP * RADIX_ITEMS + lane,
                    own = min(r.count - blockIdx.x * RADIX_TILE, (uint32_t)RADIX_TILE);
     auto bin_of = [&](Key key) { return (unsigned)(key >> digit * DIGIT_BITS) % BINS; };
 
@@ -131,7 +144,8 @@ static __global__ void __launch_bounds__(RADIX_THREADS, blocks_at_once(RADIX_THR
         atomicAdd(&counts[warp][bin_of(key = r.order.encode(key))], 1U);
     __syncthreads();
     uint32_t in_bin = 0;
-    volatile uint32_t *word = (uint32_t *)(r.tally + 1) + ((size_t)digit * r.tiles + blockIdx.x) * BINS + thread;
+    volatile uint32_t *word =
+        (uint32_t *)(r.tally + 1) + ((size_t)digit * r.tiles + blockIdx.x) * BINS + thread;
     if (thread < BINS) {
         for (const auto &of_warp : counts)
             in_bin += of_warp[thread];
@@ -149,7 +163,8 @@ static __global__ void __launch_bounds__(RADIX_THREADS, blocks_at_once(RADIX_THR
     __syncthreads();
 #pragma unroll
     for (Key key : keys) {
-        const unsigned peers = peers_of(bin_of(key)), leader = 31 - __clz((int)peers), rank = __popc(peers << (31 - lane));
+        const unsigned peers = peers_of(bin_of(key)), leader = 31 - __clz((int)peers),
+                       rank = __popc(peers << (31 - lane));
         uint32_t place = 0;
         if (lane == leader)
             place = atomicAdd(&counts[warp][bin_of(key)], rank);

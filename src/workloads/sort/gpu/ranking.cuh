@@ -4,49 +4,67 @@
 
 #include "workloads/sort/gpu/keys.cuh"
 
-enum { RANKING_WARPS = 32, RANKING_ITEMS = 4, RANKING_STEP = RANKING_WARPS * RANKING_ITEMS * WARP };
+enum {
+    RANKING_WARPS = 32,
+    RANKING_ITEMS = 4,
+    RANKING_STEP = RANKING_WARPS * WARP,
+    RANKING_WIDE = 16 / sizeof(Key)
+};
 
-/* A block places 32 keys, one for each lane, and its warps share all the keys to compare them with. */
-static __global__ void __launch_bounds__(RANKING_WARPS *WARP)
-    sort_by_ranking(const Key *__restrict__ in, Key *__restrict__ out, int count, Order order) {
-    constexpr int WIDE = 16 / sizeof(Key);
-    __shared__ Several<Key, WIDE> others[RANKING_WARPS][WARP / WIDE];
-    __shared__ int places[RANKING_WARPS][WARP];
-    const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP, own = (int)blockIdx.x * WARP + lane;
-    const Key key = order.encode(in[min(own, count - 1)]);
-    int place = 0;
-    for (int first = warp * WARP; first < count; first += RANKING_STEP) {
-        Key loaded[RANKING_ITEMS];
+using Others = Several<ksweep_value, RANKING_WIDE>[WARP / RANKING_WIDE];
+
+/* A float, whose additions leave the unit that compares free. */
+template <typename Precedes>
+static __device__ float count_before(const Others &others, Precedes precedes) {
+    float count = 0;
+#pragma unroll 4
+    for (int pack = 0; pack < WARP / RANKING_WIDE; pack++) {
+        const auto keys = others[pack];
 #pragma unroll
-        for (int i = 0; i < RANKING_ITEMS; i++) {
-            const int at = first + i * RANKING_WARPS * WARP + lane;
-            loaded[i] = at < count ? order.encode(in[at]) : SENTINEL;
-        }
+        for (int i = 0; i < RANKING_WIDE; i++)
+            if (precedes(keys.at[i], pack * RANKING_WIDE + i))
+                count++;
+    }
+    return count;
+}
+
+/* A block places 32 keys, one for each lane, and its warps share all the keys to compare them with.
+ * Equal keys go by their index. `sign` is -1 for descending. */
+static __global__ void __launch_bounds__(RANKING_STEP)
+    sort_by_ranking(const ksweep_value *__restrict__ in, ksweep_value *__restrict__ out, int count,
+                    ksweep_value sign) {
+    __shared__ Others others[RANKING_ITEMS][RANKING_WARPS];
+    __shared__ float places[RANKING_WARPS][WARP];
+    const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP,
+              own = (int)blockIdx.x * WARP;
+    const ksweep_value given = in[min(own + lane, count - 1)], key = sign * given;
+    float place = 0;
+    for (int first = warp * WARP; first < count; first += RANKING_ITEMS * RANKING_STEP) {
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < RANKING_ITEMS; i++)
+            others[i][warp][lane / RANKING_WIDE].at[lane % RANKING_WIDE] =
+                first + i * RANKING_STEP + lane < count ? sign * in[first + i * RANKING_STEP + lane]
+                                                        : (ksweep_value)NAN;
+        __syncwarp();
 #pragma unroll 1
-        for (int start = first; start < min(first + RANKING_STEP, count); start += RANKING_WARPS * WARP) {
-            /* Equal keys go by their index. */
-            const Key bound = key + (start < own - lane);
-            __syncwarp();
-            others[warp][lane / WIDE].at[lane % WIDE] = loaded[0];
-            __syncwarp();
-#pragma unroll
-            for (int other = 0; other < WARP; other++)
-                place += others[warp][other / WIDE].at[other % WIDE] < bound;
-            if (start == own - lane)
-#pragma unroll
-                for (int other = 0; other < WARP; other++)
-                    place += other < lane && others[warp][other / WIDE].at[other % WIDE] == key;
-#pragma unroll
-            for (int i = 1; i < RANKING_ITEMS; i++)
-                loaded[i - 1] = loaded[i];
-        }
+        for (int i = 0, start = first; i < RANKING_ITEMS && start < count;
+             i++, start += RANKING_STEP)
+            place +=
+                start < own   ? count_before(others[i][warp],
+                                             [&](ksweep_value other, int) { return other <= key; })
+                : start > own ? count_before(others[i][warp],
+                                             [&](ksweep_value other, int) { return other < key; })
+                              : count_before(others[i][warp], [&](ksweep_value other, int at) {
+                                    return at < lane ? other <= key : other < key;
+                                });
     }
     places[warp][lane] = place;
     __syncthreads();
-    if (warp || own >= count)
+    if (warp || own + lane >= count)
         return;
 #pragma unroll
     for (int other = 1; other < RANKING_WARPS; other++)
         place += places[other][lane];
-    out[place] = order.decode(key);
+    out[(int)place] = given;
 }

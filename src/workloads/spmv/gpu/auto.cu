@@ -36,7 +36,8 @@ struct State {
 };
 
 template <int ITEMS, Slices SLICES>
-static __global__ void __launch_bounds__(PACKED_BLOCK, blocks_at_once(PACKED_BLOCK, resident(SLICES)))
+static __global__ void __launch_bounds__(PACKED_BLOCK,
+                                         blocks_at_once(PACKED_BLOCK, resident(SLICES)))
     multiply(const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y,
              const GRID_CONSTANT Plan plan) {
     const int32_t block = (int32_t)blockIdx.x - plan.packed.blocks,
@@ -49,7 +50,8 @@ static __global__ void __launch_bounds__(PACKED_BLOCK, blocks_at_once(PACKED_BLO
 
 static Tiled make_tiles(ksweep_context *context, const ksweep_spmv *problem,
                         const Dictionary *dictionary, bool *taken) {
-    const int processors = device_attribute(cudaDevAttrMultiProcessorCount), shared = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    const int processors = device_attribute(cudaDevAttrMultiProcessorCount),
+              shared = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     cudaFuncSetAttribute(multiply_tiled, cudaFuncAttributeMaxDynamicSharedMemorySize, shared);
     return format_tiled(context, problem, dictionary, processors,
                         min(shared / (int)sizeof(ksweep_value), (int)NO_SLOT), taken);

@@ -37,7 +37,8 @@ static __device__ inline double atomicAdd(double *to, double value) { /* Maxwell
     unsigned long long *bits = (unsigned long long *)to, seen = *bits, expected;
     do {
         expected = seen;
-        seen = atomicCAS(bits, expected, __double_as_longlong(__longlong_as_double(expected) + value));
+        seen =
+            atomicCAS(bits, expected, __double_as_longlong(__longlong_as_double(expected) + value));
     } while (seen != expected);
     return __longlong_as_double(seen);
 }

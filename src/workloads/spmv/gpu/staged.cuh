@@ -6,8 +6,8 @@
 
 template <bool CODED>
 static __global__ void __launch_bounds__(STAGE_ROWS)
-    multiply_staged(const GRID_CONSTANT Staged a, int32_t cols,
-                    const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y) {
+    multiply_staged(const GRID_CONSTANT Staged a, int32_t cols, const ksweep_value *__restrict__ x,
+                    ksweep_value *__restrict__ y) {
     extern __shared__ __align__(16) char stage_storage[];
     ksweep_value *near = (ksweep_value *)stage_storage;
     const int thread = (int)threadIdx.x, lane = thread % WARP;

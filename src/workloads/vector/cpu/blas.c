@@ -18,15 +18,20 @@ typedef struct {
 void ksweep_prepare(ksweep_context *context, const ksweep_vector *p) {
     Plan *plan = ksweep_state(context, sizeof *plan);
     void *library = blas_open(context);
-    if (!BLAS_FIND(library, plan->copy, BLAS_NAME("copy")) || !BLAS_FIND(library, plan->scal, BLAS_NAME("scal")) ||
-        !BLAS_FIND(library, plan->axpy, BLAS_NAME("axpy")) || !BLAS_FIND(library, plan->dot, BLAS_NAME("dot")) ||
-        !BLAS_FIND(library, plan->nrm2, BLAS_NAME("nrm2")) || !BLAS_FIND(library, plan->asum, BLAS_NAME("asum")) ||
-        !BLAS_FIND(library, plan->iamax, sizeof(T) == sizeof(float) ? "cblas_isamax" : "cblas_idamax"))
+    if (!BLAS_FIND(library, plan->copy, BLAS_NAME("copy")) ||
+        !BLAS_FIND(library, plan->scal, BLAS_NAME("scal")) ||
+        !BLAS_FIND(library, plan->axpy, BLAS_NAME("axpy")) ||
+        !BLAS_FIND(library, plan->dot, BLAS_NAME("dot")) ||
+        !BLAS_FIND(library, plan->nrm2, BLAS_NAME("nrm2")) ||
+        !BLAS_FIND(library, plan->asum, BLAS_NAME("asum")) ||
+        !BLAS_FIND(library, plan->iamax,
+                   sizeof(T) == sizeof(float) ? "cblas_isamax" : "cblas_idamax"))
         ksweep_fail(context, "%s lacks some of CBLAS's level 1", context->library);
     for (int v = 0; v < p->vector_count; v++)
         if (p->n * MAX(p->vectors[v].stride, p->out.stride) > INT32_MAX)
             ksweep_skip(context, "CBLAS has 32-bit indexes");
-    plan->chain = chain_for(p->parsed, CBLAS_HAS | BLAS_FIND(library, plan->axpby, BLAS_NAME("axpby")) << CALL_AXPBY);
+    plan->chain = chain_for(
+        p->parsed, CBLAS_HAS | BLAS_FIND(library, plan->axpby, BLAS_NAME("axpby")) << CALL_AXPBY);
 }
 
 static T factor(const ksweep_vector *p, Factor given) {
@@ -37,16 +42,30 @@ void ksweep_run(ksweep_context *context, const ksweep_vector *p) {
     const Plan *plan = context->state;
     for (const ChainCall *c = plan->chain.calls; c < plan->chain.calls + plan->chain.count; c++) {
         const T *x = p->vectors[c->x].data, a = factor(p, c->a);
-        const int n = (int)p->n, x_stride = (int)p->vectors[c->x].stride, z_stride = (int)p->out.stride;
+        const int n = (int)p->n, x_stride = (int)p->vectors[c->x].stride,
+                  z_stride = (int)p->out.stride;
         T *z = p->out.data;
         switch (c->kind) {
-        case CALL_COPY: plan->copy(n, x, x_stride, z, z_stride); break;
-        case CALL_SCAL: plan->scal(n, a, z, z_stride); break;
-        case CALL_AXPY: plan->axpy(n, a, x, x_stride, z, z_stride); break;
-        case CALL_AXPBY: plan->axpby(n, a, x, x_stride, factor(p, c->b), z, z_stride); break;
-        case CALL_DOT: *z = plan->dot(n, x, x_stride, p->vectors[c->y].data, (int)p->vectors[c->y].stride); break;
-        case CALL_IAMAX: *p->index = (int32_t)plan->iamax(n, x, x_stride); break;
-        default: *z = (c->kind == CALL_NRM2 ? plan->nrm2 : plan->asum)(n, x, x_stride);
+        case CALL_COPY:
+            plan->copy(n, x, x_stride, z, z_stride);
+            break;
+        case CALL_SCAL:
+            plan->scal(n, a, z, z_stride);
+            break;
+        case CALL_AXPY:
+            plan->axpy(n, a, x, x_stride, z, z_stride);
+            break;
+        case CALL_AXPBY:
+            plan->axpby(n, a, x, x_stride, factor(p, c->b), z, z_stride);
+            break;
+        case CALL_DOT:
+            *z = plan->dot(n, x, x_stride, p->vectors[c->y].data, (int)p->vectors[c->y].stride);
+            break;
+        case CALL_IAMAX:
+            *p->index = (int32_t)plan->iamax(n, x, x_stride);
+            break;
+        default:
+            *z = (c->kind == CALL_NRM2 ? plan->nrm2 : plan->asum)(n, x, x_stride);
         }
     }
 }

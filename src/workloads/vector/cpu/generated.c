@@ -39,16 +39,23 @@ static CpuPass *compiled(ksweep_context *context, const ksweep_vector *p, Tuning
     CpuPass *pass = NULL;
     g_free(path);
     if (!object || !(*(void **)&pass = dlsym(object, "pass")))
-        ksweep_fail(context, "the generated kernel does not compile, and `ksweep prepare` has not left it in the cache: %s", *cause ? cause : dlerror());
+        ksweep_fail(context,
+                    "the generated kernel does not compile, and `ksweep prepare` has not left it "
+                    "in the cache: %s",
+                    *cause ? cause : dlerror());
     return pass;
 }
 
-static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning, Launch *launch) {
+static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning,
+                           Launch *launch) {
     if (!tuning_suits_cpu(tuning))
-        ksweep_skip(context, "WIDTH, BLOCK and WORK are powers of two: up to 64, from 16 to 4096, and up to 16");
+        ksweep_skip(
+            context,
+            "WIDTH, BLOCK and WORK are powers of two: up to 64, from 16 to 4096, and up to 16");
     *launch = (Launch){compiled(context, p, tuning), *p, p->parsed->reduction};
     /* In cycles, roughly. Waking a thread takes a thousand. */
-    double bytes = (double)p->n * (p->vector_count + !launch->reduction) * sizeof(ksweep_value), cycles = bytes / 32;
+    double bytes = (double)p->n * (p->vector_count + !launch->reduction) * sizeof(ksweep_value),
+           cycles = bytes / 32;
     for (const Node *node = p->parsed->nodes; node < p->parsed->nodes + p->parsed->count; node++)
         cycles += (double)p->n * sizeof(ksweep_value) / 64 * (operators[node->op].ulps ? 16 : 0.25);
     for (int v = 0; v < p->vector_count; v++) {
@@ -66,12 +73,14 @@ static void finish(const Launch *launch) {
     for (const Share *share = launch->shares + 1; share < launch->shares + launch->threads; share++)
         if (!finds_extreme(launch->reduction))
             total.value += share->partial.value;
-        else if (finds_least(launch->reduction) ? share->partial.value < total.value : share->partial.value > total.value)
+        else if (finds_least(launch->reduction) ? share->partial.value < total.value
+                                                : share->partial.value > total.value)
             total = share->partial;
     if (finds_index(launch->reduction))
         *launch->p.index = total.index;
     else
-        *launch->p.out.data = (ksweep_value)(launch->reduction == REDUCE_NORM ? sqrt(total.value) : total.value);
+        *launch->p.out.data =
+            (ksweep_value)(launch->reduction == REDUCE_NORM ? sqrt(total.value) : total.value);
 }
 
 static void launch_run(ksweep_context *context, Launch *launch) {
@@ -80,12 +89,15 @@ static void launch_run(ksweep_context *context, Launch *launch) {
     for (int s = 0; s < p->scalar_count; s++)
         scalars[s] = p->scalars[s].on_device ? *p->scalars[s].on_device : p->scalars[s].value;
     if (launch->threads == 1)
-        launch->pass(launch->vectors, p->out.data, scalars, 0, p->n, launch->streaming, (Partial *)launch->shares);
+        launch->pass(launch->vectors, p->out.data, scalars, 0, p->n, launch->streaming,
+                     (Partial *)launch->shares);
     else {
         const int64_t share = (p->n / launch->threads / 64 + 1) * 64;
 #pragma omp parallel for
         for (int t = 0; t < launch->threads; t++)
-            launch->pass(launch->vectors, p->out.data, scalars, MIN(t * share, p->n), MIN((t + 1) * share, p->n), launch->streaming, launch->shares ? &launch->shares[t].partial : NULL);
+            launch->pass(launch->vectors, p->out.data, scalars, MIN(t * share, p->n),
+                         MIN((t + 1) * share, p->n), launch->streaming,
+                         launch->shares ? &launch->shares[t].partial : NULL);
     }
     if (launch->reduction)
         finish(launch);

@@ -20,7 +20,9 @@ static int attribute(CUdevice_attribute which) {
 }
 
 static const char *architecture(void) {
-    g_autofree char *option = g_strdup_printf("-arch=sm_%d%d", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    g_autofree char *option =
+        g_strdup_printf("-arch=sm_%d%d", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     return intern(option);
 }
 
@@ -29,7 +31,8 @@ static GBytes *compile(const char *source, char **log) {
     size_t length = 1;
     if (nvrtcCreateProgram(&program, source, "pass.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return NULL;
-    bool made = nvrtcCompileProgram(program, 2, (const char *[]){architecture(), "-w"}) == NVRTC_SUCCESS;
+    bool made =
+        nvrtcCompileProgram(program, 2, (const char *[]){architecture(), "-w"}) == NVRTC_SUCCESS;
     (made ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &length);
     char *contents = g_malloc0(length);
     (made ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, contents);
@@ -40,20 +43,26 @@ static GBytes *compile(const char *source, char **log) {
 
 static void *load(GBytes *code) {
     CUmodule module = NULL;
-    return g_bytes_get_size(code) && cuModuleLoadData(&module, g_bytes_get_data(code, NULL)) == CUDA_SUCCESS ? module : NULL;
+    return g_bytes_get_size(code) &&
+                   cuModuleLoadData(&module, g_bytes_get_data(code, NULL)) == CUDA_SUCCESS
+               ? module
+               : NULL;
 }
 
 static Tuning usual_tuning(const ksweep_vector *p) {
     return usual_gpu_tuning(p);
 }
 
-static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning, Launch *launch) {
+static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning,
+                           Launch *launch) {
     int major = 0, minor = 0;
     char target[64];
     nvrtcVersion(&major, &minor);
     g_snprintf(target, sizeof target, "NVRTC %d.%d %s", major, minor, architecture());
-    plan_grids(context, p, PRECISION, tuning, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), launch->grids);
-    CUmodule module = compiled(context, source_for_gpu(p, PRECISION, tuning, false), target, (Toolchain){compile, load});
+    plan_grids(context, p, PRECISION, tuning, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+               launch->grids);
+    CUmodule module = compiled(context, source_for_gpu(p, PRECISION, tuning, false), target,
+                               (Toolchain){compile, load});
     for (int i = 0; i < 2 && launch->grids[i].blocks; i++)
         cuModuleGetFunction(&launch->functions[i], module, i ? "finish" : "pass");
 }
@@ -65,7 +74,9 @@ static void launch_run(ksweep_context *context, Launch *launch) {
         const char *cause = "";
         for (int a = 0; a < grid->count; a++)
             places[a] = &grid->arguments[a].number;
-        CUresult status = cuLaunchKernel(launch->functions[i], (unsigned)grid->blocks, 1, 1, (unsigned)grid->block, 1, 1, 0, context->stream, places, NULL);
+        CUresult status =
+            cuLaunchKernel(launch->functions[i], (unsigned)grid->blocks, 1, 1,
+                           (unsigned)grid->block, 1, 1, 0, context->stream, places, NULL);
         if (status != CUDA_SUCCESS) {
             cuGetErrorString(status, &cause);
             ksweep_fail(context, "the launch failed: %s", cause);

@@ -38,17 +38,25 @@ void ksweep_prepare(ksweep_context *context, const ksweep_vector *p) {
     }
 }
 
-static CLBlastStatusCode call(const Plan *plan, const ChainCall *c, size_t n, cl_command_queue *queue) {
+static CLBlastStatusCode call(const Plan *plan, const ChainCall *c, size_t n,
+                              cl_command_queue *queue) {
     const Slice x = plan->vectors[c->x], y = plan->vectors[c->y], z = plan->out;
     const ksweep_value a = (ksweep_value)c->a.value;
     switch (c->kind) {
-    case CALL_COPY: return CLBLAST(copy)(n, SLICE(x), SLICE(z), queue, NULL);
-    case CALL_SCAL: return CLBLAST(scal)(n, a, SLICE(z), queue, NULL);
-    case CALL_AXPY: return CLBLAST(axpy)(n, a, SLICE(x), SLICE(z), queue, NULL);
-    case CALL_DOT: return CLBLAST(dot)(n, z.buffer, z.offset, SLICE(x), SLICE(y), queue, NULL);
-    case CALL_NRM2: return CLBLAST(nrm2)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
-    case CALL_ASUM: return CLBLAST(asum)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
-    default: return CLBLAST(sum)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
+    case CALL_COPY:
+        return CLBLAST(copy)(n, SLICE(x), SLICE(z), queue, NULL);
+    case CALL_SCAL:
+        return CLBLAST(scal)(n, a, SLICE(z), queue, NULL);
+    case CALL_AXPY:
+        return CLBLAST(axpy)(n, a, SLICE(x), SLICE(z), queue, NULL);
+    case CALL_DOT:
+        return CLBLAST(dot)(n, z.buffer, z.offset, SLICE(x), SLICE(y), queue, NULL);
+    case CALL_NRM2:
+        return CLBLAST(nrm2)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
+    case CALL_ASUM:
+        return CLBLAST(asum)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
+    default:
+        return CLBLAST(sum)(n, z.buffer, z.offset, SLICE(x), queue, NULL);
     }
 }
 

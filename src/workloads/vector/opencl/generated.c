@@ -24,8 +24,11 @@ static GBytes *compile(const char *source, char **log) {
 static void *load(GBytes *code) {
     size_t length;
     const unsigned char *contents = g_bytes_get_data(code, &length);
-    cl_program program = clCreateProgramWithBinary(opencl()->context, 1, &opencl()->device, &length, &contents, NULL, NULL);
-    return program && clBuildProgram(program, 1, &opencl()->device, "", NULL, NULL) == CL_SUCCESS ? program : NULL;
+    cl_program program = clCreateProgramWithBinary(opencl()->context, 1, &opencl()->device, &length,
+                                                   &contents, NULL, NULL);
+    return program && clBuildProgram(program, 1, &opencl()->device, "", NULL, NULL) == CL_SUCCESS
+               ? program
+               : NULL;
 }
 
 static Tuning usual_tuning(const ksweep_vector *p) {
@@ -37,24 +40,33 @@ static Tuning usual_tuning(const ksweep_vector *p) {
 
 static void set_arguments(ksweep_context *context, cl_kernel kernel, const Grid *grid) {
     cl_uint number = 0;
-    for (const Argument *argument = grid->arguments; argument < grid->arguments + grid->count; argument++) {
+    for (const Argument *argument = grid->arguments; argument < grid->arguments + grid->count;
+         argument++) {
         if (argument->kind != ARGUMENT_POINTER) {
-            opencl_check(context, clSetKernelArg(kernel, number++, argument->kind == ARGUMENT_VALUE ? sizeof argument->value : sizeof argument->number, &argument->number));
+            opencl_check(context,
+                         clSetKernelArg(kernel, number++,
+                                        argument->kind == ARGUMENT_VALUE ? sizeof argument->value
+                                                                         : sizeof argument->number,
+                                        &argument->number));
             continue;
         }
         OpenclPlace place = opencl()->locate(argument->pointer);
-        opencl_check(context, clSetKernelArg(kernel, number++, sizeof(cl_mem), (void *)&place.buffer));
-        opencl_check(context, clSetKernelArg(kernel, number++, sizeof(cl_long), &(cl_long){(cl_long)place.offset}));
+        opencl_check(context,
+                     clSetKernelArg(kernel, number++, sizeof(cl_mem), (void *)&place.buffer));
+        opencl_check(context, clSetKernelArg(kernel, number++, sizeof(cl_long),
+                                             &(cl_long){(cl_long)place.offset}));
     }
 }
 
-static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning, Launch *launch) {
+static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning,
+                           Launch *launch) {
     Grid grids[2] = {0};
     opencl_require_precision(context);
     if (tuning.block > (long)opencl()->largest_group)
         ksweep_skip(context, "this device has groups of %zu at most", opencl()->largest_group);
     plan_grids(context, p, PRECISION, tuning, opencl()->units, grids);
-    cl_program program = compiled(context, source_for_gpu(p, PRECISION, tuning, true), opencl()->identity, (Toolchain){compile, load});
+    cl_program program = compiled(context, source_for_gpu(p, PRECISION, tuning, true),
+                                  opencl()->identity, (Toolchain){compile, load});
     launch->block = tuning.block;
     for (int i = 0; i < 2 && grids[i].blocks; i++) {
         cl_int status;
@@ -67,7 +79,9 @@ static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuni
 
 static void launch_run(ksweep_context *context, Launch *launch) {
     for (int i = 0; i < 2 && launch->kernels[i]; i++)
-        opencl_check(context, clEnqueueNDRangeKernel(opencl()->queue, launch->kernels[i], 1, NULL, &launch->sizes[i], &launch->block, 0, NULL, NULL));
+        opencl_check(context,
+                     clEnqueueNDRangeKernel(opencl()->queue, launch->kernels[i], 1, NULL,
+                                            &launch->sizes[i], &launch->block, 0, NULL, NULL));
 }
 
 void ksweep_release(ksweep_context *context) {
