@@ -35,7 +35,8 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
-SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx)) \
+SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
+    $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
     $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
 PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c)
@@ -90,7 +91,7 @@ $(B)/objects/%.c.o: %.c $(SETTINGS)
 	$(making)
 	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
 
-$(call objects,src/run/build.c src/run/compile.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
+$(call objects,src/run/build.c src/run/compile.c src/run/recipe.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
 $(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
 $(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
 $(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)
@@ -137,6 +138,7 @@ $(B)/include/%: include/% ; $(copy)
 $(B)/share/ksweep/configs/%: configs/% ; $(copy)
 $(B)/share/ksweep/data/%: data/% ; $(copy)
 $(B)/share/ksweep/vector/%: src/workloads/vector/templates/% ; $(copy)
+$(B)/share/ksweep/harness/%: src/workloads/program/harness/% ; $(copy)
 $(B)/share/ksweep/%: plots/% ; $(copy)
 $(B)/share/ksweep/%: src/report/% ; $(copy)
 

@@ -23,6 +23,7 @@ typedef enum {
     ERROR_USAGE,   /* a wrong call or config */
     ERROR_SKIPPED, /* it cannot be done here, and that is nobody's fault */
     ERROR_MEMORY,  /* skipped, unless memory can be freed */
+    ERROR_TRANSIENT, /* skipped, for a cause that need not come again */
     ERROR_WRONG,   /* a kernel gave a wrong answer */
     ERROR_FAULT,   /* the device is lost, and the process with it */
 } ErrorCode;

@@ -119,9 +119,40 @@ GPtrArray *list_folder(const char *folder, const char *pattern) {
     return paths;
 }
 
+static bool is_real_folder(const char *path) {
+    struct stat file;
+    return lstat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+bool copy_folder(const char *from, const char *to, GError **error) {
+    g_autoptr(GPtrArray) files = list_folder(from, "*");
+    FOR_EACH(const char, path, files) {
+        g_autofree char *copy = g_build_filename(to, strrchr(path, '/'), NULL);
+        struct stat file;
+        if (lstat(path, &file) != 0 || !(S_ISDIR(file.st_mode) || S_ISREG(file.st_mode)))
+            continue;
+        if (!(S_ISDIR(file.st_mode) ? copy_folder : copy_file)(path, copy, error))
+            return false;
+        chmod(copy, file.st_mode);
+    }
+    return true;
+}
+
+char *make_scratch(const char *shelf, GError **error) {
+    g_autofree char *folder = cache_path("%s", shelf);
+    g_autofree char *scratch = cache_path("%s/tmp-XXXXXX", shelf);
+    if (make_folder(folder, error) && !g_mkdtemp_full(scratch, 0777))
+        error_set(error, ERROR_FAILED, "cannot write in %s: %s; KSWEEP_CACHE names another folder",
+                  folder, g_strerror(errno));
+    return is_real_folder(scratch) ? g_steal_pointer(&scratch) : NULL;
+}
+
 void remove_scratch(const char *folder) {
+    if (!is_real_folder(folder))
+        return;
     g_autoptr(GPtrArray) files = list_folder(folder, "*");
     FOR_EACH(const char, path, files)
-        unlink(path);
+        if (unlink(path) != 0)
+            remove_scratch(path);
     rmdir(folder);
 }

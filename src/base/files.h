@@ -39,7 +39,13 @@ char *file_stamp(const char *path);
 /* The paths of a folder's files that match `pattern`, in byte order. */
 GPtrArray *list_folder(const char *folder, const char *pattern);
 
-/* Removes a folder that ksweep has just made for itself, with the files in it. */
+/* Copies the files and folders in one folder to another. Links are left out. */
+bool copy_folder(const char *from, const char *to, GError **error);
+
+/* A new folder within one of the cache's. */
+char *make_scratch(const char *shelf, GError **error);
+
+/* Removes a folder that ksweep has made for itself, with all in it. It follows no link. */
 void remove_scratch(const char *folder);
 
 /* Orders a GPtrArray of texts. */

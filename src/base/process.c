@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/resources.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,7 +52,7 @@ static void set_up_child(void *parent) {
         _exit(1);
 }
 
-bool process_start(char **arguments, const char *folder, const int *passed, size_t count, GPid *pid,
+bool process_start(char **arguments, char **environment, const char *folder, const int *passed, size_t count, GPid *pid,
                    int *output, GError **error) {
     static const int targets[] = {3, 4, 5};
     g_assert(count <= G_N_ELEMENTS(targets));
@@ -60,7 +61,7 @@ bool process_start(char **arguments, const char *folder, const int *passed, size
         return fail(error, "cannot make a pipe: %s", g_strerror(errno));
     pid_t parent = getpid();
     bool started = g_spawn_async_with_pipes_and_fds(
-        folder, (const char *const *)arguments, NULL,
+        folder, (const char *const *)arguments, (const char *const *)environment,
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, &parent, -1, ends[1],
         ends[1], passed, targets, count, pid, NULL, NULL, NULL, error);
     close(ends[1]);
@@ -98,6 +99,7 @@ Command *command_new(const char *const *arguments, const char *folder, double ti
 
 void command_free(Command *command) {
     g_strfreev(command->arguments);
+    g_strfreev(command->environment);
     g_string_free(command->output, true);
     g_free(command);
 }
@@ -112,7 +114,7 @@ static bool start_command(Command *command, Slot *slot, struct pollfd *watched) 
     g_autoptr(GError) error = NULL;
     *slot = (Slot){command, 0, seconds_now() + command->timeout};
     *watched = (struct pollfd){.events = POLLIN};
-    if (process_start(command->arguments, command->folder, NULL, 0, &slot->pid, &watched->fd,
+    if (process_start(command->arguments, command->environment, command->folder, &command->passed, command->passed > 0, &slot->pid, &watched->fd,
                       &error))
         return true;
     g_string_append(command->output, error->message);
@@ -132,9 +134,10 @@ static bool follow_command(const Slot *slot, const struct pollfd *watched, bool 
     siginfo_t ended;
     if (length == 0) /* It may close its output before it exits. */
         waitid(P_PID, slot->pid, &ended, WEXITED | WNOWAIT);
-    else if (late)
+    else if ((command->late = late))
         g_string_append_printf(command->output, "error: stopped after %g s\n", command->timeout);
-    command->succeeded = process_finish(slot->pid) == 0;
+    command->wait_status = process_finish(slot->pid);
+    command->succeeded = !command->wait_status && !command->late;
     close(watched->fd);
     return true;
 }
@@ -171,6 +174,19 @@ void command_run(Command *command) {
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, command);
     commands_run(one, NULL, NULL);
+}
+
+char *command_describe(const Command *command) {
+    g_autofree char *end = process_describe(command->wait_status);
+    return command->late ? g_strdup_printf("it did not end within %g s", command->timeout)
+                         : g_strconcat("it ", command->wait_status ? end : "did not start", NULL);
+}
+
+char *command_line(const Command *command) {
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    for (char **argument = command->arguments; *argument; argument++)
+        g_ptr_array_add(words, text_shell_word(*argument));
+    return text_join(words, " ");
 }
 
 char *command_output(const char *const *arguments) {

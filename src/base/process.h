@@ -14,7 +14,7 @@ void ignore_stop_signals(void);
 /* Starts a program, found on PATH, in a process group of its own. It dies with its parent. Its
  * stdout and stderr both go to *output, a pipe. The `count` descriptors of `passed` become 3, 4...
  */
-bool process_start(char **arguments, const char *folder, const int *passed, size_t count, GPid *pid,
+bool process_start(char **arguments, char **environment, const char *folder, const int *passed, size_t count, GPid *pid,
                    int *output, GError **error);
 
 /* Kills the process's group and returns the process's wait status. */
@@ -27,9 +27,12 @@ typedef struct {
     char **arguments; /* owned */
     const char *folder;
     double timeout;
+    char **environment; /* owned; NULL for this process's */
+    int passed;         /* becomes its descriptor 3, unless it is 0 */
     void *data; /* the caller's */
 
-    bool succeeded;
+    bool succeeded, late;
+    int wait_status;
     GString *output; /* stdout and stderr, or why it did not start or end */
 } Command;
 
@@ -38,10 +41,16 @@ void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 
 /* Runs the commands, one per processor at a time, and calls `finished`, if given, after each.
- * Returns false if a stop signal that arrived meanwhile cut them short. */
+ * That may add more. Returns false if a stop signal that arrived meanwhile cut them short. */
 bool commands_run(GPtrArray *commands, void (*finished)(Command *command, void *data), void *data);
 
 void command_run(Command *command);
+
+/* How one that failed has ended: "it exited with status 3". */
+char *command_describe(const Command *command);
+
+/* As a shell would take it. */
+char *command_line(const Command *command);
 
 /* What a quick command prints, or NULL if it fails. */
 char *command_output(const char *const *arguments);

@@ -165,6 +165,16 @@ char *text_slug(const char *text) {
     return g_string_free(slug->len ? slug : g_string_append(slug, "unnamed"), false);
 }
 
+GPtrArray *text_matches(const char *pattern, const char *text) {
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        g_ptr_array_add(found, g_match_info_fetch(match, 1));
+    return found;
+}
+
 char *text_join(const GPtrArray *texts, const char *separator) {
     GString *joined = g_string_new(NULL);
     for (guint i = 0; i < texts->len; i++)

@@ -46,6 +46,9 @@ char *text_slug(const char *text);
 /* Quoted for a shell, where it needs to be. */
 char *text_shell_word(const char *text);
 
+/* The first group of each match of a pattern, in which ^ is the start of any line. */
+GPtrArray *text_matches(const char *pattern, const char *text);
+
 char *text_join(const GPtrArray *texts, const char *separator);
 
 static inline const char *without_bom(const char *text) {

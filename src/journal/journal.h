@@ -50,12 +50,12 @@ typedef struct {
     Dependency source;       /* of a user's kernel */
     bool reference;          /* a baseline, measured again only to compare others with */
     bool baseline;
-    bool lacked_memory; /* and so was skipped, which need not happen again */
+    bool transient; /* skipped for a cause that need not come again, such as lack of memory */
     double cutoff;      /* in force, where that is why it was skipped */
     int64_t winner;     /* for the best tuning, measured again: the rival_mark of all that it beat,
                            summed */
     Estimate time;
-    double time_min, prepare_s, memory_bytes, error, joules;
+    double time_min, compute_s, transfer_s, prepare_s, memory_bytes, error, joules;
     int calls, sample_count;
     float *samples; /* NULL unless the journal was asked to keep them */
 } Result;
@@ -101,6 +101,7 @@ typedef struct {
 typedef struct {
     const char *id, *file;
     const char *after; /* the case before it in an open-ended range */
+    const char *against; /* the case that has its baseline, where that is on another device */
     const PlannedRoster *roster;
     int shard;            /* 0 where the plan was not split */
     const char *values[]; /* by axis */

@@ -27,13 +27,15 @@ static bool parse_result(const json_t *record, bool keep_samples, Result *result
                        .source = {name_at(source, 0), name_at(source, 1)},
                        .reference = json_is_true(json_object_get(record, "reference")),
                        .baseline = json_is_true(json_object_get(record, "baseline")),
-                       .lacked_memory = json_is_true(json_object_get(record, "lacked_memory")),
+                       .transient = json_is_true(json_object_get(record, "transient")),
                        .cutoff = member_number(record, "cutoff"),
                        .winner = member_integer(record, "winner"),
                        .time = {member_number(record, "time"), member_number(record, "low"),
                                 member_number(record, "high")},
                        .time_min = NAN,
-                       .prepare_s = member_number(record, "prepare_s"),
+                       .compute_s = member_number(record, "compute_s"),
+.transfer_s = member_number(record, "transfer_s"),
+.prepare_s = member_number(record, "prepare_s"),
                        .memory_bytes = member_number(record, "memory_bytes"),
                        .error = member_number(record, "error"),
                        .joules = member_number(record, "joules"),
@@ -206,7 +208,7 @@ static void parse_case(Journal *journal, const json_t *record, const PlannedRost
     const char *id = member_text(record, "id");
     PlannedCase *c = g_malloc(sizeof *c + axes * sizeof *c->values + strlen(id) + 1);
     *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1), name_of(record, "file"),
-                       name_of(record, "after"), roster,
+                       name_of(record, "after"), name_of(record, "against"), roster,
                        (int)CLAMP(member_integer(record, "shard"), 0, INT32_MAX)};
     for (size_t axis = 0; axis < axes; axis++)
         c->values[axis] = name_at(json_object_get(record, "values"), axis);

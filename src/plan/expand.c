@@ -40,7 +40,7 @@ static void slice_open(Slice *slice, int input, int device) {
               slice->c.device->name, device);
     slice->space = (Space){.size = 1};
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        if (axis != AXIS_INPUT && axis != AXIS_DEVICE &&
+        if (axis != AXIS_INPUT && axis != AXIS_DEVICE && sweep->axes[axis].values->len &&
             !(axis == AXIS_SIZE && slice->c.input->path) &&
             !(axis == AXIS_THREADS && slice->c.device != CPU) &&
             !(axis == AXIS_LIBRARY && !loads_library(sweep, slice->c.device)))
@@ -126,7 +126,10 @@ static bool is_vendor(const Kernel *kernel) {
 }
 
 static bool suits(const Sweep *sweep, Kernel *kernel, const Case *c) {
-    bool suited = kernel->device == c->device &&
+    bool wanted = !sweep->cpu_for_baseline || c->device != CPU;
+    FOR_EACH(const char, pattern, sweep->baselines)
+        wanted = wanted || baseline_means(pattern, kernel);
+    bool suited = wanted && kernel->device == c->device &&
                   (!sweep->workload->suits ||
                    sweep->workload->suits(kernel->built_in, c->values, sweep->options));
     kernel->suited |= suited;
@@ -134,11 +137,12 @@ static bool suits(const Sweep *sweep, Kernel *kernel, const Case *c) {
 }
 
 /* The runs that `baseline` names; else the vendor's; else the first. That is decided for the device
- * as a whole, so that no mean mixes kinds of baseline: a case that lacks its own has none. */
+ * as a whole, so that no mean mixes kinds of baseline: a case that lacks its own has none. A
+ * whole program has one by name, if only on the CPU. */
 static void mark_baselines(Roster *roster) {
     const DeviceKind *device = ((Variant *)roster->variants->pdata[0])->kernel->device;
     const Kernel *first = NULL;
-    bool named = false, vendor = false;
+    bool named = roster->sweep->workload->whole_programs, vendor = false;
     FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
         for (guint i = 0;
              kernel->device == device && kernel->suited && i < kernel->variants->len && !named;
@@ -163,7 +167,11 @@ static Digest digest_settings(const Roster *roster) {
                   "save", sweep->save_output, "options", "baselines");
     const char *key;
     json_t *value;
-    json_object_foreach(sweep->options, key, value) /* a file counts by its content, elsewhere */
+    g_autoptr(json_t) options = json_copy(sweep->options);
+    for (const Option *option = sweep->workload->options; option && option->key; option++)
+        if (option->incidental)
+            json_object_del(options, option->key);
+    json_object_foreach(options, key, value) /* a file counts by its content, elsewhere */
         json_array_append_new(json_object_get(settings, "options"),
                               !json_is_string(value)
                                   ? json_pack("{sO}", key, value)
@@ -278,6 +286,24 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
     }
 }
 
+/* Where a whole program has no baseline on its GPU, it is that of the first like case on the CPU. */
+static void find_baseline_cases(const Sweep *sweep, const Plan *plan) {
+    g_autoptr(GHashTable) on_cpu = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int others = 0; others <= 1; others++)
+        FOR_EACH(Case, c, plan->cases) {
+            if (c->roster->sweep != sweep || (c->device != CPU) != others)
+                continue;
+            Case anywhere = *c;
+            anywhere.values[AXIS_DEVICE] = anywhere.values[AXIS_THREADS] = NULL;
+            Digest id = identify(sweep, &anywhere);
+            bool has_own = memchr(c->roster->baseline, true, c->roster->variants->len);
+            if (others && !has_own)
+                c->against = g_hash_table_lookup(on_cpu, id.text);
+            else if (!others && has_own && !g_hash_table_contains(on_cpu, id.text))
+                g_hash_table_insert(on_cpu, g_strdup(id.text), c);
+        }
+}
+
 static bool check_baseline(const Sweep *sweep, const char *pattern, GError **error) {
     bool expected = false;
     FOR_EACH(const Kernel, kernel, sweep->kernels) {
@@ -316,5 +342,7 @@ bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) 
             mark_baselines(roster);
             roster->settings = digest_settings(roster);
         }
+    if (sweep->workload->whole_programs)
+        find_baseline_cases(sweep, plan);
     return true;
 }

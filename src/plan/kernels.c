@@ -8,6 +8,8 @@ void kernel_free(Kernel *kernel) {
         g_ptr_array_unref(kernel->tune[i].values);
     g_ptr_array_unref(kernel->flags);
     g_ptr_array_unref(kernel->libraries);
+    g_ptr_array_unref(kernel->translate);
+    g_ptr_array_unref(kernel->build);
     g_ptr_array_unref(kernel->variants);
     g_free(kernel);
 }
@@ -20,7 +22,7 @@ static Kernel *find_kernel(const Sweep *sweep, const char *name, const DeviceKin
 }
 
 /* A name that is given again gets a number, so that a kernel can be measured against itself. */
-static Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device) {
+Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device) {
     g_autofree char *unique = g_strdup(name);
     for (int number = 2; find_kernel(sweep, unique, device); number++) {
         g_free(unique);
@@ -30,7 +32,7 @@ static Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *devi
     *kernel = (Kernel){.name = intern(unique),
                        .device = device,
                        .flags = g_ptr_array_new(),
-                       .libraries = g_ptr_array_new(),
+                       .libraries = g_ptr_array_new(), .translate = g_ptr_array_new(), .build = g_ptr_array_new(),
                        .variants = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(sweep->kernels, kernel);
     return kernel;
@@ -79,7 +81,7 @@ static char *parse_tuning_value(const char *text, GError **error) {
 }
 
 static char *parse_whole_value(const char *text, GError **error) {
-    return parse_whole(text, 0, INT64_MAX, error);
+    return parse_whole(same(text, "true") ? "1" : same(text, "false") ? "0" : text, 0, INT64_MAX, error);
 }
 
 /* A size, such as 4Ki or 2^10, is not C, and 2^10 would even compile. */
@@ -88,7 +90,7 @@ static char *parse_macro_value(const char *text, GError **error) {
     return size ? parse_whole_value(text, error) : parse_tuning_value(text, error);
 }
 
-static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
+bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
     if (!tune)
         return true;
     if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_PARAMETERS)
@@ -114,20 +116,25 @@ static bool read_tune(const Setting *tune, Kernel *kernel, GError **error) {
     return true;
 }
 
+const DeviceKind *device_of_source(const Setting *source, const char *name, GError **error) {
+    for (const DeviceKind *device = device_kinds; device->name; device++)
+        if (device->extension && g_str_has_suffix(name, device->extension))
+            return device;
+    (void)setting_fail(source, error, "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
+    return NULL;
+}
+
 static bool read_own_kernel(const Section *section, const Setting *group, const char *name,
                             Sweep *sweep, GError **error) {
     const Setting *source = setting_member(group, "source");
     const char *text = NULL;
     if (!setting_text(source, &text, error))
         return false;
-    const DeviceKind *device = device_kinds;
-    while (device->name && !(device->extension && g_str_has_suffix(text, device->extension)))
-        device++;
+    const DeviceKind *device = device_of_source(source, text, error);
+    if (!device)
+        return false;
     g_autofree char *path = resolve_path(section->config->folder, text);
     g_autofree char *relative = relative_path(section->config->folder, path);
-    if (!device->name)
-        return setting_fail(source, error,
-                            "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
     g_autofree char *read = frozen_path(path);
     if (!g_file_test(read, G_FILE_TEST_IS_REGULAR))
         return setting_fail(source, error,
@@ -149,8 +156,9 @@ static bool read_own_kernel(const Section *section, const Setting *group, const 
 static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, GError **error) {
     const Setting *tune = setting_member(group, "tune");
     const char *wanted = name;
+    bool programs = sweep->workload->whole_programs;
     if (!setting_check_keys_in(
-            group, (const char *const[]){"name", "kernel", "tune", "source", NULL}, error) ||
+            group, (const char *const[]){"name", "kernel", "tune", "source", programs ? "flags" : NULL, "ppcg_flags", "translate", "build", NULL}, error) ||
         !setting_text(setting_member(group, "kernel"), &wanted, error))
         return false;
     if (!wanted)
@@ -167,7 +175,8 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
         last->built_in = built_in;
         for (const char *const *key = built_in->tunable; key && *key; key++)
             g_ptr_array_add(tunable, (char *)*key);
-        if (built_in->tunable && !read_tune(tune, last, error))
+        if ((built_in->tunable && !read_tune(tune, last, error)) ||
+            (programs && !programs_read_flags(group, last, error)))
             return false;
         used |= last->parameters && sweep_uses(sweep, last->device);
     }
@@ -191,6 +200,8 @@ static bool read_entry(const Section *section, const Setting *entry, GHashTable 
                 setting_blame(entry, error));
     if (!setting_text(setting_member(entry, "name"), &name, error))
         return false;
+    if (sweep->workload->whole_programs && (setting_member(entry, "source") || setting_member(entry, "translate") || setting_member(entry, "build")))
+        return programs_read_kernel(section, entry, name, sweep, error);
     if (!setting_member(entry, "source"))
         return read_built_in(entry, name, sweep, error);
     return setting_check_keys_in(entry,
@@ -211,20 +222,26 @@ bool baseline_means(const char *pattern, const Kernel *kernel) {
 static bool read_baselines(const Setting *baseline, Sweep *sweep, GError **error) {
     if (!setting_values(baseline, NULL, sweep->baselines, error))
         return false;
+    bool on_cpu = false;
     FOR_EACH(const char, pattern, sweep->baselines) {
         bool listed = false;
         FOR_EACH(const Kernel, kernel, sweep->kernels)
             listed |= baseline_means(pattern, kernel);
         if (!listed && !add_built_ins(sweep, pattern, false, error))
             return setting_blame(baseline, error);
+        FOR_EACH(const Kernel, kernel, sweep->kernels)
+            on_cpu |= kernel->device == CPU && baseline_means(pattern, kernel);
     }
-    return true;
+    if (!sweep->workload->whole_programs || on_cpu)
+        return true;
+    g_ptr_array_add(sweep->baselines, (char *)intern(sweep->workload->kernels->name));
+    return add_built_ins(sweep, sweep->workload->kernels->name, false, error);
 }
 
 bool kernels_read(const Section *section, Sweep *sweep, GError **error) {
     const Setting *kernels = section_get(section, "kernels");
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    if (!kernels)
+    if ((sweep->all_kernels = !kernels))
         add_built_ins(sweep, "*", false, NULL);
     else if (!setting_count(kernels))
         return setting_fail(kernels, error,

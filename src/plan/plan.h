@@ -25,6 +25,7 @@ typedef struct {
     const char *source;      /* relative to the config's folder */
     const char *compiler;    /* NULL for the usual one */
     GPtrArray *flags, *libraries;
+    GPtrArray *translate, *build; /* of a whole program; for a built-in kernel, more arguments */
     Dimension tune[MOST_PARAMETERS];
     size_t parameters;
     GPtrArray *variants;
@@ -60,6 +61,8 @@ typedef struct {
                         did */
     bool save_output;
     bool finds_devices; /* the config names none */
+    bool all_kernels;   /* nor any of those */
+    bool cpu_for_baseline; /* the CPU is among the devices only for that */
 } Sweep;
 
 /* The runs of a case. Many cases share one. */
@@ -80,6 +83,7 @@ typedef struct Case {
     /* With a cutoff, the first of the cases that differ from this one only in size; else NULL. */
     const struct Case *series;
     const struct Case *after; /* in an open-ended range, the size before it, or NULL */
+    const struct Case *against; /* the case on the CPU that has its baseline, or NULL */
     bool open_ended;
     int shard; /* 0 until the plan is split */
 } Case;

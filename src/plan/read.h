@@ -30,6 +30,15 @@ bool kernels_read(const Section *section, Sweep *sweep, GError **error);
 bool baseline_means(const char *pattern, const Kernel *kernel);
 void kernel_free(Kernel *kernel);
 
+Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device);
+bool read_tune(const Setting *tune, Kernel *kernel, GError **error);
+const DeviceKind *device_of_source(const Setting *source, const char *name, GError **error);
+
+/* programs.c: a user's way to build whole programs, and more flags for a built-in one. */
+bool programs_read_kernel(const Section *section, const Setting *group, const char *name,
+                          Sweep *sweep, GError **error);
+bool programs_read_flags(const Setting *group, Kernel *kernel, GError **error);
+
 /* rules.c: `zip`, `exclude` and `sample`. */
 bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error);
 

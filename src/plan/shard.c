@@ -54,15 +54,16 @@ static Batch *add_batch(GPtrArray *batches, const Case *first) {
     return batch;
 }
 
-/* `by_series` keeps all sizes of an input together where a cutoff ties them. */
-static GPtrArray *group_cases(const Plan *plan, int shard, bool by_series) {
+/* `to_split` keeps all sizes of an input together where a cutoff ties them, and leaves out the cases
+ * that go with their baseline's. */
+static GPtrArray *group_cases(const Plan *plan, int shard, bool to_split) {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(Case, c, plan->cases) {
-        if (shard && c->shard != shard)
+        if ((shard && c->shard != shard) || (to_split && c->against))
             continue;
         const Sweep *sweep = c->roster->sweep;
-        char *key = by_series && c->series
+        char *key = to_split && c->series
                         ? g_strdup_printf("%p", (const void *)c->series)
                         : g_strdup_printf("%s %d %s %s %lu %s %s", c->device->name, is_optional(c),
                                           sweep->workload->name,
@@ -73,7 +74,7 @@ static GPtrArray *group_cases(const Plan *plan, int shard, bool by_series) {
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
-        else if (by_series && c->series && !case_is_beyond_reach(c))
+        else if (to_split && c->series && !case_is_beyond_reach(c))
             batch->seconds += case_cost(c).load_seconds;
         g_hash_table_insert(by_input, key, batch);
         g_ptr_array_add(batch->cases, c);
@@ -158,6 +159,8 @@ Balance plan_split(const Plan *plan, int shards) {
                 g_ptr_array_add(own, batch);
         deal(own, shards, loads, &balance);
     }
+    FOR_EACH(Case, c, plan->cases)
+        c->shard = c->against ? c->against->shard : c->shard;
     balance.least = fmax(balance.least, balance.total / shards);
     return balance;
 }

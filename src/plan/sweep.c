@@ -61,6 +61,8 @@ Axis sweep_axis(const Workload *workload, size_t index) {
     bool loads_library = false;
     for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
         loads_library |= kernel->loads_library;
+    if (workload->whole_programs && (index == AXIS_SIZE || index == AXIS_CACHE))
+        return (Axis){.column = axis.column};
     if (index == AXIS_INPUT)
         return (Axis){workload->input_key, axis.column, workload->input_help,
                       workload->input_fallback};
@@ -73,11 +75,13 @@ Axis sweep_axis(const Workload *workload, size_t index) {
 }
 
 void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
-    static const char *const common[] = {"workload", "kernels",     "baseline", "measure",
-                                         "seed",     "zip",         "exclude",  "sample",
-                                         "energy",   "save_output", "cutoff"};
+    static const char *const common[] = {"workload", "kernels", "baseline", "measure",
+                                         "seed",     "zip",     "exclude",  "sample"};
+    static const char *const for_kernels[] = {"energy", "save_output", "cutoff"};
     for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
         g_ptr_array_add(keys, (char *)common[i]);
+    for (size_t i = 0; !workload->whole_programs && i < G_N_ELEMENTS(for_kernels); i++)
+        g_ptr_array_add(keys, (char *)for_kernels[i]);
     for (size_t axis = 0; sweep_axis(workload, axis).column; axis++)
         if (sweep_axis(workload, axis).key)
             g_ptr_array_add(keys, (char *)sweep_axis(workload, axis).key);
@@ -114,9 +118,9 @@ static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     g_autoptr(json_t) fallback = setting ? NULL : json_string(workload->input_fallback);
     if (!workload->input_key)
         input_add(sweep->inputs, g_strdup(""), g_strdup(""));
-    else if (fallback)
-        workload->find_inputs(fallback, &place, sweep->inputs, NULL);
-    else if (!setting_count(setting))
+    else if (fallback && !workload->find_inputs(fallback, &place, sweep->inputs, error))
+        return setting_blame(section->group, error);
+    else if (!fallback && !setting_count(setting))
         return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s",
                             workload->input_key, workload->input_help);
     for (size_t i = 0; i < setting_count(setting); i++) {
@@ -139,6 +143,8 @@ static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
 static bool check_sizes(const Section *section, const Sweep *sweep, GError **error) {
     const Setting *sizes = section_get(section, "sizes");
     const Input *generated = NULL;
+    if (sweep->workload->whole_programs)
+        return true;
     FOR_EACH(const Input, input, sweep->inputs)
         generated = generated || input->path ? generated : input;
     if (generated && !sweep->axes[AXIS_SIZE].values->len)
@@ -154,6 +160,18 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
         if (!sweep->workload->parse_size &&
             !parse_count(text, 1, sweep->workload->largest_size, &size, error))
             return setting_blame(sizes, error);
+    return true;
+}
+
+static bool check_fit(const Section *section, const Sweep *sweep, GError **error) {
+    for (size_t index = CORE_AXES; index < sweep->axis_count; index++) {
+        Axis axis = sweep_axis(sweep->workload, index);
+        const Setting *setting = section_get(section, axis.key);
+        FOR_EACH(const char, value, sweep->axes[index].values)
+            FOR_EACH(const Input, input, sweep->inputs)
+                if (axis.fits && !axis.fits(input, value, error))
+                    return setting_blame(setting ? setting : section->group, error);
+    }
     return true;
 }
 
@@ -217,7 +235,9 @@ static bool read_axes(const Section *section, Sweep *sweep, PlanSite site, GErro
             if (kind == CPU || (kind == GPU && site.job_has_gpus) || site.has(kind))
                 g_ptr_array_add(devices, (char *)intern(kind->name));
     }
-    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) &&
+    if ((sweep->cpu_for_baseline = sweep->workload->whole_programs && !sweep_uses(sweep, CPU)))
+        g_ptr_array_add(devices, (char *)intern(CPU->name));
+    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) && check_fit(section, sweep, error) &&
            check_precisions(section, sweep, error) && check_libraries(section, sweep, error) &&
            read_cutoff(section, sweep, error);
 }
@@ -343,6 +363,7 @@ bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **er
         !setting_truth(section_get(section, "save_output"), &sweep->save_output, error))
         return false;
     sweep->seed = seed;
+    sweep->save_output &= !sweep->workload->whole_programs; /* a top-level one is for the others */
     for (const Option *option = sweep->workload->options; option && option->key; option++)
         if (!read_option(section, option, sweep, error))
             return false;

@@ -15,6 +15,8 @@ enum {
     TIME_LOW,
     TIME_HIGH,
     TIME_MIN,
+    COMPUTE,
+    TRANSFER,
     SAMPLES,
     SPEEDUP,
     SPEEDUP_LOW,
@@ -64,6 +66,8 @@ static const struct {
     {"time_low_s", "Time (s)", TIME_LOW},
     {"time_high_s", "Time (s)", TIME_HIGH},
     {"time_min_s", "Least time (s)", TIME_MIN},
+    {"compute_s", "Time to compute (s)", COMPUTE},
+    {"transfer_s", "Time to transfer (s)", TRANSFER},
     {"samples", "Samples", SAMPLES},
     {"speedup", "Speed-up (×)", SPEEDUP},
     {"speedup_low", "Speed-up (×)", SPEEDUP_LOW},
@@ -217,7 +221,7 @@ static double payoff_calls(const Row *row) {
     double gain = row->baseline ? row->baseline->time.value - row->result->time.value : NAN;
     double extra =
         row->baseline ? fmax(row->result->prepare_s, 0) - fmax(row->baseline->prepare_s, 0) : NAN;
-    return gain > 0 ? ceil(fmax(extra, 0) / gain) : NAN;
+    return gain > 0 && !isnan(row->result->prepare_s) ? ceil(fmax(extra, 0) / gain) : NAN;
 }
 
 static Cell timed_cell(const Row *row, int field) {
@@ -231,6 +235,10 @@ static Cell timed_cell(const Row *row, int field) {
         return number(result->time.high);
     case TIME_MIN:
         return number(result->time_min);
+    case COMPUTE:
+        return number(result->compute_s);
+    case TRANSFER:
+        return number(result->transfer_s);
     case SAMPLES:
         return number(result->sample_count);
     case SPEEDUP:
@@ -263,8 +271,6 @@ static Cell timed_cell(const Row *row, int field) {
         return text(result->group->timing);
     case CALLS:
         return number(result->calls);
-    case SAVED:
-        return text(result->saved);
     default: {
         g_autofree char *flags = g_strconcat(result->flags, " ", result->group->flags, NULL);
         return text(intern(g_strstrip(flags)));
@@ -303,6 +309,8 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
         return text(result ? result->group->device : NULL);
     case HOST:
         return text(result ? member_text(result->group->session->record, "host") : NULL);
+    case SAVED:
+        return text(result ? result->saved : NULL);
     case NOTE:
         return text(result ? result->note : NULL);
     default:

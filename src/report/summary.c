@@ -46,6 +46,7 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->cases++;
     tally->missing += !row->result;
     tally->ok += row_ok(row);
+    tally->seconds += row_ok(row) ? row->result->time.value : 0;
     tally->skipped += row->result && row->result->status == STATUS_SKIPPED;
     tally->failures += row->result && status_is_failure(row->result->status);
     tally->log_time += row->baseline ? -log(row->speedup.value)
@@ -146,6 +147,7 @@ Sheet *summary_sheet(const Table *table, const GPtrArray *facets) {
             sheet_put_number(sheet, "missing", (double)tally->missing);
             sheet_put_number(sheet, "ok", (double)tally->ok);
             sheet_put_number(sheet, "cases", (double)tally->cases);
+            sheet_put_number(sheet, "total_s", tally->ok ? tally->seconds : NAN);
             sheet_put_number(sheet, "common_speedup",
                              tally->compared ? mean_of(tally->log_common, facet->common) : NAN);
             sheet_put_number(sheet, "common_cases", (double)facet->common);
@@ -178,6 +180,11 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
         sheet_put_number(sheet, "Cases", (double)tally->compared);
         sheet_put_number(sheet, "Wins", (double)tally->wins);
         sheet_put_number(sheet, "Losses", (double)tally->losses);
+        if (!sweep_has_rate(facet->first->c->roster->sweep)) {
+            g_autofree char *total = g_strdup_printf("%#.3g", tally->seconds);
+            sheet_put(sheet, "Total (s)", !tally->ok ? NULL : tally->seconds < 100 ? total : number_text(round(tally->seconds)).text);
+            sheet_put_number(sheet, "Passed", (double)tally->ok);
+        }
         sheet_put_number(sheet, "Failed", (double)tally->failures);
         sheet_put(sheet, "Skipped",
                   tally->skipped ? number_text((double)tally->skipped).text : NULL);

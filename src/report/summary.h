@@ -9,7 +9,7 @@
 typedef struct {
     const char *kernel, *tuning;
     size_t cases, ok, failures, skipped, missing, compared, wins, losses;
-    double log_speedup, log_common;
+    double log_speedup, log_common, seconds;
     double log_time;   /* relative to the baseline's, where there is one */
     uint64_t case_set; /* a digest of the cases that were compared */
     bool best;         /* of its kernel's tunings */

@@ -29,8 +29,7 @@ static const Result *partner_of(const Result *result, const Result *baseline) {
     return baseline;
 }
 
-static void compare_rows(Row *rows, size_t count) {
-    const Row *baseline = fastest_baseline(rows, count);
+static void compare_rows(Row *rows, size_t count, const Row *baseline) {
     for (Row *row = rows; baseline && row < rows + count; row++) {
         if (!row_ok(row))
             continue;
@@ -72,8 +71,33 @@ static void add_rows(Table *table, const PlannedCase *c, const char *model, GHas
         g_array_append_val(table->rows, row);
     }
     if (count && current) {
-        mark_best(&g_array_index(table->rows, Row, first), count);
-        compare_rows(&g_array_index(table->rows, Row, first), count);
+        Row *rows = &g_array_index(table->rows, Row, first);
+        mark_best(rows, count);
+        compare_rows(rows, count, fastest_baseline(rows, count));
+    }
+}
+
+static const char *host_of(const Row *row) {
+    return row->result ? member_text(row->result->group->session->record, "host") : "";
+}
+
+/* For cases whose baseline is on another device. Of several processors, it is the one beside it. */
+static void compare_across(const Table *table) {
+    g_autoptr(GHashTable) baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool any = false;
+    FOR_ROWS(row, table)
+        any |= *row->c->against;
+    FOR_ROWS(row, table) {
+        const Row *baseline = any && row->run == row->c->roster->runs
+                                  ? fastest_baseline(row, row->c->roster->count) : NULL;
+        for (int anywhere = 0; baseline && anywhere <= 1; anywhere++)
+            g_hash_table_insert(baselines, g_strconcat(row->c->id, anywhere ? "" : host_of(baseline), NULL), (Row *)baseline);
+    }
+    FOR_ROWS(row, table) {
+        g_autofree char *key = *row->c->against ? g_strconcat(row->c->against, host_of(row), NULL) : NULL;
+        const Row *beside = key ? g_hash_table_lookup(baselines, key) : NULL;
+        if (key)
+            compare_rows(row, 1, beside ? beside : g_hash_table_lookup(baselines, row->c->against));
     }
 }
 
@@ -161,6 +185,7 @@ Table *table_new(const Journal *journal, int all_threads) {
             (!*c->after || !journal->sessions->len || g_hash_table_contains(leading, c->after)))
             add_rows(table, c, intern(""), NULL);
     }
+    compare_across(table);
     guess_models(table);
     drop_repeats(table);
     return table;

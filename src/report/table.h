@@ -69,6 +69,11 @@ Cell table_cell(const Table *table, const Row *row, const Column *column);
 const char *table_text(const Table *table, const Row *row, const Column *column);
 Short number_text(double number);
 
+/* Whole programs have no throughput. They are judged by their time, each for itself. */
+static inline bool sweep_has_rate(const PlannedSweep *sweep) {
+    return !same(sweep->rate, "time_s");
+}
+
 /* The column that says how large a sweep's inputs are. */
 const char *sweep_measure_of_size(const PlannedSweep *sweep);
 

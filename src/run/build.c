@@ -1,8 +1,10 @@
 #include "run/build.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "device/library.h"
 #include "run/compile.h"
+#include "run/pipeline.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +12,8 @@
 struct Builds {
     Compilers compilers;
     GPtrArray *all;
-    GHashTable *by_run;
+    GHashTable *by_run, *read; /* the second has the paths of programs' files */
+    bool retry;
     Progress *progress;
     size_t compiled, to_compile;
 };
@@ -18,12 +21,12 @@ struct Builds {
 static guint hash_build(const void *key) {
     const Build *build = key;
     return g_direct_hash(build->variant) * 31 + g_direct_hash(build->precision) * 7 +
-           g_direct_hash(build->target);
+           g_direct_hash(build->target) + g_direct_hash(build->subject) * 3;
 }
 
 static gboolean same_build(const void *a, const void *b) {
     const Build *x = a, *y = b;
-    return x->variant == y->variant && x->precision == y->precision && x->target == y->target;
+    return x->variant == y->variant && x->precision == y->precision && x->target == y->target && x->subject == y->subject;
 }
 
 static void build_free(Build *build) {
@@ -31,11 +34,14 @@ static void build_free(Build *build) {
     g_free(build->object);
     g_free(build->log);
     json_decref(build->provenance);
+    json_decref(build->job);
     g_free(build);
 }
 
-Builds *builds_new(const Plan *plan) {
+Builds *builds_new(const Plan *plan, bool retry) {
     Builds *builds = g_new0(Builds, 1);
+    builds->retry = retry;
+    builds->read = g_hash_table_new(NULL, NULL);
     compilers_init(&builds->compilers, plan->folder);
     builds->all = g_ptr_array_new_with_free_func((GDestroyNotify)build_free);
     builds->by_run = g_hash_table_new(hash_build, same_build);
@@ -45,19 +51,31 @@ Builds *builds_new(const Plan *plan) {
 void builds_free(Builds *builds) {
     compilers_clear(&builds->compilers);
     g_hash_table_unref(builds->by_run);
+    g_hash_table_unref(builds->read);
     g_ptr_array_unref(builds->all);
     g_free(builds);
 }
 
+static const char *subject_of(const Case *c) {
+    if (!c->roster->sweep->workload->whole_programs)
+        return "";
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t axis = 0; axis < c->roster->sweep->axis_count; axis++)
+        if (axis == AXIS_INPUT || axis >= CORE_AXES)
+            g_string_append_printf(text, "/%s", c->values[axis]);
+    return intern(text->str);
+}
+
 const Build *builds_get(Builds *builds, const Case *c, const Variant *variant, const char *target) {
-    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], intern(target),
-                    .name = NULL};
+    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], intern(target), subject_of(c), c,
+ .name = NULL};
     Build *build = g_hash_table_lookup(builds->by_run, &wanted);
     if (build)
         return build;
     build = g_memdup2(&wanted, sizeof wanted);
-    build->name = g_strdup_printf("%s/%s/%s/%s", wanted.sweep->name, c->device->name,
-                                  wanted.precision, variant->label);
+    build->name = g_strdup_printf("%s/%s/%s/%s%s", wanted.sweep->name, c->device->name,
+                                  wanted.precision, variant->label, wanted.subject);
+    build->job = *wanted.subject ? json_object() : NULL;
     build->provenance = json_object();
     put_text(build->provenance, "name", build->name);
     put_text(build->provenance, "source", variant->kernel->source);
@@ -72,13 +90,15 @@ const GPtrArray *builds_all(const Builds *builds) {
 
 GPtrArray *builds_files(const Builds *builds) {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *ours = installed_path("include/ksweep/");
-    g_autofree char **paths =
-        (char **)g_hash_table_get_keys_as_array(builds->compilers.digests, NULL);
-    for (char **path = paths; *path; path++)
-        if (g_file_test(*path, G_FILE_TEST_IS_REGULAR) && !g_str_has_prefix(*path, ours) &&
-            !g_regex_match_simple("\\.so[.\\d]*$", *path, G_REGEX_RAW, 0))
-            g_ptr_array_add(files, g_strdup(*path));
+    g_autofree char *headers = installed_path("include/ksweep/");
+    g_autofree char *shared = installed_path("share/ksweep/");
+    g_autoptr(GList) paths = g_list_concat(g_hash_table_get_keys(builds->compilers.digests),
+                                           g_hash_table_get_keys(builds->read));
+    for (const GList *node = paths; node; node = node->next)
+        if (g_file_test(node->data, G_FILE_TEST_IS_REGULAR) && !starts_with(node->data, headers) &&
+            !starts_with(node->data, shared) &&
+            !g_regex_match_simple("\\.so[.\\d]*$", node->data, G_REGEX_RAW, 0))
+            g_ptr_array_add(files, g_strdup(node->data));
     return files;
 }
 
@@ -138,7 +158,7 @@ static bool add_libraries(const Builds *builds, GError **error) {
     g_autoptr(json_t) all_paths = json_object();
     FOR_EACH(Build, build, builds->all) {
         const Kernel *kernel = build->variant->kernel;
-        if (!build->object || !(kernel->built_in ? kernel->built_in->vendor
+        if (!build->object || build->job || !(kernel->built_in ? kernel->built_in->vendor
                                                  : kernel->libraries->len || kernel->flags->len))
             continue;
         g_autofree char *key =
@@ -164,7 +184,12 @@ static void on_compiled(Command *command, void *data) {
 
 bool builds_make(Builds *builds, Progress *progress, GError **error) {
     g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func((GDestroyNotify)compile_clean);
+    g_autoptr(GPtrArray) programs = g_ptr_array_new();
     FOR_EACH(Build, build, builds->all) {
+        if (build->job) {
+            g_ptr_array_add(programs, build);
+            continue;
+        }
         Command *command = NULL;
         bool started = build->variant->kernel->built_in
                            ? find_built_in(build, error)
@@ -180,5 +205,5 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
         progress("compiling", 0, commands->len, NAN);
     bool stopped = !commands_run(commands, on_compiled, builds);
     progress(NULL, 0, 0, NAN);
-    return stopped || add_libraries(builds, error);
+    return stopped || (add_libraries(builds, error) && pipeline_make(programs, builds->retry, builds->read, progress, error));
 }

@@ -1,5 +1,5 @@
 /* Finds the shared object of each kernel: installed for a built-in one, and for a user's, in the
- * cache or by compiling it. */
+ * cache or by compiling it. For a whole program, it is the executable. */
 #pragma once
 
 #include "plan/plan.h"
@@ -12,6 +12,8 @@ typedef struct {
     const Sweep *sweep;
     const Variant *variant;
     const char *precision, *target;
+    const char *subject; /* what else a whole program's build depends on; "" for a kernel */
+    const Case *c; /* any that it serves */
 
     char *name;      /* in the journal; the same on every machine */
     char *object;    /* NULL where it could not be built */
@@ -19,11 +21,19 @@ typedef struct {
     Digest source;   /* of a user's kernel with its headers and flags; the same on every machine */
     Digest software; /* of all else that its speed may depend on */
     json_t *provenance;
+    json_t *job; /* of a whole program: what else its worker needs, or "failure", its result */
 } Build;
+
+/* Whether it is made from the user's files, which then have revisions in the journal. */
+static inline bool build_has_source(const Build *build) {
+    return build->job ? build->object || json_object_get(build->job, "failure")
+                      : build->variant->kernel->source && (build->object || build->log);
+}
 
 typedef struct Builds Builds;
 
-Builds *builds_new(const Plan *plan);
+/* With `retry`, programs that failed to build before are built again. */
+Builds *builds_new(const Plan *plan, bool retry);
 void builds_free(Builds *builds);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builds, builds_free)
 

@@ -9,14 +9,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { LONGEST_LOG = 8000 };
-
-#ifdef __x86_64__
-#define THIS_PROCESSOR "-march=native"
-#else
-#define THIS_PROCESSOR "-mcpu=native"
-#endif
-
 /* One compilation. */
 typedef struct {
     Build *build;
@@ -59,23 +51,21 @@ static const char *compiler_name(const Build *build) {
     return chosen ? chosen : is_cuda(build) ? "nvcc" : KSWEEP_CC;
 }
 
-static char *find_compiler(const Compilers *compilers, const Build *build) {
-    const char *name = compiler_name(build);
-    g_autofree char *named =
-        strchr(name, '/') ? resolve_path(compilers->folder, name) : g_strdup(name);
+char *compile_find_tool(const char *folder, const char *name) {
+    g_autofree char *named = strchr(name, '/') ? resolve_path(folder, name) : g_strdup(name);
     char *path = g_find_program_in_path(named);
     return path || !same(name, "nvcc") ? path : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
 }
 
-/* The line of `--version` that has its number. */
+char *compile_tool_version(const char *path) {
+    g_autofree char *text = command_output((const char *[]){path, "--version", NULL});
+    g_autoptr(GPtrArray) lines = text_matches("^(?!Build|\\w+:)(.*\\d\\.\\d.*)$", text ? text : "");
+    return text_join(lines, "; ");
+}
+
 static const char *version_of(Compilers *compilers, const char *path) {
-    if (!g_hash_table_contains(compilers->versions, path)) {
-        g_autofree char *text = command_output((const char *[]){path, "--version", NULL});
-        const char *release = text ? strstr(text, "Cuda compilation tools") : "";
-        const char *line = release ? release : text;
-        g_hash_table_insert(compilers->versions, g_strdup(path),
-                            g_strndup(line, strcspn(line, "\n")));
-    }
+    if (!g_hash_table_contains(compilers->versions, path))
+        g_hash_table_insert(compilers->versions, g_strdup(path), compile_tool_version(path));
     return g_hash_table_lookup(compilers->versions, path);
 }
 
@@ -107,7 +97,7 @@ static GPtrArray *flags_for(const Build *build, const char *target) {
     bool any = same(target, ANY_TARGET), own_target = false, own_level = false;
     FOR_EACH(const char, flag, build->variant->kernel->flags) {
         own_target |=
-            g_regex_match_simple("^--?(arch|gencode|gpu-architecture|generate-code)", flag, 0, 0);
+            g_regex_match_simple(NVCC_TARGET_FLAG, flag, 0, 0);
         own_level |= starts_with(flag, "-O");
     }
     if (!own_level)
@@ -288,7 +278,7 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
 }
 
 bool compile_start(Compilers *compilers, Build *build, Command **command, GError **error) {
-    g_autofree char *compiler = find_compiler(compilers, build);
+    g_autofree char *compiler = compile_find_tool(compilers->folder, compiler_name(build));
     const char *version = compiler ? version_of(compilers, compiler) : NULL;
     if (find_cached(compilers, build, build->target, version) ||
         (!compiler && find_cached(compilers, build, ANY_TARGET, NULL)))
@@ -298,13 +288,9 @@ bool compile_start(Compilers *compilers, Build *build, Command **command, GError
                        "%s needs %s, which is not on PATH; put it there, or run `ksweep prepare` "
                        "on a machine that has it",
                        build->variant->kernel->source, compiler_name(build));
-    g_autofree char *cache = cache_path("kernels");
-    g_autofree char *scratch = cache_path("kernels/tmp-XXXXXX");
-    if (!make_folder(cache, error))
+    g_autofree char *scratch = make_scratch("kernels", error);
+    if (!scratch)
         return false;
-    if (!g_mkdtemp_full(scratch, 0777))
-        return fail(error, "cannot write in %s: %s; KSWEEP_CACHE names another folder", cache,
-                    g_strerror(errno));
     g_autofree char *real = realpath(compiler, NULL);
     Job *job = g_new(Job, 1);
     *job = (Job){build,
@@ -411,10 +397,7 @@ void compile_clean(Command *command) {
 }
 
 char *compile_first_error(const char *log) {
-    g_autoptr(GRegex) pattern =
-        g_regex_new("^(?:\\./)?(.*(?:error|fatal|undefined|cannot find)\\b.*)$",
-                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, log, 0, &match) ? g_match_info_fetch(match, 1)
-                                                  : g_strndup(log, strcspn(log, "\n"));
+    g_autoptr(GPtrArray) lines =
+        text_matches("^(?:\\./)?(.*(?:error|fatal|undefined|cannot find)\\b.*)$", log);
+    return lines->len ? g_strdup(lines->pdata[0]) : g_strndup(log, strcspn(log, "\n"));
 }

@@ -21,7 +21,7 @@ Link *link_start(GError **error) {
     }
     g_autofree char *program = installed_path("bin/ksweep");
     Link link = {.socket = sockets[0], .board = board};
-    bool started = process_start((char *[]){program, "worker", NULL}, NULL,
+    bool started = process_start((char *[]){program, "worker", NULL}, NULL, NULL,
                                  (int[]){sockets[1], memory}, 2, &link.pid, &link.output, error);
     close(sockets[1]);
     close(memory);

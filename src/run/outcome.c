@@ -22,17 +22,23 @@ bool outcome_check_files(const Schedule *schedule, const Case *c, GError **error
     return true;
 }
 
-/* Relative to the result folder. The digest keeps apart what the slug does not. */
-static char *saved_name(const Case *c, const Variant *variant) {
+/* A name for a run's files. The digest keeps apart what the slug does not. */
+static char *file_name(const Case *c, const Variant *variant, const char *model) {
     const Sweep *sweep = c->roster->sweep;
     g_autoptr(GString) words = g_string_new(c->input->label);
     for (size_t axis = AXIS_SIZE; axis < sweep->axis_count; axis++)
         g_string_append_printf(words, " %s", c->values[axis] ? c->values[axis] : "");
     g_string_append_printf(words, " %s", variant->label);
     g_autofree char *slug = text_slug(words->str);
-    return g_strdup_printf("outputs/%s-%.8s.%s", slug,
-                           digest_format("%s %s", c->id.text, variant->label).text,
-                           sweep->workload->saved_extension);
+    return g_strdup_printf("%s-%.8s", slug,
+                           digest_format("%s %s%s", c->id.text, variant->label, model).text);
+}
+
+/* Relative to the result folder. NULL where the sweep saves nothing. */
+static char *saved_name(const Case *c, const Variant *variant) {
+    const Sweep *sweep = c->roster->sweep;
+    g_autofree char *name = sweep->save_output ? file_name(c, variant, "") : NULL;
+    return name ? g_strdup_printf("outputs/%s.%s", name, sweep->workload->saved_extension) : NULL;
 }
 
 json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *lineup,
@@ -59,13 +65,22 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
             g_autofree char *path = g_canonicalize_filename(relative, NULL);
             put_text(run, "save", path);
         }
+        if (build->job) {
+            g_autofree char *name = file_name(c, build->variant, member_text(device, "name"));
+            json_object_update(run, build->job);
+            json_object_set_new(run, "kept", json_sprintf("kept/%s", name));
+        }
         json_array_append_new(runs, run);
     }
-    return json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"),
+    json_t *job = json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"),
                      "workload", sweep->workload->name, "path", c->input->path, "seed",
                      (json_int_t)sweep->seed, "threads", devices_threads(c->values[AXIS_THREADS]),
                      "axes", axes, "options", sweep->options, "measure", sweep->measure, "runs",
                      runs);
+    put_text(job, "results", schedule->folder);
+    put_number(job, "timeout", sweep->timeout);
+    put_text(job, "note", member_text(c->input->details, "note"));
+    return job;
 }
 
 json_t *outcome_failure(const Lineup *lineup, int blamed, const char *status, const char *reason,
@@ -107,7 +122,7 @@ static void describe_result(const Task *task, const Member *member, bool ok, jso
     const Slot *slot = &task->slots[member->slot];
     put_text(result, "run", slot->build->variant->label);
     put_text(result, "environment", slot->environment.text);
-    if (slot->build->variant->kernel->source)
+    if (build_has_source(slot->build))
         json_object_set_new(result, "source",
                             json_pack("[ss]", slot->build->name, slot->build->source.text));
     if (task->c->roster->baseline[member->slot])

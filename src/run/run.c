@@ -118,7 +118,7 @@ static bool open_journal(Sweeping *sweeping, const Plan *plan, GError **error) {
 static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
     Schedule *schedule = &sweeping->schedule;
     FOR_EACH(const Build, build, builds_all(sweeping->builds))
-        if (build->variant->kernel->source && (build->object || build->log) &&
+        if (build_has_source(build) &&
             !schedule_revise(schedule, build->name, build->source.text, "", error))
             return false;
     FOR_EACH(const Sweep, sweep, plan->sweeps) {
@@ -214,7 +214,7 @@ static bool read_back(const RunOptions *options, Journal *journal, GError **erro
 
 bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, bool *progressed,
               GError **error) {
-    g_autoptr(Builds) builds = builds_new(plan);
+    g_autoptr(Builds) builds = builds_new(plan, options->retry);
     g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
     if (!find_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
         !visit_cases(&sweeping, want_builds, error) ||

@@ -15,7 +15,7 @@ typedef struct {
     const json_t *device;
     GPtrArray *lanes;
     Link *link;
-    const char *library; /* that the worker has loaded, or NULL */
+    const char *role; /* of the worker */
     const Batch *batch;  /* whose input the worker holds */
     Task *task;
     Lineup lineup; /* in flight, unless it is empty */
@@ -122,7 +122,7 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
                        build->sweep->cutoff);
             return reply;
         }
-        if (build->object)
+        if (build->object || build->job)
             continue;
         g_autofree char *cause = compile_first_error(build->log);
         g_autofree char *reason = g_strconcat("it does not compile: ", cause, NULL);
@@ -131,6 +131,13 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
     return outcome_check_files(schedule, seat->task->c, &problem)
                ? NULL
                : outcome_failure(&seat->lineup, -1, "failed", problem->message, NULL);
+}
+
+/* A worker keeps to one library, since two could clash, and one's threads could disturb cases that
+ * have none. One that starts whole programs must hold no device. */
+static const char *role_for(const Case *c) {
+    const Workload *workload = c->roster->sweep->workload;
+    return workload->whole_programs ? workload->name : c->values[AXIS_LIBRARY];
 }
 
 /* Gives an idle seat its next job, or ends its worker if there is none. */
@@ -154,10 +161,9 @@ static bool dispatch(Schedule *schedule, const GPtrArray *seats, Seat *seat, GEr
             if (!conclude(schedule, seat, refusal, NULL, error))
                 return false;
         } else {
-            /* Two libraries could clash, and one's threads could disturb cases that have none. */
-            if (seat->link && seat->library != seat->task->c->values[AXIS_LIBRARY])
+            if (seat->link && seat->role != role_for(seat->task->c))
                 link_end(g_steal_pointer(&seat->link), true);
-            seat->library = seat->task->c->values[AXIS_LIBRARY];
+            seat->role = role_for(seat->task->c);
             if (!seat->link && !(seat->link = link_start(error)))
                 return false;
             g_autoptr(json_t) job = outcome_job(schedule, seat->task, &seat->lineup, seat->device);

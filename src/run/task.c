@@ -28,7 +28,7 @@ static bool must_repeat(const Task *task, const Slot *slot, const Result *result
            (result->cutoff > 0 &&
             !(fabs(result->cutoff / task->c->roster->sweep->cutoff - 1) < 1e-6)) ||
            (retry &&
-            (status_is_failure(result->status) || result->lacked_memory || result->cutoff > 0)) ||
+            (status_is_failure(result->status) || result->transient || result->cutoff > 0)) ||
            (result->status == STATUS_TIMEOUT &&
             result->group->timeout < task->c->roster->sweep->timeout * (1 - 1e-6));
 }

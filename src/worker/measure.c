@@ -191,13 +191,24 @@ static void run_trial(Trial *trial) {
 }
 
 json_t *result_of_error(const GError *error) {
-    bool skipped = error_is(error, ERROR_SKIPPED) || error_is(error, ERROR_MEMORY);
+    bool transient = error_is(error, ERROR_MEMORY) || error_is(error, ERROR_TRANSIENT);
+    bool skipped = transient || error_is(error, ERROR_SKIPPED);
     const char *status = error_is(error, ERROR_WRONG) ? "wrong" : skipped ? "skipped" : "failed";
     json_t *result = json_pack("{ss}", "status", status);
     put_text(result, "reason", error->message);
-    if (error_is(error, ERROR_MEMORY))
-        json_object_set_new(result, "lacked_memory", json_true());
+    if (transient)
+        json_object_set_new(result, "transient", json_true());
     return result;
+}
+
+void result_put_time(json_t *result, Estimate time, const GArray *samples) {
+    json_t *all = json_array();
+    for (guint i = 0; i < samples->len; i++)
+        json_array_append_new(all, json_real(g_array_index(samples, double, i)));
+    put_number(result, "time", time.value);
+    put_number(result, "low", time.low);
+    put_number(result, "high", time.high);
+    json_object_set_new(result, "samples", all);
 }
 
 static json_t *result_of(const Trial *trial, const Entry *entry) {
@@ -210,9 +221,7 @@ static json_t *result_of(const Trial *trial, const Entry *entry) {
     put_text(result, "note", entry->note);
     if (entry->error)
         return result;
-    put_number(result, "time", entry->time.value);
-    put_number(result, "low", entry->time.low);
-    put_number(result, "high", entry->time.high);
+    result_put_time(result, entry->time, entry->samples);
     g_autofree char *flags =
         g_strconcat(entry->settled || member_integer(trial->measure, "samples") ? "" : "noisy ",
                     entry->flag, NULL);
@@ -221,10 +230,6 @@ static json_t *result_of(const Trial *trial, const Entry *entry) {
     put_number(result, "memory_bytes", entry->memory_bytes);
     put_number(result, "joules", entry->watts * entry->time.value);
     put_number(result, "calls", entry->timer.calls);
-    json_t *samples = json_array();
-    for (guint i = 0; i < entry->samples->len; i++)
-        json_array_append_new(samples, json_real(g_array_index(entry->samples, double, i)));
-    json_object_set_new(result, "samples", samples);
     return result;
 }
 

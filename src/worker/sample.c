@@ -63,8 +63,7 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     }
     entry->time = estimate_median((double *)entry->samples->data, entry->samples->len,
                                   timer_resolution(timer));
-    entry->settled = (entry->time.high - entry->time.low) / 2 <=
-                     member_number(trial->measure, "tolerance") * entry->time.value;
+    entry->settled = estimate_is_within(entry->time, member_number(trial->measure, "tolerance"));
     bool intact = bench_intact(trial->bench, instance_buffers(entry->instance), error);
     entry->spent += seconds_now() - start;
     return intact;

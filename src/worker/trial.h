@@ -60,3 +60,5 @@ unsigned measure_job(Bench *bench, const json_t *job, int threads, Board *board,
 
 /* The result of a run that ended with this error. */
 json_t *result_of_error(const GError *error);
+
+void result_put_time(json_t *result, Estimate time, const GArray *samples);

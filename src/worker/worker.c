@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "device/cores.h"
 #include "device/library.h"
+#include "worker/program.h"
 #include "worker/trial.h"
 
 #include <fcntl.h>
@@ -143,6 +144,11 @@ static bool do_job(Worker *worker, const json_t *job, json_t *reply, GError **er
     if (threads > usable_processors())
         return fail_as(error, ERROR_SKIPPED, "it needs %d threads, and this process may use %s",
                        threads, text_count(usable_processors(), "processor").text);
+    if (workload_find(member_text(job, "workload"), NULL)->whole_programs) {
+        enter(worker, "running programs");
+        programs_measure(job, reply);
+        return true;
+    }
     if ((!worker->backend && !open_device(worker, job, error)) ||
         !load_input(worker, job, &request, reply, error))
         return false;
@@ -206,6 +212,7 @@ int worker_main(void) {
             _exit(1);
     }
     drop_input(&worker);
+    programs_forget();
     json_decref(worker.ceilings);
     json_decref(worker.facts);
     fclose(socket);

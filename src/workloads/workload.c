@@ -2,12 +2,13 @@
 
 #include "base/text.h"
 #include "workloads/gemm/gemm.h"
+#include "workloads/program/program.h"
 #include "workloads/sort/sort.h"
 #include "workloads/spmv/spmv.h"
 #include "workloads/vector/vector.h"
 
 const Workload *const workloads[] = {&spmv_workload, &gemm_workload, &vector_workload,
-                                     &sort_workload, NULL};
+                                     &sort_workload, &program_workload, NULL};
 
 const Workload *workload_find(const char *name, GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
@@ -34,5 +35,6 @@ void input_free(Input *input) {
     g_free(input->path);
     g_free(input->url);
     g_free(input->digest);
+    json_decref(input->details);
     g_free(input);
 }

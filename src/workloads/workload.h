@@ -17,6 +17,8 @@ enum {
     MOST_AXES = 12
 };
 
+typedef struct Input Input;
+
 /* A plural key of a sweep. Each of its values goes into a column of results.csv. */
 typedef struct {
     const char *key, *column, *help;
@@ -25,6 +27,8 @@ typedef struct {
     char *(*parse)(const char *text, GError **error);
     /* Optional: whether a case has this axis, given its values of the earlier ones. */
     bool (*applies)(const char *const *values);
+    /* Optional: fails where an input does not have a value. */
+    bool (*fits)(const Input *input, const char *value, GError **error);
 } Axis;
 
 /* A singular key of a sweep. Its value is one of `words` or, where `file` is set, a file's path. */
@@ -34,6 +38,7 @@ typedef struct {
     bool file;
     bool (*check)(const json_t *value,
                   GError **error); /* instead of words: any value that it passes */
+    bool incidental; /* changing it is no reason to measure again */
 } Option;
 
 typedef struct {
@@ -49,14 +54,15 @@ typedef struct {
 #define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* One value of a sweep's `input` axis. */
-typedef struct {
+struct Input {
     char *id;       /* says which it is, on any machine */
     char *label;    /* short, for people; where two are the same, the planner uses their ids */
     char *path;     /* of its file, if it has one; otherwise it is crossed with `sizes` */
     char *url;      /* to download the file from, if it is not there */
     char *digest;   /* that the file must have, if any */
     double hint[3]; /* the workload's own, for `estimate` */
-} Input;
+    json_t *details; /* the workload's own, or NULL */
+};
 
 /* Takes the two texts. */
 Input *input_add(GPtrArray *inputs, char *id, char *label);
@@ -153,6 +159,11 @@ typedef struct {
      * for this machine or for any. */
     void (*precompile)(const BuiltIn *kernel, const json_t *tuning, const char *const *values,
                        const json_t *options, bool anywhere, GPtrArray *commands);
+
+    /* Its inputs are programs, which are built for each run and time themselves. They have no size
+     * or cache state, the first kernel is the baseline on every device, and the rest of this table
+     * is not used. */
+    bool whole_programs;
 
     /* In a worker. An input is loaded once for all of its problems, and puts its facts in `facts`.
      * `unload` is optional where `load` returns what g_free frees.

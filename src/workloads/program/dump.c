@@ -1,0 +1,137 @@
+#include "workloads/program/dump.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_LISTED = 100000 };
+
+#define FOR_ARRAYS(array, dump)                                  \
+    for (const Dumped *(array) = (Dumped *)(dump)->arrays->data; \
+         (dump)->arrays->len && (array) < (Dumped *)(dump)->arrays->data + (dump)->arrays->len; (array)++)
+
+Dump *dump_read(int descriptor, GError **error) {
+    g_autoptr(Dump) dump = g_new0(Dump, 1);
+    dump->arrays = g_array_new(false, false, sizeof(Dumped));
+    if (!(dump->file = g_mapped_file_new_from_fd(descriptor, false, error)))
+        return NULL;
+    const char *at = g_mapped_file_get_contents(dump->file);
+    for (size_t left = g_mapped_file_get_length(dump->file); left;) {
+        const char *end = memchr(at, '\n', MIN(left, 200));
+        g_autofree char *line = g_strndup(at, end ? end - at : 0);
+        Dumped array = {.values = end ? end + 1 : NULL};
+        if (sscanf(line, "time %la %la %la %ld", &dump->seconds, &dump->transfer, &dump->allocation,
+                   &dump->launches) == 4 &&
+            dump->seconds > 0)
+            return g_steal_pointer(&dump);
+        if (sscanf(line, "array %63s %zu", array.name, &array.count) != 2 ||
+            array.count > (left -= array.values - at) / sizeof(double))
+            break;
+        g_array_append_val(dump->arrays, array);
+        dump->values += array.count;
+        at = array.values + array.count * sizeof(double);
+        left -= array.count * sizeof(double);
+    }
+    error_set(error, ERROR_FAILED,
+              "it timed nothing; it must include <polybench.h>, and use polybench_start_instruments "
+              "and polybench_stop_instruments");
+    return NULL;
+}
+
+void dump_free(Dump *dump) {
+    g_clear_pointer(&dump->file, g_mapped_file_unref);
+    g_array_unref(dump->arrays);
+    g_free(dump);
+}
+
+static double value_at(const Dumped *array, size_t index) {
+    double value;
+    memcpy(&value, array->values + index * sizeof value, sizeof value);
+    return value;
+}
+
+bool dump_is_finite(const Dump *dump, GError **error) {
+    FOR_ARRAYS(array, dump)
+        for (size_t i = 0; i < array->count; i++)
+            if (!isfinite(value_at(array, i)))
+                return fail(error, "it holds %s, first in %s[%zu]",
+                            isnan(value_at(array, i)) ? "NaN" : "an infinity", array->name, i);
+    return true;
+}
+
+/* A geometric mean, since a few huge values must not hide errors in all others. */
+static Tolerance tolerance_for(const Dumped *reference, Tolerance tolerance) {
+    double exponents = 0, count = 0;
+    for (size_t i = 0; isnan(tolerance.absolute) && i < reference->count; i++)
+        if (value_at(reference, i) != 0) {
+            exponents += ilogb(value_at(reference, i));
+            count++;
+        }
+    if (isnan(tolerance.absolute))
+        tolerance.absolute = count > 0 ? tolerance.relative * exp2(exponents / count) : 0;
+    return tolerance;
+}
+
+static double fraction_of(double value, double wanted, Tolerance tolerance) {
+    return value == wanted ? 0
+           : isnan(value)
+               ? INFINITY
+               : fabs(value - wanted) / (tolerance.absolute + tolerance.relative * fabs(wanted));
+}
+
+static bool compare_array(const Dumped *array, const Dumped *reference, Tolerance tolerance,
+                          double *fraction, GError **error) {
+    if (array->count != reference->count)
+        return fail_as(error, ERROR_WRONG, "it dumps %zu values of %s, and the reference %zu",
+                       array->count, reference->name, reference->count);
+    size_t wrong = 0, first = 0;
+    double largest = 0;
+    tolerance = tolerance_for(reference, tolerance);
+    for (size_t i = 0; i < array->count; i++) {
+        double value = value_at(array, i), wanted = value_at(reference, i),
+               its = fraction_of(value, wanted, tolerance);
+        *fraction = fmax(*fraction, its);
+        if (its > 1) {
+            first = wrong++ ? first : i;
+            largest = isnan(value) ? INFINITY : fmax(largest, fabs(value - wanted));
+        }
+    }
+    return !wrong ||
+           fail_as(error, ERROR_WRONG,
+                   "%s differs in %zu of %zu values (%.3g%%), first at index %zu, where it is "
+                   "%.17g and not %.17g; the largest error is %.3g",
+                   reference->name, wrong, array->count, 100 * (double)wrong / (double)array->count,
+                   first, value_at(array, first), value_at(reference, first), largest);
+}
+
+bool dump_compare(const Dump *dump, const Dump *reference, Tolerance tolerance, double *fraction,
+                  GError **error) {
+    if (dump->arrays->len != reference->arrays->len)
+        return fail_as(error, ERROR_WRONG,
+                       "it dumps %s inside polybench_prevent_dce, and the reference %u",
+                       text_count(dump->arrays->len, "array").text, reference->arrays->len);
+    const Dumped *wanted = (Dumped *)reference->arrays->data;
+    bool right = true;
+    FOR_ARRAYS(array, dump)
+        right &= compare_array(array, wanted++, tolerance, fraction, right ? error : NULL);
+    return right;
+}
+
+void dump_list(const Dump *dump, const Dump *reference, Tolerance tolerance, GString *text) {
+    double fraction = 0;
+    bool all = dump_compare(dump, reference, tolerance, &fraction, NULL);
+    size_t listed = 0;
+    g_string_append(text, "array\tindex\tvalue\treference\n");
+    for (guint a = 0; a < MIN(dump->arrays->len, reference->arrays->len); a++) {
+        const Dumped *array = &g_array_index(dump->arrays, Dumped, a),
+                     *wanted = &g_array_index(reference->arrays, Dumped, a);
+        Tolerance its = tolerance_for(wanted, tolerance);
+        for (size_t i = 0; i < MIN(array->count, wanted->count) && listed < MOST_LISTED; i++)
+            if (all || fraction_of(value_at(array, i), value_at(wanted, i), its) > 1) {
+                g_string_append_printf(text, "%s\t%zu\t%.17g\t%.17g\n", wanted->name, i,
+                                       value_at(array, i), value_at(wanted, i));
+                listed++;
+            }
+    }
+}
