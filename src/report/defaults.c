@@ -52,13 +52,13 @@ static const char *first_key(const json_t *object) {
 }
 
 /* Holds every axis but the device at one value: threads at their most, others at their first. A
- * main figure is drawn for each precision and cache state as well. */
+ * main figure is drawn for each precision, cache state and dataset as well. */
 static json_t *narrow(const Table *table, const json_t *values, bool main) {
     json_t *filter = json_object();
     FOR_EACH(const Column, column, table->columns) {
         const char *name = column->name, *chosen = first_key(json_object_get(values, name)), *key;
         bool kept =
-            same(name, "device") || (main && (same(name, "precision") || same(name, "cache")));
+            same(name, "device") || (main && g_strv_contains((const char *const[]){"precision", "cache", "dataset", NULL}, name));
         if (!column_is_facet(column) || kept || count_of(values, name) < 2)
             continue;
         if (same(name, "threads")) {
@@ -78,17 +78,17 @@ static json_t *narrow(const Table *table, const json_t *values, bool main) {
 
 typedef struct {
     json_t *figures;
-    const char *sweep;
+    const PlannedSweep *sweep;
     bool several; /* sweeps */
 } Choice;
 
 static json_t *add(const Choice *choice, const char *name, const char *kind, const char *x,
                    const json_t *filter) {
     json_t *figure = json_pack("{so ss ss* so ss}", "name",
-                               json_sprintf("%s%s%s", choice->several ? choice->sweep : "",
+                               json_sprintf("%s%s%s", choice->several ? choice->sweep->name : "",
                                             choice->several ? "-" : "", name),
                                "kind", kind, "x", x, "filter", json_copy((json_t *)filter),
-                               "@sweep", choice->sweep);
+                               "@sweep", choice->sweep->name);
     json_array_append_new(choice->figures, figure);
     return figure;
 }
@@ -110,20 +110,45 @@ static void add_heatmaps(const Choice *choice, const json_t *values, const json_
     }
 }
 
+/* A figure along each axis that the others hold at one value, for the first input's last size. */
+static void add_held_axes(const Choice *choice, const json_t *values, const json_t *main, const json_t *extra) {
+    const char *name, *size, *last = "";
+    json_t *value;
+    json_object_foreach(json_object_get(values, "size"), size, value)
+        last = size;
+    json_object_foreach((json_t *)main, name, value) {
+        g_autofree char *title = g_strconcat("by-", name, NULL);
+        if (same(name, "threads") || same(name, "sweep"))
+            continue;
+        json_t *filter = json_object_get(add(choice, title, "bars", name, extra), "filter");
+        json_object_del(filter, name);
+        put_text(filter, "input", first_key(json_object_get(values, "input")));
+        put_text(filter, "size", same(first_key(json_object_get(values, "size")), "") ? "" : last);
+    }
+}
+
+/* Inputs are named along x where they are kinds of thing, as expressions are, and few enough. */
+static void add_main_figures(const Choice *choice, const json_t *values, const json_t *main) {
+    size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel"), names = count_of(values, "input");
+    bool by_size = !json_object_get(json_object_get(values, "size"), "") && inputs >= SIZE_SERIES * names &&
+                   (kernels == 1 || names <= FEW_GENERATORS);
+    bool named = *choice->sweep->input_column && names > 1;
+    if (by_size)
+        put_text(add(choice, "throughput", "throughput", "size", main), "series", kernels == 1 && names > 1 ? "input" : NULL);
+    else
+        add(choice, sweep_has_rate(choice->sweep) ? "throughput" : "time", inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
+    if (kernels > 1)
+        add(choice, "speedup", "speedup",
+            named && by_size ? "size" : inputs == 1 || (named && inputs <= NAMED_INPUTS) ? "input" : NULL, main);
+}
+
 static void choose(const Choice *choice, const Table *table) {
-    g_autoptr(json_t) values = survey(table, choice->sweep);
+    g_autoptr(json_t) values = survey(table, choice->sweep->name);
     g_autoptr(json_t) main = narrow(table, values, true);
     g_autoptr(json_t) extra = narrow(table, values, false);
     size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel");
-    bool all_sized = !json_object_get(json_object_get(values, "size"), "");
-    if (all_sized && inputs >= SIZE_SERIES * count_of(values, "input") &&
-        (kernels == 1 || count_of(values, "input") <= FEW_GENERATORS))
-        put_text(add(choice, "throughput", "throughput", "size", main), "series",
-                 kernels == 1 && count_of(values, "input") > 1 ? "input" : NULL);
-    else
-        add(choice, "throughput", inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
-    if (kernels > 1)
-        add(choice, "speedup", "speedup", inputs > 1 ? NULL : "input", main);
+    add_main_figures(choice, values, main);
+    add_held_axes(choice, values, main, extra);
     if (kernels >= PROFILE_KERNELS && inputs >= PROFILE_INPUTS)
         add(choice, "profile", "profile", NULL, extra);
     add_heatmaps(choice, values, extra);
@@ -133,12 +158,13 @@ static void choose(const Choice *choice, const Table *table) {
 }
 
 json_t *figures_default(const Table *table) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     FOR_EACH(const PlannedSweep, sweep, table->journal->sweeps)
-        if (!g_ptr_array_find(names, sweep->name, NULL))
-            g_ptr_array_add(names, (char *)sweep->name);
+        g_hash_table_add(names, (char *)sweep->name);
+    bool several = g_hash_table_size(names) > 1;
     json_t *figures = json_array();
-    FOR_EACH(const char, name, names)
-        choose(&(Choice){figures, name, names->len > 1}, table);
+    FOR_EACH(const PlannedSweep, sweep, table->journal->sweeps)
+        if (g_hash_table_remove(names, sweep->name))
+            choose(&(Choice){figures, sweep, several}, table);
     return figures;
 }
