@@ -27,7 +27,8 @@ def config(threads: list[str], libraries: list[str]) -> str:
         f'{{ name = "{name}"; sizes = {json.dumps(sizes)}; }}' for name, sizes in CLASSES.items()
     )
     return (
-        'workload = "gemm"; devices = "cpu"; precisions = ["f32", "f64"]; kernels = ["auto", "blas"];'
+        'workload = "gemm"; devices = "cpu"; precisions = ["f32", "f64"];'
+        'kernels = ["auto", "blas"];'
         f"threads = {json.dumps(threads)}; libraries = {json.dumps(libraries)}; cutoff = false;"
         f"measure = {{ samples = 6; }}; sweeps = ({', '.join(sweeps)});"
     )

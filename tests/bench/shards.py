@@ -32,7 +32,8 @@ def merge(folder: Path) -> None:
     config, first = folder / "large.cfg", folder / "first"
     config.write_text(
         'workload = "spmv"; devices = "cpu"; matrices = "gen:uniform"; measure = { samples = 36; };'
-        f"sizes = {{ from = 1; to = {RUNS // 10}; step = 1; }}; kernels = {json.dumps(['csr'] * 10)};"
+        f"sizes = {{ from = 1; to = {RUNS // 10}; step = 1; }};"
+        f"kernels = {json.dumps(['csr'] * 10)};"
     )
     seconds = ksweep("run", config, "--out", first, "--shard", f"{RUNS // 20}/{RUNS // 10}")
     print(f"Planning, running and reporting one case's shard of {RUNS} runs: {seconds:.1f} s")

@@ -40,9 +40,8 @@ def main() -> None:
                     *(f"{name} {time:.1f}" for name, time in own.items()),
                     f"| {merge[case]:.2f}x {auto[case]:.2f}x",
                 )
-        print(
-            f"auto: {geometric_mean(ratio for case, ratio in auto.items() if case[0] == 'main'):.2f}x"
-        )
+        mean = geometric_mean(ratio for case, ratio in auto.items() if case[0] == "main")
+        print(f"auto: {mean:.2f}x")
         for name, ratios in (("auto", auto), ("merge", merge)):
             print(
                 f"least of {name}:",

@@ -1,7 +1,7 @@
 """Measures `fused` on long vectors, beside the libraries that are installed.
 
-Usage: vector.py cpu|gpu OUT [SIZE]. On the CPU the peers are NumPy and numexpr, on all threads. On a
-GPU they are PyTorch and cupy.fuse, timed as ksweep times a hot kernel: by events around a graph.
+Usage: vector.py cpu|gpu OUT [SIZE]. On the CPU the peers are NumPy and numexpr, on all threads. On
+a GPU they are PyTorch and cupy.fuse, timed as ksweep times a hot kernel: by events around a graph.
 """
 
 import importlib
@@ -45,7 +45,7 @@ def median_seconds(call: Call) -> float:
 
 
 def cpu_peers(row: Row) -> dict[str, float]:
-    """NumPy runs the statement as one would type it, in place where it can; numexpr writes to `out`."""
+    """NumPy runs the statement as typed, in place where it can; numexpr writes to `out`."""
     numpy, numexpr = importlib.import_module("numpy"), importlib.import_module("numexpr")
     numexpr.set_num_threads(int(row["threads"]))
     kind = numpy.float32 if row["precision"] == "f32" else numpy.float64
@@ -115,9 +115,11 @@ def main() -> None:
     rows, _ = sweep(
         out,
         "vector",
-        f'workload = "vector"; devices = "{device}"; precisions = ["f32", "f64"]; measure = {{ samples = 12; }};'
-        f'sizes = "{sys.argv[3] if sys.argv[3:] else "2^27"}"; expressions = {json.dumps(shipped())};'
-        'sweeps = ({ name = "whole"; }, { name = "odd"; offsets = { x = 1; y = 2; z = 3; }; kernels = "fused"; });',
+        f'workload = "vector"; devices = "{device}"; precisions = ["f32", "f64"];'
+        f'measure = {{ samples = 12; }}; sizes = "{sys.argv[3] if sys.argv[3:] else "2^27"}";'
+        f"expressions = {json.dumps(shipped())};"
+        'sweeps = ({ name = "whole"; },'
+        '{ name = "odd"; offsets = { x = 1; y = 2; z = 3; }; kernels = "fused"; });',
     )
     cases: dict[tuple[str, ...], dict[str, Row]] = {}
     for row in rows:

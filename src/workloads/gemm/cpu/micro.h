@@ -41,10 +41,9 @@ typedef struct {
 #endif
 #define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_WIDTH(DO, rows) DO(rows, 1) DO(rows, 2) DO(rows, 3) DO(rows, 4)
-#define EACH_SHAPE(DO)                                                                        \
-    EACH_WIDTH(DO, 1)                                                                         \
-    EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 3) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 5) EACH_WIDTH(DO, 6) \
-        EACH_WIDTH(DO, 7) EACH_WIDTH(DO, 8)
+#define TWO_HEIGHTS(DO, a, b) EACH_WIDTH(DO, a) EACH_WIDTH(DO, b)
+#define EACH_SHAPE(DO) \
+    TWO_HEIGHTS(DO, 1, 2) TWO_HEIGHTS(DO, 3, 4) TWO_HEIGHTS(DO, 5, 6) TWO_HEIGHTS(DO, 7, 8)
 
 #define ISA_TEMPLATE "workloads/gemm/cpu/tiles.h"
 #include "device/each_isa.h"
