@@ -75,7 +75,10 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 CLANG_TIDY ?= clang-tidy-19
 CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
-TIDIED := $(filter %.c %.cpp %.cu,$(if $(NVCC),$(CODE),$(filter-out %.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*),$(CODE))))
+# clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
+UNTIDIED := src/workloads/sort/gpu/cub.cu configs/mkl/mkl.c
+UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
+TIDIED := $(filter %.c %.cpp %.cu,$(filter-out $(UNTIDIED),$(CODE)))
 SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc, \

@@ -9,13 +9,14 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
-#include <cmath>
+#include <math.h>
 
 #undef __grid_constant__
 #define __grid_constant__
 
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
 extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, void * = nullptr);
+template <typename T> cudaError_t cudaFuncSetAttribute(T *, cudaFuncAttribute, int);
 
 #define ANYWHERE template <typename T> __host__ __device__
 ANYWHERE T min(T, T);
@@ -39,6 +40,8 @@ __device__ double __longlong_as_double(long long);
 __device__ int __ffs(int);
 __device__ int __popc(unsigned);
 __device__ double fabs(double);
+__device__ bool signbit(double);
+__device__ long long clock64();
 __device__ void __threadfence();
 __device__ void __syncwarp(unsigned = ~0U);
 // NOLINTEND(bugprone-reserved-identifier)

@@ -101,7 +101,7 @@ static bool number_nodes(Recipe *recipe, GError **error) {
 
 static int porous_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
     Recipe whole = {recipe->generator, INT32_MAX, .side = recipe->side};
-    int32_t neighbours[7];
+    int32_t neighbours[7] = {0};
     int count = 0;
     for (int i = 0, all = grid_pattern(&whole, recipe->node_of[row], neighbours); i < all; i++) {
         if (recipe->row_of[neighbours[i]] >= 0 && columns)

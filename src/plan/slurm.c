@@ -19,7 +19,7 @@ static double seconds_of(const char *time) {
                          : g_strv_length(parts) == 3 ? units + 1
                                                      : units + 2;
     double seconds = 0;
-    for (char **part = parts; *part; part++)
+    for (char **part = parts; *part && unit < units + G_N_ELEMENTS(units); part++)
         seconds += g_ascii_strtod(*part, NULL) * *unit++;
     return seconds;
 }

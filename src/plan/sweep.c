@@ -320,6 +320,7 @@ bool sweep_read(const Section *section, Sweep *sweep, PlanSite site, GError **er
         return false;
     if (name && !(sweep->workload = workload_find(name, error)))
         return setting_blame(workload, error);
+    g_assert(workloads[0]);
 
     /* A misspelt key comes first, since it may be the workload's. */
     g_autoptr(GPtrArray) keys = g_ptr_array_new();

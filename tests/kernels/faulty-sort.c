@@ -20,8 +20,7 @@ void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
     memcpy(out, p->in, (p->count - (FAULT == UNWRITTEN)) * sizeof *out);
     qsort(out, p->count - (FAULT == UNWRITTEN), sizeof *out, compare);
     const ksweep_value first = middle[0];
-    if (FAULT == SWAPPED || FAULT == REPEATED)
-        middle[0] = middle[1];
+    middle[0] = FAULT == SWAPPED || FAULT == REPEATED ? middle[1] : first;
     if (FAULT == SWAPPED)
         middle[1] = first;
     for (ksweep_value *key = out; key < out + p->count; key++)

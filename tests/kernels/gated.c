@@ -1,5 +1,6 @@
 /* A right SpMV whose prepare step waits while a file for its task exists in the folder that GATES
  * names, and says there that it waits. So a test decides when a task goes on. */
+#include <fcntl.h>
 #include <ksweep/spmv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *p) {
         snprintf(gate, sizeof gate, "%s/%s-%s", getenv("GATES"), later ? "later" : "first", task);
         snprintf(waiting, sizeof waiting, "%s/waiting-%s", getenv("GATES"), task);
         if (access(gate, F_OK) == 0)
-            fclose(fopen(waiting, "w"));
+            close(creat(waiting, 0644));
         while (access(gate, F_OK) == 0)
             usleep(20000);
     }

@@ -14,7 +14,7 @@ enum { WARP = 32 };
 #endif
 
 /* For __launch_bounds__: as many of the blocks wanted as a multiprocessor has threads for. */
-constexpr int blocks_at_once(int threads, int wanted) {
+static constexpr int blocks_at_once(int threads, int wanted) {
 #if __CUDA_ARCH__ == 750
     const int most = 1024;
 #elif __CUDA_ARCH__ > 800 && __CUDA_ARCH__ != 900 && __CUDA_ARCH__ != 1000

@@ -104,8 +104,10 @@ size_t name_length(const char *text) {
 
 static bool take_name(Parser *parser, Name name) {
     size_t length = name_length(skip_space(parser));
-    if (length > LONGEST_NAME)
-        return refuse(parser, parser->at, "a name has at most %d characters", LONGEST_NAME) >= 0;
+    if (length > LONGEST_NAME) {
+        refuse(parser, parser->at, "a name has at most %d characters", LONGEST_NAME);
+        return false;
+    }
     g_strlcpy(name, parser->at, length + 1);
     parser->at += length;
     return true;
@@ -151,7 +153,9 @@ static int add_operand(Parser *parser, const char *at, const char *name) {
     Name *names = scalar ? e->scalars : e->vectors;
     int *count = scalar ? &e->scalar_count : &e->vector_count,
         index = find_name(names, *count, name);
-    int most = scalar ? KSWEEP_MOST_SCALARS : (int)KSWEEP_MOST_VECTORS;
+    int most = KSWEEP_MOST_VECTORS;
+    if (scalar)
+        most = KSWEEP_MOST_SCALARS;
     if (index == most)
         return refuse(parser, at, "an expression has at most %d %s", most,
                       scalar ? "scalars" : "vectors");

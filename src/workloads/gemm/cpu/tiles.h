@@ -82,10 +82,12 @@ ISA_FUNCTION INLINE void ISA_NAME(multiply_tile)(const Tile *tile, int rows, int
         UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++)
             sums[r][v] +=
             ISA_NAME(load)(c + r * ldc + v * LANES, partial && v == vectors - 1, last);
-    UNROLLED for (int r = 0; r < rows; r++, c += ldc)
-        UNROLLED for (int v = 0; v < vectors; v++) if (partial && v == vectors - 1)
+    UNROLLED for (int r = 0; r < rows; r++, c += ldc) UNROLLED for (int v = 0; v < vectors; v++) {
+        if (partial && v == vectors - 1)
             ISA_NAME(store_part)(c + v * LANES, last, sums[r][v]);
-    else((Vector *)c)[v] = sums[r][v];
+        else
+            ((Vector *)c)[v] = sums[r][v];
+    }
 }
 
 ISA_FUNCTION INLINE ksweep_value ISA_NAME(sum_lanes)(Vector vector) {

@@ -14,7 +14,7 @@ struct Shape {
     size_t shared_bytes;
 };
 
-template <int THREADS, int ITEMS, int AT_ONCE> constexpr Shape shape() {
+template <int THREADS, int ITEMS, int AT_ONCE> static constexpr Shape shape() {
     using B = Blocks<THREADS, ITEMS, AT_ONCE>;
     return {sort_tiles<B>, merge_pass<B>, THREADS, B::keys, B::merged_keys, B::shared_bytes};
 }

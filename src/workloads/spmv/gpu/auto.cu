@@ -15,7 +15,7 @@
 enum Slices { NO_SLICES, PLAIN, CODED, TWINNED };
 
 /* Blocks on a multiprocessor at once, which limits their registers. */
-constexpr int resident(Slices slices) {
+static constexpr int resident(Slices slices) {
     if (sizeof(ksweep_value) > 8)
         return 3;
     return slices == NO_SLICES        ? 6
