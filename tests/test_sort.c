@@ -59,7 +59,7 @@ Test(sort, cpu_stages) {
 Test(sort, gpu_whole) {
     need_gpu();
     expect_whole_sorts(
-        "gpu", ", { name = \"radix\"; kernel = \"auto\"; tune = { METHOD = 2; }; }, { name = "
+        "gpu", ", { name = \"radix\"; kernel = \"auto\"; tune = { METHOD = [2, 3]; }; }, { name = "
                "\"large\"; kernel = \"merge\"; tune = { TILE = 3; PASS = [3, 4]; WAYS = 4; }; }");
 }
 
@@ -68,14 +68,24 @@ Test(sort, gpu_stages) {
     expect_stages("gpu", "\"merge\"");
 }
 
-/* So many blocks that the co-ranks get a launch of their own. */
+/* With one sample a bucket, some bucket overflows. */
+Test(sort, gpu_overflow) {
+    need_gpu();
+    expect_ok(sweep(0, "sort",
+                    "devices = \"gpu\"; " BOTH
+                    "zip = [\"precisions\", \"orders\"]; sizes = 1048000; kernels = { kernel = "
+                    "\"auto\"; tune = { METHOD = 3; SAMPLES = 1; }; };"),
+              2);
+}
+
+/* So many keys that the co-ranks get a launch of their own, and the sample sort two passes. */
 Test(sort, gpu_large) {
     need_gpu();
     expect_ok(sweep(0, "sort",
                     "devices = \"gpu\"; " BOTH
                     "zip = [\"precisions\", \"orders\"]; kernels = [\"merge\", \"auto\"]; sizes = "
-                    "4300003; distributions = [\"bits\", \"few-unique\"];"),
-              8);
+                    "4300003; distributions = [\"bits\", \"few-unique\", \"zipf\", \"sorted\"];"),
+              16);
 }
 
 Test(sort, faults_are_wrong) {

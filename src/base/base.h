@@ -19,13 +19,13 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef enum {
-    ERROR_FAILED,  /* it should have worked */
-    ERROR_USAGE,   /* a wrong call or config */
-    ERROR_SKIPPED, /* it cannot be done here, and that is nobody's fault */
-    ERROR_MEMORY,  /* skipped, unless memory can be freed */
+    ERROR_FAILED,    /* it should have worked */
+    ERROR_USAGE,     /* a wrong call or config */
+    ERROR_SKIPPED,   /* it cannot be done here, and that is nobody's fault */
+    ERROR_MEMORY,    /* skipped, unless memory can be freed */
     ERROR_TRANSIENT, /* skipped, for a cause that need not come again */
-    ERROR_WRONG,   /* a kernel gave a wrong answer */
-    ERROR_FAULT,   /* the device is lost, and the process with it */
+    ERROR_WRONG,     /* a kernel gave a wrong answer */
+    ERROR_FAULT,     /* the device is lost, and the process with it */
 } ErrorCode;
 
 /* These set *error and return false, so that a caller can `return fail(...)`. */

@@ -52,8 +52,8 @@ static void set_up_child(void *parent) {
         _exit(1);
 }
 
-bool process_start(char **arguments, char **environment, const char *folder, const int *passed, size_t count, GPid *pid,
-                   int *output, GError **error) {
+bool process_start(char **arguments, char **environment, const char *folder, const int *passed,
+                   size_t count, GPid *pid, int *output, GError **error) {
     static const int targets[] = {3, 4, 5};
     g_assert(count <= G_N_ELEMENTS(targets));
     int ends[2];
@@ -114,8 +114,8 @@ static bool start_command(Command *command, Slot *slot, struct pollfd *watched) 
     g_autoptr(GError) error = NULL;
     *slot = (Slot){command, 0, seconds_now() + command->timeout};
     *watched = (struct pollfd){.events = POLLIN};
-    if (process_start(command->arguments, command->environment, command->folder, &command->passed, command->passed > 0, &slot->pid, &watched->fd,
-                      &error))
+    if (process_start(command->arguments, command->environment, command->folder, &command->passed,
+                      command->passed > 0, &slot->pid, &watched->fd, &error))
         return true;
     g_string_append(command->output, error->message);
     return false;

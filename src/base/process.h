@@ -14,8 +14,8 @@ void ignore_stop_signals(void);
 /* Starts a program, found on PATH, in a process group of its own. It dies with its parent. Its
  * stdout and stderr both go to *output, a pipe. The `count` descriptors of `passed` become 3, 4...
  */
-bool process_start(char **arguments, char **environment, const char *folder, const int *passed, size_t count, GPid *pid,
-                   int *output, GError **error);
+bool process_start(char **arguments, char **environment, const char *folder, const int *passed,
+                   size_t count, GPid *pid, int *output, GError **error);
 
 /* Kills the process's group and returns the process's wait status. */
 int process_finish(GPid pid);
@@ -29,7 +29,7 @@ typedef struct {
     double timeout;
     char **environment; /* owned; NULL for this process's */
     int passed;         /* becomes its descriptor 3, unless it is 0 */
-    void *data; /* the caller's */
+    void *data;         /* the caller's */
 
     bool succeeded, late;
     int wait_status;

@@ -51,9 +51,9 @@ typedef struct {
     bool reference;          /* a baseline, measured again only to compare others with */
     bool baseline;
     bool transient; /* skipped for a cause that need not come again, such as lack of memory */
-    double cutoff;      /* in force, where that is why it was skipped */
-    int64_t winner;     /* for the best tuning, measured again: the rival_mark of all that it beat,
-                           summed */
+    double cutoff;  /* in force, where that is why it was skipped */
+    int64_t winner; /* for the best tuning, measured again: the rival_mark of all that it beat,
+                       summed */
     Estimate time;
     double time_min, compute_s, transfer_s, prepare_s, memory_bytes, error, joules;
     int calls, sample_count;
@@ -100,7 +100,7 @@ typedef struct {
 
 typedef struct {
     const char *id, *file;
-    const char *after; /* the case before it in an open-ended range */
+    const char *after;   /* the case before it in an open-ended range */
     const char *against; /* the case that has its baseline, where that is on another device */
     const PlannedRoster *roster;
     int shard;            /* 0 where the plan was not split */

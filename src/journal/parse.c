@@ -34,8 +34,8 @@ static bool parse_result(const json_t *record, bool keep_samples, Result *result
                                 member_number(record, "high")},
                        .time_min = NAN,
                        .compute_s = member_number(record, "compute_s"),
-.transfer_s = member_number(record, "transfer_s"),
-.prepare_s = member_number(record, "prepare_s"),
+                       .transfer_s = member_number(record, "transfer_s"),
+                       .prepare_s = member_number(record, "prepare_s"),
                        .memory_bytes = member_number(record, "memory_bytes"),
                        .error = member_number(record, "error"),
                        .joules = member_number(record, "joules"),
@@ -207,8 +207,11 @@ static void parse_case(Journal *journal, const json_t *record, const PlannedRost
     size_t axes = roster->sweep->axes->len;
     const char *id = member_text(record, "id");
     PlannedCase *c = g_malloc(sizeof *c + axes * sizeof *c->values + strlen(id) + 1);
-    *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1), name_of(record, "file"),
-                       name_of(record, "after"), name_of(record, "against"), roster,
+    *c = (PlannedCase){memcpy(&c->values[axes], id, strlen(id) + 1),
+                       name_of(record, "file"),
+                       name_of(record, "after"),
+                       name_of(record, "against"),
+                       roster,
                        (int)CLAMP(member_integer(record, "shard"), 0, INT32_MAX)};
     for (size_t axis = 0; axis < axes; axis++)
         c->values[axis] = name_at(json_object_get(record, "values"), axis);

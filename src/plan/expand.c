@@ -286,7 +286,8 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
     }
 }
 
-/* Where a whole program has no baseline on its GPU, it is that of the first like case on the CPU. */
+/* Where a whole program has no baseline on its GPU, it is that of the first like case on the CPU.
+ */
 static void find_baseline_cases(const Sweep *sweep, const Plan *plan) {
     g_autoptr(GHashTable) on_cpu = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int others = 0; others <= 1; others++)

@@ -32,7 +32,9 @@ Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device) {
     *kernel = (Kernel){.name = intern(unique),
                        .device = device,
                        .flags = g_ptr_array_new(),
-                       .libraries = g_ptr_array_new(), .translate = g_ptr_array_new(), .build = g_ptr_array_new(),
+                       .libraries = g_ptr_array_new(),
+                       .translate = g_ptr_array_new(),
+                       .build = g_ptr_array_new(),
                        .variants = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(sweep->kernels, kernel);
     return kernel;
@@ -81,7 +83,10 @@ static char *parse_tuning_value(const char *text, GError **error) {
 }
 
 static char *parse_whole_value(const char *text, GError **error) {
-    return parse_whole(same(text, "true") ? "1" : same(text, "false") ? "0" : text, 0, INT64_MAX, error);
+    return parse_whole(same(text, "true")    ? "1"
+                       : same(text, "false") ? "0"
+                                             : text,
+                       0, INT64_MAX, error);
 }
 
 /* A size, such as 4Ki or 2^10, is not C, and 2^10 would even compile. */
@@ -120,7 +125,8 @@ const DeviceKind *device_of_source(const Setting *source, const char *name, GErr
     for (const DeviceKind *device = device_kinds; device->name; device++)
         if (device->extension && g_str_has_suffix(name, device->extension))
             return device;
-    (void)setting_fail(source, error, "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
+    (void)setting_fail(source, error,
+                       "a kernel's source ends in .c, for the CPU, or .cu, for the GPU");
     return NULL;
 }
 
@@ -157,8 +163,11 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
     const Setting *tune = setting_member(group, "tune");
     const char *wanted = name;
     bool programs = sweep->workload->whole_programs;
-    if (!setting_check_keys_in(
-            group, (const char *const[]){"name", "kernel", "tune", "source", programs ? "flags" : NULL, "ppcg_flags", "translate", "build", NULL}, error) ||
+    if (!setting_check_keys_in(group,
+                               (const char *const[]){"name", "kernel", "tune", "source",
+                                                     programs ? "flags" : NULL, "ppcg_flags",
+                                                     "translate", "build", NULL},
+                               error) ||
         !setting_text(setting_member(group, "kernel"), &wanted, error))
         return false;
     if (!wanted)
@@ -200,7 +209,9 @@ static bool read_entry(const Section *section, const Setting *entry, GHashTable 
                 setting_blame(entry, error));
     if (!setting_text(setting_member(entry, "name"), &name, error))
         return false;
-    if (sweep->workload->whole_programs && (setting_member(entry, "source") || setting_member(entry, "translate") || setting_member(entry, "build")))
+    if (sweep->workload->whole_programs &&
+        (setting_member(entry, "source") || setting_member(entry, "translate") ||
+         setting_member(entry, "build")))
         return programs_read_kernel(section, entry, name, sweep, error);
     if (!setting_member(entry, "source"))
         return read_built_in(entry, name, sweep, error);

@@ -60,8 +60,8 @@ typedef struct {
     guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none
                         did */
     bool save_output;
-    bool finds_devices; /* the config names none */
-    bool all_kernels;   /* nor any of those */
+    bool finds_devices;    /* the config names none */
+    bool all_kernels;      /* nor any of those */
     bool cpu_for_baseline; /* the CPU is among the devices only for that */
 } Sweep;
 
@@ -82,7 +82,7 @@ typedef struct Case {
     Digest id;
     /* With a cutoff, the first of the cases that differ from this one only in size; else NULL. */
     const struct Case *series;
-    const struct Case *after; /* in an open-ended range, the size before it, or NULL */
+    const struct Case *after;   /* in an open-ended range, the size before it, or NULL */
     const struct Case *against; /* the case on the CPU that has its baseline, or NULL */
     bool open_ended;
     int shard; /* 0 until the plan is split */

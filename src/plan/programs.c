@@ -18,9 +18,14 @@ static bool check_placeholders(const Setting *step, const GPtrArray *arguments,
         g_autoptr(GPtrArray) used = text_matches("(?<!\\$)(\\{[A-Za-z_]\\w*\\})", argument);
         FOR_EACH(const char, name, used) {
             if (!g_ptr_array_find_with_equal_func(known, name, g_str_equal, NULL))
-                return fail_unknown(error, "placeholder", name, known) || setting_blame(step, error);
-            if (g_strv_contains(lists, name) && (!same(name, argument) || argument_at == (const char **)arguments->pdata))
-                return setting_fail(step, error, "%s stands for several arguments, so it must be one by itself, after the tool", name);
+                return fail_unknown(error, "placeholder", name, known) ||
+                       setting_blame(step, error);
+            if (g_strv_contains(lists, name) &&
+                (!same(name, argument) || argument_at == (const char **)arguments->pdata))
+                return setting_fail(
+                    step, error,
+                    "%s stands for several arguments, so it must be one by itself, after the tool",
+                    name);
         }
     }
     return true;
@@ -33,8 +38,11 @@ static bool check_steps(const Setting *group, const Kernel *kernel, GError **err
         !check_placeholders(build, kernel->build, kernel, error))
         return false;
     if (kernel->translate->len && !build)
-        return setting_fail(group, error, "a kernel with `translate` needs `build` too, to compile what that writes");
-    return !build || (strstr(line, "{flags}") && strstr(line, "{harness}") && strstr(line, "{output}")) ||
+        return setting_fail(
+            group, error,
+            "a kernel with `translate` needs `build` too, to compile what that writes");
+    return !build ||
+           (strstr(line, "{flags}") && strstr(line, "{harness}") && strstr(line, "{output}")) ||
            setting_fail(build, error,
                         "build needs {flags}, {harness} and {output}, as in build = [\"clang\", "
                         "\"{flags}\", \"{source}\", \"{harness}\", \"-o\", \"{output}\"];");
@@ -57,19 +65,25 @@ static bool check_source(const Section *section, const Setting *source, const ch
         if (g_file_test(read, G_FILE_TEST_IS_REGULAR))
             return true;
     }
-    return setting_fail(source, error, "there is no file %s%s; paths are relative to the config file", path,
+    return setting_fail(source, error,
+                        "there is no file %s%s; paths are relative to the config file", path,
                         sweep->inputs->len > 1 ? ", nor one for any other program" : "");
 }
 
 bool programs_read_kernel(const Section *section, const Setting *group, const char *name,
                           Sweep *sweep, GError **error) {
-    const Setting *source = setting_member(group, "source"), *where = setting_member(group, "device");
+    const Setting *source = setting_member(group, "source"),
+                  *where = setting_member(group, "device");
     const char *pattern = NULL, *kind = "cpu";
-    if (!setting_check_keys_in(group, (const char *const[]){"name", "device", "source", "translate", "build", "flags", "tune", NULL}, error) ||
+    if (!setting_check_keys_in(group,
+                               (const char *const[]){"name", "device", "source", "translate",
+                                                     "build", "flags", "tune", NULL},
+                               error) ||
         !setting_text(source, &pattern, error) || !setting_text(where, &kind, error))
         return false;
     const DeviceKind *device = pattern ? device_of_source(source, pattern, error) : CPU;
-    g_autofree char *word = parse_word(kind, "device", (const char *const[]){"cpu", "gpu", NULL}, device ? error : NULL);
+    g_autofree char *word = parse_word(kind, "device", (const char *const[]){"cpu", "gpu", NULL},
+                                       device ? error : NULL);
     if (!device || (!word && !setting_blame(where, error)) ||
         (pattern && !check_source(section, source, pattern, sweep, error)))
         return false;
@@ -80,7 +94,8 @@ bool programs_read_kernel(const Section *section, const Setting *group, const ch
     return setting_arguments(setting_member(group, "translate"), kernel->translate, error) &&
            setting_arguments(setting_member(group, "build"), kernel->build, error) &&
            setting_arguments(setting_member(group, "flags"), kernel->flags, error) &&
-           read_tune(setting_member(group, "tune"), kernel, error) && check_steps(group, kernel, error);
+           read_tune(setting_member(group, "tune"), kernel, error) &&
+           check_steps(group, kernel, error);
 }
 
 bool programs_read_flags(const Setting *group, Kernel *kernel, GError **error) {

@@ -54,8 +54,8 @@ static Batch *add_batch(GPtrArray *batches, const Case *first) {
     return batch;
 }
 
-/* `to_split` keeps all sizes of an input together where a cutoff ties them, and leaves out the cases
- * that go with their baseline's. */
+/* `to_split` keeps all sizes of an input together where a cutoff ties them, and leaves out the
+ * cases that go with their baseline's. */
 static GPtrArray *group_cases(const Plan *plan, int shard, bool to_split) {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(GHashTable) by_input = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -237,9 +237,9 @@ static bool read_axes(const Section *section, Sweep *sweep, PlanSite site, GErro
     }
     if ((sweep->cpu_for_baseline = sweep->workload->whole_programs && !sweep_uses(sweep, CPU)))
         g_ptr_array_add(devices, (char *)intern(CPU->name));
-    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) && check_fit(section, sweep, error) &&
-           check_precisions(section, sweep, error) && check_libraries(section, sweep, error) &&
-           read_cutoff(section, sweep, error);
+    return read_inputs(section, sweep, error) && check_sizes(section, sweep, error) &&
+           check_fit(section, sweep, error) && check_precisions(section, sweep, error) &&
+           check_libraries(section, sweep, error) && read_cutoff(section, sweep, error);
 }
 
 static bool read_option(const Section *section, const Option *option, Sweep *sweep,

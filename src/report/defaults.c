@@ -58,7 +58,9 @@ static json_t *narrow(const Table *table, const json_t *values, bool main) {
     FOR_EACH(const Column, column, table->columns) {
         const char *name = column->name, *chosen = first_key(json_object_get(values, name)), *key;
         bool kept =
-            same(name, "device") || (main && g_strv_contains((const char *const[]){"precision", "cache", "dataset", NULL}, name));
+            same(name, "device") ||
+            (main &&
+             g_strv_contains((const char *const[]){"precision", "cache", "dataset", NULL}, name));
         if (!column_is_facet(column) || kept || count_of(values, name) < 2)
             continue;
         if (same(name, "threads")) {
@@ -111,7 +113,8 @@ static void add_heatmaps(const Choice *choice, const json_t *values, const json_
 }
 
 /* A figure along each axis that the others hold at one value, for the first input's last size. */
-static void add_held_axes(const Choice *choice, const json_t *values, const json_t *main, const json_t *extra) {
+static void add_held_axes(const Choice *choice, const json_t *values, const json_t *main,
+                          const json_t *extra) {
     const char *name, *size, *last = "";
     json_t *value;
     json_object_foreach(json_object_get(values, "size"), size, value)
@@ -129,17 +132,23 @@ static void add_held_axes(const Choice *choice, const json_t *values, const json
 
 /* Inputs are named along x where they are kinds of thing, as expressions are, and few enough. */
 static void add_main_figures(const Choice *choice, const json_t *values, const json_t *main) {
-    size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel"), names = count_of(values, "input");
-    bool by_size = !json_object_get(json_object_get(values, "size"), "") && inputs >= SIZE_SERIES * names &&
-                   (kernels == 1 || names <= FEW_GENERATORS);
+    size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel"),
+           names = count_of(values, "input");
+    bool by_size = !json_object_get(json_object_get(values, "size"), "") &&
+                   inputs >= SIZE_SERIES * names && (kernels == 1 || names <= FEW_GENERATORS);
     bool named = *choice->sweep->input_column && names > 1;
     if (by_size)
-        put_text(add(choice, "throughput", "throughput", "size", main), "series", kernels == 1 && names > 1 ? "input" : NULL);
+        put_text(add(choice, "throughput", "throughput", "size", main), "series",
+                 kernels == 1 && names > 1 ? "input" : NULL);
     else
-        add(choice, sweep_has_rate(choice->sweep) ? "throughput" : "time", inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
+        add(choice, sweep_has_rate(choice->sweep) ? "throughput" : "time",
+            inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
     if (kernels > 1)
         add(choice, "speedup", "speedup",
-            named && by_size ? "size" : inputs == 1 || (named && inputs <= NAMED_INPUTS) ? "input" : NULL, main);
+            named && by_size                                   ? "size"
+            : inputs == 1 || (named && inputs <= NAMED_INPUTS) ? "input"
+                                                               : NULL,
+            main);
 }
 
 static void choose(const Choice *choice, const Table *table) {

@@ -182,7 +182,10 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
         sheet_put_number(sheet, "Losses", (double)tally->losses);
         if (!sweep_has_rate(facet->first->c->roster->sweep)) {
             g_autofree char *total = g_strdup_printf("%#.3g", tally->seconds);
-            sheet_put(sheet, "Total (s)", !tally->ok ? NULL : tally->seconds < 100 ? total : number_text(round(tally->seconds)).text);
+            sheet_put(sheet, "Total (s)",
+                      !tally->ok             ? NULL
+                      : tally->seconds < 100 ? total
+                                             : number_text(round(tally->seconds)).text);
             sheet_put_number(sheet, "Passed", (double)tally->ok);
         }
         sheet_put_number(sheet, "Failed", (double)tally->failures);

@@ -89,12 +89,16 @@ static void compare_across(const Table *table) {
         any |= *row->c->against;
     FOR_ROWS(row, table) {
         const Row *baseline = any && row->run == row->c->roster->runs
-                                  ? fastest_baseline(row, row->c->roster->count) : NULL;
+                                  ? fastest_baseline(row, row->c->roster->count)
+                                  : NULL;
         for (int anywhere = 0; baseline && anywhere <= 1; anywhere++)
-            g_hash_table_insert(baselines, g_strconcat(row->c->id, anywhere ? "" : host_of(baseline), NULL), (Row *)baseline);
+            g_hash_table_insert(baselines,
+                                g_strconcat(row->c->id, anywhere ? "" : host_of(baseline), NULL),
+                                (Row *)baseline);
     }
     FOR_ROWS(row, table) {
-        g_autofree char *key = *row->c->against ? g_strconcat(row->c->against, host_of(row), NULL) : NULL;
+        g_autofree char *key =
+            *row->c->against ? g_strconcat(row->c->against, host_of(row), NULL) : NULL;
         const Row *beside = key ? g_hash_table_lookup(baselines, key) : NULL;
         if (key)
             compare_rows(row, 1, beside ? beside : g_hash_table_lookup(baselines, row->c->against));

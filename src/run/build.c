@@ -26,7 +26,8 @@ static guint hash_build(const void *key) {
 
 static gboolean same_build(const void *a, const void *b) {
     const Build *x = a, *y = b;
-    return x->variant == y->variant && x->precision == y->precision && x->target == y->target && x->subject == y->subject;
+    return x->variant == y->variant && x->precision == y->precision && x->target == y->target &&
+           x->subject == y->subject;
 }
 
 static void build_free(Build *build) {
@@ -67,8 +68,9 @@ static const char *subject_of(const Case *c) {
 }
 
 const Build *builds_get(Builds *builds, const Case *c, const Variant *variant, const char *target) {
-    Build wanted = {c->roster->sweep, variant, c->values[AXIS_PRECISION], intern(target), subject_of(c), c,
- .name = NULL};
+    Build wanted = {c->roster->sweep, variant,       c->values[AXIS_PRECISION],
+                    intern(target),   subject_of(c), c,
+                    .name = NULL};
     Build *build = g_hash_table_lookup(builds->by_run, &wanted);
     if (build)
         return build;
@@ -158,8 +160,9 @@ static bool add_libraries(const Builds *builds, GError **error) {
     g_autoptr(json_t) all_paths = json_object();
     FOR_EACH(Build, build, builds->all) {
         const Kernel *kernel = build->variant->kernel;
-        if (!build->object || build->job || !(kernel->built_in ? kernel->built_in->vendor
-                                                 : kernel->libraries->len || kernel->flags->len))
+        if (!build->object || build->job ||
+            !(kernel->built_in ? kernel->built_in->vendor
+                               : kernel->libraries->len || kernel->flags->len))
             continue;
         g_autofree char *key =
             g_strdup_printf("%s %p", kernel->built_in ? kernel->built_in->file : "",
@@ -205,5 +208,6 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
         progress("compiling", 0, commands->len, NAN);
     bool stopped = !commands_run(commands, on_compiled, builds);
     progress(NULL, 0, 0, NAN);
-    return stopped || (add_libraries(builds, error) && pipeline_make(programs, builds->retry, builds->read, progress, error));
+    return stopped || (add_libraries(builds, error) &&
+                       pipeline_make(programs, builds->retry, builds->read, progress, error));
 }

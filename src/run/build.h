@@ -13,7 +13,7 @@ typedef struct {
     const Variant *variant;
     const char *precision, *target;
     const char *subject; /* what else a whole program's build depends on; "" for a kernel */
-    const Case *c; /* any that it serves */
+    const Case *c;       /* any that it serves */
 
     char *name;      /* in the journal; the same on every machine */
     char *object;    /* NULL where it could not be built */

@@ -96,8 +96,7 @@ static GPtrArray *flags_for(const Build *build, const char *target) {
     GPtrArray *flags = g_ptr_array_new_with_free_func(g_free);
     bool any = same(target, ANY_TARGET), own_target = false, own_level = false;
     FOR_EACH(const char, flag, build->variant->kernel->flags) {
-        own_target |=
-            g_regex_match_simple(NVCC_TARGET_FLAG, flag, 0, 0);
+        own_target |= g_regex_match_simple(NVCC_TARGET_FLAG, flag, 0, 0);
         own_level |= starts_with(flag, "-O");
     }
     if (!own_level)

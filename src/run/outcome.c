@@ -72,11 +72,11 @@ json_t *outcome_job(const Schedule *schedule, const Task *task, const Lineup *li
         }
         json_array_append_new(runs, run);
     }
-    json_t *job = json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"),
-                     "workload", sweep->workload->name, "path", c->input->path, "seed",
-                     (json_int_t)sweep->seed, "threads", devices_threads(c->values[AXIS_THREADS]),
-                     "axes", axes, "options", sweep->options, "measure", sweep->measure, "runs",
-                     runs);
+    json_t *job =
+        json_pack("{ss ss ss* sI si so sO sO so}", "device", member_text(device, "id"), "workload",
+                  sweep->workload->name, "path", c->input->path, "seed", (json_int_t)sweep->seed,
+                  "threads", devices_threads(c->values[AXIS_THREADS]), "axes", axes, "options",
+                  sweep->options, "measure", sweep->measure, "runs", runs);
     put_text(job, "results", schedule->folder);
     put_number(job, "timeout", sweep->timeout);
     put_text(job, "note", member_text(c->input->details, "note"));

@@ -66,8 +66,7 @@ static void pipeline_clear(Pipeline *pipeline) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pipeline, pipeline_clear)
 
 /* A user's own tool may be a script that does not know --version. */
-static Tool *find_tool(const Pipeline *pipeline, const Sweep *sweep, const char *name,
-                             bool usual) {
+static Tool *find_tool(const Pipeline *pipeline, const Sweep *sweep, const char *name, bool usual) {
     char *key = g_strdup_printf("%d %s", usual, name);
     Tool *tool = g_hash_table_lookup(pipeline->tools, key);
     if (!tool) {
@@ -94,7 +93,8 @@ static bool succeeded(const Step *step) {
 /* With the tool, what it made; without, what any made last. */
 static void look_in_cache(const Pipeline *pipeline, Step *step, Digest key) {
     g_autofree char *shelf = cache_path("programs/%s", key.text);
-    g_autoptr(GPtrArray) folders = list_folder(shelf, step->tool->path ? step->tool->digest.text : "*");
+    g_autoptr(GPtrArray) folders =
+        list_folder(shelf, step->tool->path ? step->tool->digest.text : "*");
     FOR_EACH(const char, folder, folders) {
         g_autofree char *path = g_build_filename(folder, OUTCOME, NULL);
         g_autoptr(json_t) outcome = json_load_file(path, 0, NULL);
@@ -189,7 +189,8 @@ static void enqueue(Pipeline *pipeline, Step *step) {
     g_ptr_array_add(arguments, NULL);
     if (pipeline->error || !lay_out(step, &pipeline->error))
         return;
-    Command *command = command_new((const char **)arguments->pdata, step->scratch, step->sweep->timeout);
+    Command *command =
+        command_new((const char **)arguments->pdata, step->scratch, step->sweep->timeout);
     command->data = step;
     g_ptr_array_add(pipeline->commands, command);
 }
@@ -201,19 +202,19 @@ static json_t *judge(const Step *step, const Command *command) {
     bool made = is_translation(step) ? !strstr(log, "syntax error (")
                                      : g_file_test(output, G_FILE_TEST_IS_EXECUTABLE);
     json_t *outcome = json_pack("{ss sI}", "status",
-                                command->late                 ? "timeout"
+                                command->late                ? "timeout"
                                 : command->succeeded && made ? "ok"
-                                                              : "failed",
+                                                             : "failed",
                                 "time", (json_int_t)g_get_real_time());
     put_text(outcome, "tool", step->tool->version);
     if (command->succeeded && made)
         return outcome;
-    g_autofree char *cause = command->late || (!*log && !command->succeeded)
-                                 ? command_describe(command)
-                             : command->succeeded && !is_translation(step)
-                                 ? g_strdup("it made no program at {output}")
-                                 : compile_first_error(log);
-    bool linking = g_regex_match_simple("ld returned|linker command failed|nvlink", log, G_REGEX_RAW, 0);
+    g_autofree char *cause =
+        command->late || (!*log && !command->succeeded) ? command_describe(command)
+        : command->succeeded && !is_translation(step)   ? g_strdup("it made no program at {output}")
+                                                        : compile_first_error(log);
+    bool linking =
+        g_regex_match_simple("ld returned|linker command failed|nvlink", log, G_REGEX_RAW, 0);
     g_autofree char *reason = g_strdup_printf("%s: %s",
                                               is_translation(step) ? "translate"
                                               : linking            ? "link"
@@ -244,7 +245,8 @@ static bool store(Step *step, const Command *command, GError **error) {
         return false;
     if (!same(member_text(old, "status"), "ok"))
         remove_scratch(step->folder);
-    return g_rename(step->scratch, step->folder) == 0 || g_file_test(old_path, G_FILE_TEST_EXISTS) ||
+    return g_rename(step->scratch, step->folder) == 0 ||
+           g_file_test(old_path, G_FILE_TEST_EXISTS) ||
            fail(error, "cannot write %s", step->folder);
 }
 
@@ -298,13 +300,15 @@ static void complete(Build *build, const Step *step, const Step *reference) {
     build->software = digest_format("%s %s %d", step->folder + strlen(cache),
                                     reference->folder + strlen(cache), succeeded(step));
     if (!succeeded(reference))
-        json_object_set_new(build->job, "failure",
-                            skipped("the reference failed: ", member_text(reference->outcome, "reason"),
-                                    member_text(reference->outcome, "log")));
+        json_object_set_new(
+            build->job, "failure",
+            skipped("the reference failed: ", member_text(reference->outcome, "reason"),
+                    member_text(reference->outcome, "log")));
     else if (!succeeded(step))
         json_object_set_new(build->job, "failure",
-                            json_pack("{sO sO sO*}", "status", json_object_get(step->outcome, "status"),
-                                      "reason", json_object_get(step->outcome, "reason"), "log",
+                            json_pack("{sO sO sO*}", "status",
+                                      json_object_get(step->outcome, "status"), "reason",
+                                      json_object_get(step->outcome, "reason"), "log",
                                       json_object_get(step->outcome, "log")));
     else
         build->object = g_build_filename(step->folder, RECIPE_OUTPUT, NULL);

@@ -53,7 +53,10 @@ Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError 
     FOR_EACH(const Case, c, plan->cases) {
         g_ptr_array_add(inputs, c->input);
         FOR_EACH(const Variant, variant, c->roster->variants) {
-            const json_t *devices = variant->kernel->source || c->roster->sweep->workload->whole_programs ? devices_of(c->device, NULL) : NULL;
+            const json_t *devices =
+                variant->kernel->source || c->roster->sweep->workload->whole_programs
+                    ? devices_of(c->device, NULL)
+                    : NULL;
             for (size_t i = 0; devices && i <= json_array_size(devices); i++)
                 builds_get(builds, c, variant,
                            i ? member_text(json_array_get(devices, i - 1), "target") : ANY_TARGET);
@@ -69,7 +72,8 @@ Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError 
             notice("%s does not compile:\n%s", build->variant->label, build->log);
         /* That a program does not build is a result, and stops nothing. */
         if (json_object_get(failure, "log") && same(build->target, ANY_TARGET))
-            notice("%s on %s: %s", build->variant->label, build->c->input->label, member_text(failure, "reason"));
+            notice("%s on %s: %s", build->variant->label, build->c->input->label,
+                   member_text(failure, "reason"));
     }
     if (not_fetched || not_built) {
         error_set(error, ERROR_FAILED, "%s and %s failed", text_count(not_fetched, "download").text,

@@ -161,8 +161,8 @@ static void add_flags(const Cook *cook, GPtrArray *arguments) {
         add_architectures(cook, arguments);
     if (nvcc && !has_flag(kernel->flags, "^--?(fmad|use_fast_math)"))
         add(arguments, "--fmad=false");
-    add_words(arguments,
-              nvcc ? "-Wno-deprecated-gpu-targets -Xcompiler=-ffp-contract=off" : "-ffp-contract=off");
+    add_words(arguments, nvcc ? "-Wno-deprecated-gpu-targets -Xcompiler=-ffp-contract=off"
+                              : "-ffp-contract=off");
     if (!cook->gpu && !same(cook->target, ANY_TARGET))
         add(arguments, THIS_PROCESSOR);
     for (guint i = 0; i < host->len; i++) {
@@ -190,8 +190,9 @@ static void expand(const Cook *cook, const GPtrArray *words, GPtrArray *argument
         else if (same(word, "{harness}")) {
             add_words(arguments, "harness/clock.c harness/arrays.c " SUITE_RUNTIME " -lm");
             if (cook->gpu)
-                add_words(arguments, "-Xlinker --wrap=cudaMalloc -Xlinker --wrap=cudaFree -Xlinker "
-                                     "--wrap=cudaMemcpy -Xlinker --wrap=__cudaPopCallConfiguration");
+                add_words(arguments,
+                          "-Xlinker --wrap=cudaMalloc -Xlinker --wrap=cudaFree -Xlinker "
+                          "--wrap=cudaMemcpy -Xlinker --wrap=__cudaPopCallConfiguration");
         } else
             add_users_word(cook, arguments, word);
 }
@@ -278,8 +279,10 @@ static bool gather(Cook *cook, GError **error) {
     json_t *files = cook->recipe->files;
     const char *suite = member_text(input->details, "suite");
     g_autofree char *shared = installed_path("share/ksweep");
-    if (!gather_each(files, suite, input->id, error) || !gather_each(files, suite, SUITE_RUNTIME, error) ||
-        !gather_each(files, suite, "utilities/*.h", error) || !gather_each(files, shared, "harness/*", error))
+    if (!gather_each(files, suite, input->id, error) ||
+        !gather_each(files, suite, SUITE_RUNTIME, error) ||
+        !gather_each(files, suite, "utilities/*.h", error) ||
+        !gather_each(files, shared, "harness/*", error))
         return false;
     json_object_set_new(files, TYPEDEFS, typedefs_of(json_object_get(files, input->id)));
     return !cook->variant || !cook->variant->kernel->source || gather_own(cook, error);
@@ -302,7 +305,8 @@ Recipe *recipe_new(const Case *c, const Variant *variant, const char *target, GE
     g_autofree char *text = suite_join(recipe->files);
     g_autofree char *translate = text_join(recipe->translate, "\n");
     g_autofree char *build = text_join(recipe->build, "\n");
-    recipe->translation = digest_format("%s\n%s\n%s", text, digest_json(recipe->named).text, translate);
+    recipe->translation =
+        digest_format("%s\n%s\n%s", text, digest_json(recipe->named).text, translate);
     recipe->source = digest_format("%s\n%s", recipe->translation.text, build);
     g_ptr_array_set_size(recipe->translate, 0);
     g_ptr_array_set_size(recipe->build, 0);

@@ -48,11 +48,11 @@ static json_t *record_case(const Case *c) {
         json_array_append_new(values, json_string(axis == AXIS_INPUT ? c->input->label
                                                   : c->values[axis]  ? c->values[axis]
                                                                      : ""));
-    return json_pack("{ss ss si so ss* so* ss* ss*}", "type", "case", "id", c->id.text, "roster",
-                     (int)c->roster->index, "values", values, "file",
-                     c->input->path ? c->input->id : NULL, "shard",
-                     c->shard ? json_integer(c->shard) : NULL, "after",
-                     c->after ? c->after->id.text : NULL, "against", c->against ? c->against->id.text : NULL);
+    return json_pack(
+        "{ss ss si so ss* so* ss* ss*}", "type", "case", "id", c->id.text, "roster",
+        (int)c->roster->index, "values", values, "file", c->input->path ? c->input->id : NULL,
+        "shard", c->shard ? json_integer(c->shard) : NULL, "after",
+        c->after ? c->after->id.text : NULL, "against", c->against ? c->against->id.text : NULL);
 }
 
 GString *record_plan(const Plan *plan, bool with_cases) {

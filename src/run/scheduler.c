@@ -15,8 +15,8 @@ typedef struct {
     const json_t *device;
     GPtrArray *lanes;
     Link *link;
-    const char *role; /* of the worker */
-    const Batch *batch;  /* whose input the worker holds */
+    const char *role;   /* of the worker */
+    const Batch *batch; /* whose input the worker holds */
     Task *task;
     Lineup lineup; /* in flight, unless it is empty */
 } Seat;

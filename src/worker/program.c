@@ -77,16 +77,19 @@ static void end(Program *program, const char *status, const char *stage) {
 static Dump *launch(const Stage *stage, Program *program, int mode) {
     static const char *const modes[] = {"KSWEEP_DUMP", "KSWEEP_DISTURB", "KSWEEP_IDLE"};
     double start = seconds_now();
-    if (!program->scratch && !(program->scratch = g_dir_make_tmp("ksweep-XXXXXX", &program->error))) {
+    if (!program->scratch &&
+        !(program->scratch = g_dir_make_tmp("ksweep-XXXXXX", &program->error))) {
         end(program, "failed", "run");
         return NULL;
     }
-    g_autoptr(Command) command = command_new((const char *[]){program->binary, NULL},
-                                             program->scratch, member_number(stage->job, "timeout"));
+    g_autoptr(Command) command =
+        command_new((const char *[]){program->binary, NULL}, program->scratch,
+                    member_number(stage->job, "timeout"));
     command->environment = g_strdupv(stage->environment);
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++)
-        command->environment = mode & 1 << i ? g_environ_setenv(command->environment, modes[i], "1", true)
-                                             : g_environ_unsetenv(command->environment, modes[i]);
+        command->environment = mode & 1 << i
+                                   ? g_environ_setenv(command->environment, modes[i], "1", true)
+                                   : g_environ_unsetenv(command->environment, modes[i]);
     command->passed = memfd_create("dump", MFD_CLOEXEC);
     command_run(command);
     g_string_assign(program->log, command->output->str);
@@ -101,9 +104,9 @@ static Dump *launch(const Stage *stage, Program *program, int mode) {
         error_set(&program->error, ERROR_FAILED, "%s%s%.*s", cause, *said ? ": " : "",
                   (int)MIN(strcspn(said, "\n"), 200), said);
     end(program,
-        command->late                      ? "timeout"
+        command->late                       ? "timeout"
         : WIFSIGNALED(command->wait_status) ? "crashed"
-                                           : "failed",
+                                            : "failed",
         "run");
     return NULL;
 }
@@ -124,7 +127,8 @@ static bool is_blind(const Stage *stage, const char *checker, const Dump *dump, 
 }
 
 static bool load_reference(const Stage *stage, const char *checker) {
-    Digest key = digest_format("%s %a %a", checker, stage->tolerance.absolute, stage->tolerance.relative);
+    Digest key =
+        digest_format("%s %a %a", checker, stage->tolerance.absolute, stage->tolerance.relative);
     if (same(key.text, reference.key.text))
         return !reference.error;
     programs_forget();
@@ -142,14 +146,16 @@ static bool load_reference(const Stage *stage, const char *checker) {
     if (!(reference.blind = is_blind(stage, checker, reference.own, DUMP)))
         return true;
     g_autoptr(Dump) disturbed = launch(stage, program, DUMP | DISTURB);
-    if (disturbed && dump_is_finite(disturbed, NULL) && !is_blind(stage, checker, disturbed, DUMP | DISTURB))
+    if (disturbed && dump_is_finite(disturbed, NULL) &&
+        !is_blind(stage, checker, disturbed, DUMP | DISTURB))
         reference.disturbed = g_steal_pointer(&disturbed);
     return true;
 }
 
 static bool keeps(const Stage *stage, const char *status) {
     const char *keep = member_text(json_object_get(stage->job, "options"), "keep");
-    return same(keep, "all") || (!same(status, "skipped") && same(keep, same(status, "ok") ? "passed" : "failed"));
+    return same(keep, "all") ||
+           (!same(status, "skipped") && same(keep, same(status, "ok") ? "passed" : "failed"));
 }
 
 static bool compare(const Stage *stage, Program *program, const Dump *dump, const Dump *wanted,
@@ -167,8 +173,10 @@ static void add_sample(const Stage *stage, Program *program, const Dump *dump) {
                                  dump->transfer};
     for (int part = 0; part < PARTS; part++)
         g_array_append_val(program->samples[part], parts[part]);
-    program->time = estimate_median((double *)program->samples[TOTAL]->data, program->samples[TOTAL]->len, 1e-8);
-    program->settled = estimate_is_within(program->time, member_number(stage->measure, "tolerance"));
+    program->time = estimate_median((double *)program->samples[TOTAL]->data,
+                                    program->samples[TOTAL]->len, 1e-8);
+    program->settled =
+        estimate_is_within(program->time, member_number(stage->measure, "tolerance"));
 }
 
 /* The dump comes after the timer has stopped, so the checked process is the first sample. */
@@ -178,7 +186,9 @@ static void check(const Stage *stage, Program *program) {
         return;
     g_autoptr(Dump) disturbed = reference.disturbed ? launch(stage, program, DUMP | DISTURB) : NULL;
     /* A port that copies its input away before the timer starts never sees the disturbance. */
-    program->blind = reference.blind && (!disturbed || dump_compare(disturbed, reference.own, stage->tolerance, &(double){0}, NULL));
+    program->blind = reference.blind &&
+                     (!disturbed ||
+                      dump_compare(disturbed, reference.own, stage->tolerance, &(double){0}, NULL));
     if (disturbed && !program->blind)
         compare(stage, program, disturbed, reference.disturbed, "compare: on disturbed data");
     if (!program->status && stage->gpu && !dump->launches) {
@@ -192,10 +202,12 @@ static void check(const Stage *stage, Program *program) {
 /* A process has costs of its own, such as a GPU's context. So the budget stretches for an interval.
  */
 static bool is_spent(const Stage *stage, const Program *program) {
-    guint taken = program->samples[TOTAL]->len, wanted = (guint)member_integer(stage->measure, "samples");
+    guint taken = program->samples[TOTAL]->len,
+          wanted = (guint)member_integer(stage->measure, "samples");
     double budget = member_number(stage->measure, "budget") * (taken < ENOUGH_FOR_INTERVAL ? 3 : 1);
     return program->status || (wanted ? taken >= wanted
-                                      : taken >= MOST_SAMPLES || (taken >= FEWEST_SAMPLES && program->spent >= budget));
+                                      : taken >= MOST_SAMPLES ||
+                                            (taken >= FEWEST_SAMPLES && program->spent >= budget));
 }
 
 /* In rounds, each started by another program, so that drift hits all alike. */
@@ -203,7 +215,8 @@ static void sample(const Stage *stage, const GPtrArray *programs) {
     for (guint round = 0;; round++) {
         bool wanted = false;
         FOR_EACH(const Program, program, programs)
-            wanted |= !is_spent(stage, program) && (!program->settled || member_integer(stage->measure, "samples"));
+            wanted |= !is_spent(stage, program) &&
+                      (!program->settled || member_integer(stage->measure, "samples"));
         if (!wanted)
             return;
         for (guint i = 0; i < programs->len; i++) {
@@ -219,15 +232,22 @@ static void put_timings(const Stage *stage, Program *program, json_t *result) {
     GArray **samples = program->samples;
     bool noisy = !program->settled && !member_integer(stage->measure, "samples");
     g_autofree char *note = g_strconcat(
-        program->blind    ? "the check is blind: a build that computed nothing would pass it"
-        : reference.blind ? "the check is blind on the suite's own data, and passed on disturbed data too"
-                          : "",
-        reference.blind && *member_text(stage->job, "note") ? "; " : "", member_text(stage->job, "note"), NULL);
+        program->blind ? "the check is blind: a build that computed nothing would pass it"
+        : reference.blind
+            ? "the check is blind on the suite's own data, and passed on disturbed data too"
+            : "",
+        reference.blind && *member_text(stage->job, "note") ? "; " : "",
+        member_text(stage->job, "note"), NULL);
     result_put_time(result, program->time, samples[TOTAL]);
-    put_number(result, "compute_s", median_of((double *)samples[COMPUTE]->data, samples[COMPUTE]->len));
+    put_number(result, "compute_s",
+               median_of((double *)samples[COMPUTE]->data, samples[COMPUTE]->len));
     if (stage->gpu)
-        put_number(result, "transfer_s", median_of((double *)samples[TRANSFER]->data, samples[TRANSFER]->len));
-    put_text(result, "flags", !program->blind ? noisy ? "noisy" : "" : noisy ? "noisy blind" : "blind");
+        put_number(result, "transfer_s",
+                   median_of((double *)samples[TRANSFER]->data, samples[TRANSFER]->len));
+    put_text(result, "flags",
+             !program->blind ? noisy ? "noisy" : ""
+             : noisy         ? "noisy blind"
+                             : "blind");
     put_text(result, "note", note);
     put_number(result, "calls", 1);
 }
@@ -245,7 +265,8 @@ static json_t *result_of(const Stage *stage, Program *program) {
         put_timings(stage, program, result);
     else {
         put_text(result, "reason", program->error->message);
-        put_text(result, "log", program->log->str + program->log->len - MIN(program->log->len, LONGEST_OUTPUT));
+        put_text(result, "log",
+                 program->log->str + program->log->len - MIN(program->log->len, LONGEST_OUTPUT));
     }
     return result;
 }
@@ -257,13 +278,15 @@ static bool keep_text(const char *folder, const char *name, const GString *text,
 
 /* The build's files, whatever the program wrote, its output, and the values that were compared. */
 static void keep_files(const Stage *stage, const Program *program, json_t *result) {
-    const char *name = member_text(program->run, "kept"), *built = member_text(program->run, "folder");
+    const char *name = member_text(program->run, "kept"),
+               *built = member_text(program->run, "folder");
     g_autofree char *folder = g_build_filename(member_text(stage->job, "results"), name, NULL);
     g_autoptr(GError) error = NULL;
     remove_scratch(folder);
     if (!*built || !keeps(stage, member_text(result, "status")))
         return;
-    if (copy_folder(built, folder, &error) && (!program->scratch || copy_folder(program->scratch, folder, &error)) &&
+    if (copy_folder(built, folder, &error) &&
+        (!program->scratch || copy_folder(program->scratch, folder, &error)) &&
         keep_text(folder, "run.log", program->log, &error) &&
         keep_text(folder, "values.tsv", program->values, &error))
         put_text(result, "saved", name);
@@ -274,15 +297,19 @@ static void keep_files(const Stage *stage, const Program *program, json_t *resul
 /* CUDA counts devices within CUDA_VISIBLE_DEVICES, and a port may ask for device 0. */
 static char **environment_for(const json_t *job) {
     int index, threads = (int)member_integer(job, "threads");
-    char **environment = g_environ_setenv(g_get_environ(), "OMP_NUM_THREADS", text_whole(MAX(threads, 1)).text, true);
+    char **environment = g_environ_setenv(g_get_environ(), "OMP_NUM_THREADS",
+                                          text_whole(MAX(threads, 1)).text, true);
     if (device_parse(member_text(job, "device"), &index, NULL) == CPU) {
         cpu_backend.settle(threads);
-        return processors_unconfined() ? environment : g_environ_setenv(environment, "OMP_PROC_BIND", "true", true);
+        return processors_unconfined()
+                   ? environment
+                   : g_environ_setenv(environment, "OMP_PROC_BIND", "true", true);
     }
     const char *visible = g_getenv("CUDA_VISIBLE_DEVICES");
     g_auto(GStrv) names = g_strsplit(visible ? visible : "", ",", -1);
-    environment = g_environ_setenv(environment, "CUDA_VISIBLE_DEVICES",
-                                   index < (int)g_strv_length(names) ? names[index] : text_whole(index).text, true);
+    environment = g_environ_setenv(
+        environment, "CUDA_VISIBLE_DEVICES",
+        index < (int)g_strv_length(names) ? names[index] : text_whole(index).text, true);
     /* Or the first launch of each kernel would load it, inside the timed region. */
     return g_environ_setenv(environment, "CUDA_MODULE_LOADING", "EAGER", true);
 }
@@ -291,7 +318,10 @@ void programs_measure(const json_t *job, json_t *reply) {
     const json_t *options = json_object_get(job, "options"), *runs = json_object_get(job, "runs");
     bool single = same(member_text(json_object_get(job, "axes"), "precision"), "f32");
     g_auto(GStrv) environment = environment_for(job);
-    Stage stage = {job, json_object_get(job, "measure"), environment, {NAN, single ? 1e-4 : 1e-10},
+    Stage stage = {job,
+                   json_object_get(job, "measure"),
+                   environment,
+                   {NAN, single ? 1e-4 : 1e-10},
                    !member_integer(job, "threads")};
     if (json_object_get(options, "absolute_tolerance"))
         parse_number(member_text(options, "absolute_tolerance"), &stage.tolerance.absolute, NULL);
@@ -305,7 +335,8 @@ void programs_measure(const json_t *job, json_t *reply) {
         if (json_object_get(run, "failure") || !load_reference(&stage, member_text(run, "checker")))
             program->status = "skipped";
         else {
-            json_object_set_new(reply, "facts", json_pack("{sI}", "values", (json_int_t)reference.own->values));
+            json_object_set_new(reply, "facts",
+                                json_pack("{sI}", "values", (json_int_t)reference.own->values));
             check(&stage, program);
         }
     }

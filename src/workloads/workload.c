@@ -7,7 +7,7 @@
 #include "workloads/spmv/spmv.h"
 #include "workloads/vector/vector.h"
 
-const Workload *const workloads[] = {&spmv_workload, &gemm_workload, &vector_workload,
+const Workload *const workloads[] = {&spmv_workload, &gemm_workload,    &vector_workload,
                                      &sort_workload, &program_workload, NULL};
 
 const Workload *workload_find(const char *name, GError **error) {

@@ -38,7 +38,7 @@ typedef struct {
     bool file;
     bool (*check)(const json_t *value,
                   GError **error); /* instead of words: any value that it passes */
-    bool incidental; /* changing it is no reason to measure again */
+    bool incidental;               /* changing it is no reason to measure again */
 } Option;
 
 typedef struct {
@@ -55,12 +55,12 @@ typedef struct {
 
 /* One value of a sweep's `input` axis. */
 struct Input {
-    char *id;       /* says which it is, on any machine */
-    char *label;    /* short, for people; where two are the same, the planner uses their ids */
-    char *path;     /* of its file, if it has one; otherwise it is crossed with `sizes` */
-    char *url;      /* to download the file from, if it is not there */
-    char *digest;   /* that the file must have, if any */
-    double hint[3]; /* the workload's own, for `estimate` */
+    char *id;        /* says which it is, on any machine */
+    char *label;     /* short, for people; where two are the same, the planner uses their ids */
+    char *path;      /* of its file, if it has one; otherwise it is crossed with `sizes` */
+    char *url;       /* to download the file from, if it is not there */
+    char *digest;    /* that the file must have, if any */
+    double hint[3];  /* the workload's own, for `estimate` */
     json_t *details; /* the workload's own, or NULL */
 };
 

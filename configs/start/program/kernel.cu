@@ -26,7 +26,8 @@ int main() {
     polybench_start_instruments;
     cudaMalloc(&device, 3 * sizeof(Matrix));
     cudaMemcpy(device, host, 2 * sizeof(Matrix), cudaMemcpyHostToDevice);
-    multiply<<<dim3((N + 31) / 32, (N + ROWS - 1) / ROWS), dim3(32, ROWS)>>>(device[0], device[1], device[2]);
+    multiply<<<dim3((N + 31) / 32, (N + ROWS - 1) / ROWS), dim3(32, ROWS)>>>(device[0], device[1],
+                                                                             device[2]);
     cudaMemcpy(host + 2, device + 2, sizeof(Matrix), cudaMemcpyDeviceToHost);
     cudaFree(device);
     polybench_stop_instruments;

@@ -7,9 +7,10 @@
 
 enum { MOST_LISTED = 100000 };
 
-#define FOR_ARRAYS(array, dump)                                  \
-    for (const Dumped *(array) = (Dumped *)(dump)->arrays->data; \
-         (dump)->arrays->len && (array) < (Dumped *)(dump)->arrays->data + (dump)->arrays->len; (array)++)
+#define FOR_ARRAYS(array, dump)                                                                 \
+    for (const Dumped *(array) = (Dumped *)(dump)->arrays->data;                                \
+         (dump)->arrays->len && (array) < (Dumped *)(dump)->arrays->data + (dump)->arrays->len; \
+         (array)++)
 
 Dump *dump_read(int descriptor, GError **error) {
     g_autoptr(Dump) dump = g_new0(Dump, 1);
@@ -33,9 +34,10 @@ Dump *dump_read(int descriptor, GError **error) {
         at = array.values + array.count * sizeof(double);
         left -= array.count * sizeof(double);
     }
-    error_set(error, ERROR_FAILED,
-              "it timed nothing; it must include <polybench.h>, and use polybench_start_instruments "
-              "and polybench_stop_instruments");
+    error_set(
+        error, ERROR_FAILED,
+        "it timed nothing; it must include <polybench.h>, and use polybench_start_instruments "
+        "and polybench_stop_instruments");
     return NULL;
 }
 
@@ -53,10 +55,10 @@ static double value_at(const Dumped *array, size_t index) {
 
 bool dump_is_finite(const Dump *dump, GError **error) {
     FOR_ARRAYS(array, dump)
-        for (size_t i = 0; i < array->count; i++)
-            if (!isfinite(value_at(array, i)))
-                return fail(error, "it holds %s, first in %s[%zu]",
-                            isnan(value_at(array, i)) ? "NaN" : "an infinity", array->name, i);
+    for (size_t i = 0; i < array->count; i++)
+        if (!isfinite(value_at(array, i)))
+            return fail(error, "it holds %s, first in %s[%zu]",
+                        isnan(value_at(array, i)) ? "NaN" : "an infinity", array->name, i);
     return true;
 }
 
@@ -114,7 +116,7 @@ bool dump_compare(const Dump *dump, const Dump *reference, Tolerance tolerance, 
     const Dumped *wanted = (Dumped *)reference->arrays->data;
     bool right = true;
     FOR_ARRAYS(array, dump)
-        right &= compare_array(array, wanted++, tolerance, fraction, right ? error : NULL);
+    right &= compare_array(array, wanted++, tolerance, fraction, right ? error : NULL);
     return right;
 }
 

@@ -35,10 +35,11 @@ bool suite_gather(json_t *files, const char *place, const char *path, GError **e
     if (!text)
         return false;
     if (json_object_size(files) >= MOST_FILES)
-        return fail_as(error, ERROR_USAGE, "a program may have at most %d source files", MOST_FILES);
-    json_object_set_new_nocheck(files, place,
-                                json_pack("{so so}", "path", json_string_nocheck(path), "text",
-                                          json_string_nocheck(text)));
+        return fail_as(error, ERROR_USAGE, "a program may have at most %d source files",
+                       MOST_FILES);
+    json_object_set_new_nocheck(
+        files, place,
+        json_pack("{so so}", "path", json_string_nocheck(path), "text", json_string_nocheck(text)));
     g_autoptr(GPtrArray) names = suite_includes(text);
     g_autofree char *rooted = g_strconcat("/root/", place, NULL);
     FOR_EACH(const char, name, names) {
@@ -84,14 +85,15 @@ static bool add_program(const char *suite, const char *place, const char *name, 
     if (!suite_gather(files, place, path, error))
         return fail_within(error, "the suite lists %s, but ", place);
     g_autofree char *text = suite_join(files);
-    g_autoptr(GPtrArray) names = text_matches(
-        "^\\s*#\\s*(?:ifdef\\s|(?:el)?if\\s*defined)[\\s(]*(\\w+)_DATASET\\b", text);
+    g_autoptr(GPtrArray) names =
+        text_matches("^\\s*#\\s*(?:ifdef\\s|(?:el)?if\\s*defined)[\\s(]*(\\w+)_DATASET\\b", text);
     json_t *datasets = json_object();
     FOR_EACH(const char, dataset, names)
         json_object_set_new(datasets, dataset, json_true());
     input_add(inputs, g_strdup(place), g_strdup(unique ? name : place))->details =
         json_pack("{so ss so ss* ss*}", "suite", json_string_nocheck(suite), "program", name,
-                  "datasets", datasets, "typing", typing_of(text), "note", typing_of(text) ? NULL : "it has its own type in every precision");
+                  "datasets", datasets, "typing", typing_of(text), "note",
+                  typing_of(text) ? NULL : "it has its own type in every precision");
     return true;
 }
 

@@ -85,7 +85,8 @@ void ksweep_end_dump(void) {
     dumping = dumped_count = 0;
 }
 
-/* Not every suite's dump names its arrays, but its source does: fprintf(stderr, FORMAT, A[i][j]). */
+/* Not every suite's dump names its arrays, but its source does: fprintf(stderr, FORMAT, A[i][j]).
+ */
 static struct Dumped *array_at(const char *site) {
     for (int i = 0; i < dumped_count; i++)
         if (dumped[i].site == site)

@@ -21,8 +21,8 @@ const char *error_text(int status) CUDA("cudaGetErrorString");
 int wrap_malloc(void **memory, size_t bytes) __asm__("__wrap_cudaMalloc");
 int wrap_free(void *memory) __asm__("__wrap_cudaFree");
 int wrap_memcpy(void *to, const void *from, size_t bytes, int kind) __asm__("__wrap_cudaMemcpy");
-int wrap_launch(void *grid, void *block, void *shared, void *stream) __asm__(
-    "__wrap___cudaPopCallConfiguration");
+int wrap_launch(void *grid, void *block, void *shared,
+                void *stream) __asm__("__wrap___cudaPopCallConfiguration");
 
 void polybench_timer_start(void);
 void polybench_timer_stop(void);

@@ -1,9 +1,11 @@
 /* `merge`, an iterative merge sort: tiles are sorted on chip, and then merged in global passes of
  * up to eight ways, each block finding its share of the runs by co-rank. Large tiles and many ways
- * make few passes. `auto` is the same, but ranks a few keys, and radix sorts many 32-bit ones. */
+ * make few passes. `auto` chooses by the number of keys between that, ranking, a sample sort and a
+ * radix sort. */
 #include "workloads/sort/gpu/merge.cuh"
 #include "workloads/sort/gpu/radix.cuh"
 #include "workloads/sort/gpu/ranking.cuh"
+#include "workloads/sort/gpu/sampled.cuh"
 
 #include <cstring>
 
@@ -33,7 +35,10 @@ static const struct Choice {
                {1 << 22, 4, 1}, {INT64_MAX, 3, sizeof(Key) == 4 ? 3 : 4}};
 
 /* The values of the parameter METHOD. */
-enum Method { MERGE, RANKING, RADIX, METHODS };
+enum Method { MERGE, RANKING, RADIX, SAMPLED, METHODS };
+static const int64_t most_keys[METHODS] = {INT64_MAX, 1 << 18, RADIX_MOST_KEYS, 1 << 30};
+
+enum { MOST_RANKED = 8192 };
 
 struct Plan {
     Method method;
@@ -42,6 +47,8 @@ struct Plan {
     Key *spare;
     int64_t *ranks;
     Radix radix;
+    Sampled sampled;
+    ksweep_sort samples; /* which the fields for merging then serve, unless they are ranked */
     Order order;
 };
 
@@ -72,26 +79,42 @@ static void launch_pass(const Plan &plan, const ksweep_sort *p, const Key *in, K
     plan.passes->merge<<<tiles, plan.passes->threads, plan.passes->shared_bytes, stream>>>(pass);
 }
 
-void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
-    const Plan &plan = *(const Plan *)context->state;
+static void merge_sort(const Plan &plan, const ksweep_sort *p, cudaStream_t stream) {
     Key *const buffers[] = {(Key *)p->out, plan.spare};
-    if (plan.method == RANKING)
-        return sort_by_ranking<<<blocks_for(p->count, WARP), RANKING_STEP, 0, context->stream>>>(
-            p->in, p->out, (int)p->count, p->descending ? -1 : 1);
-    if (plan.method == RADIX)
-        return radix_sort(plan.radix, plan.processors, context->stream);
     if (p->stage == KSWEEP_SORT_PASS)
-        return launch_pass(plan, p, (const Key *)p->in, buffers[0], p->run_length, p->ways,
-                           context->stream);
+        return launch_pass(plan, p, (const Key *)p->in, buffers[0], p->run_length, p->ways, stream);
     plan.tiles->sort<<<blocks_for(p->count, plan.tile_keys), plan.tiles->threads,
-                       plan.tiles->shared_bytes, context->stream>>>(
+                       plan.tiles->shared_bytes, stream>>>(
         (const Key *)p->in, buffers[plan.pass_count % 2], p->count, plan.tile_keys, plan.order);
     for (int left = plan.pass_count, done = 0; left; left--) {
         const int levels = (plan.levels - done + left - 1) / left;
         launch_pass(plan, p, buffers[left % 2], buffers[(left - 1) % 2],
-                    (int64_t)plan.tile_keys << done, 1 << levels, context->stream);
+                    (int64_t)plan.tile_keys << done, 1 << levels, stream);
         done += levels;
     }
+}
+
+template <typename T>
+static void rank_keys(const ksweep_sort *p, Order order, cudaStream_t stream) {
+    sort_by_ranking<T><<<blocks_for(p->count, WARP), RANKING_STEP, 0, stream>>>(
+        (const Key *)p->in, (Key *)p->out, (int)p->count, order);
+}
+
+void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
+    const Plan &plan = *(const Plan *)context->state;
+    if (plan.method == MERGE)
+        return merge_sort(plan, p, context->stream);
+    if (plan.method == RANKING)
+        return rank_keys<ksweep_value>(p, plan.order, context->stream);
+    if (plan.method == RADIX)
+        return radix_sort(plan.radix, plan.processors, context->stream);
+    const int64_t threads = max(plan.samples.count, (int64_t)2 * plan.sampled.bucket_count());
+    draw_samples<<<blocks_for(threads, 256), 256, 0, context->stream>>>(plan.sampled);
+    if (plan.tiles)
+        merge_sort(plan, &plan.samples, context->stream);
+    else
+        rank_keys<Key>(&plan.samples, plan.order, context->stream);
+    sampled_sort(plan.sampled, context->stream);
 }
 
 /* The usual one, or the next smaller that the GPU has shared memory for. */
@@ -116,6 +139,8 @@ static void *allocate(ksweep_context *context, size_t bytes) {
 }
 
 static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan) {
+    if (p->stage == KSWEEP_SORT_WHOLE)
+        plan->spare = (Key *)allocate(context, p->count * sizeof(Key));
     const Choice *usual = choices;
     while (p->count > usual->most_keys)
         usual++;
@@ -130,9 +155,9 @@ static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan
         ksweep_skip(context, "its tile holds %d keys at most", plan->tile_keys);
     if (p->stage == KSWEEP_SORT_TILES)
         plan->tile_keys = (int)min(p->run_length, p->count);
-    const long ways = ksweep_tuning(context, "WAYS", MOST_WAYS), most = ways > 4   ? 3
-                                                                        : ways > 2 ? 2
-                                                                                   : 1;
+    const long ways = ksweep_tuning(context, "WAYS", MOST_WAYS), most = __builtin_ctzl(ways | 16);
+    if (ways != 2 && ways != 4 && ways != 8)
+        ksweep_skip(context, "WAYS is 2, 4 or 8");
     while (p->stage == KSWEEP_SORT_WHOLE && (int64_t)plan->tile_keys << plan->levels < p->count)
         plan->levels++;
     plan->pass_count = (int)blocks_for(plan->levels, most);
@@ -145,30 +170,76 @@ static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan
     ksweep_note(context, "tiles of %d keys, and %d passes", plan->tile_keys, plan->pass_count);
 }
 
+static size_t sampled_bytes(const Sampled &s) {
+    return sizeof(Key) * ((size_t)s.bucket_count() * BUCKET_ROOM +
+                          (s.group_count > 1 ? (size_t)s.group_count * s.group_room : 0));
+}
+
+static void plan_sampled(ksweep_context *context, const ksweep_sort *p, Plan *plan) {
+    Sampled &s = plan->sampled = sampled_shape((uint32_t)p->count);
+    s.oversampling = (uint32_t)ksweep_tuning(context, "SAMPLES", s.oversampling);
+    if (s.oversampling < 1 || s.oversampling > 256)
+        ksweep_skip(context, "SAMPLES is from 1 to 256");
+    const size_t samples = (size_t)s.bucket_count() * s.oversampling;
+    s.in = (const Key *)p->in;
+    s.out = (Key *)p->out;
+    s.order = plan->order;
+    s.buckets = (Key *)allocate(context, sampled_bytes(s));
+    s.groups = s.buckets + (size_t)s.bucket_count() * BUCKET_ROOM;
+    s.drawn = (Key *)allocate(context, 2 * samples * sizeof(Key));
+    s.samples = s.drawn + samples;
+    s.fillings =
+        (Filling *)allocate(context, (s.bucket_count() + s.group_count + 1) * sizeof(Filling));
+    plan->samples = *p;
+    plan->samples.in = (const ksweep_value *)s.drawn;
+    plan->samples.out = (ksweep_value *)s.samples;
+    if ((plan->samples.count = (int64_t)samples) > MOST_RANKED)
+        plan_merge(context, &plan->samples, plan);
+    cudaFuncSetAttribute(deal_keys, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Dealing));
+    cudaFuncSetAttribute(finish_buckets, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         sizeof(Bucket));
+    ksweep_note(context, "sample sort, into %u buckets", s.bucket_count());
+}
+
+static bool sampled_fits(int64_t count) {
+    size_t unused = 0, total = 0;
+    cudaMemGetInfo(&unused, &total);
+    return count <= most_keys[SAMPLED] &&
+           sampled_bytes(sampled_shape((uint32_t)count)) < unused / 2 &&
+           device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) > (int)sizeof(Dealing) + 1024;
+}
+
+static Method fastest_for(int64_t count) {
+    if (count <= MOST_RANKED)
+        return RANKING;
+    if (count >= 1 << 15 && sampled_fits(count))
+        return SAMPLED;
+    return sizeof(Key) == 4 && count >= 3 << 19 && count <= most_keys[RADIX] ? RADIX : MERGE;
+}
+
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
     Plan *plan = (Plan *)ksweep_state(context, sizeof *plan);
     plan->processors = device_attribute(cudaDevAttrMultiProcessorCount);
     plan->order = {p->descending ? ~Key(0) : 0};
-    const Method fastest = p->count <= 8192 ? RANKING
-                           : sizeof(Key) == 4 && p->count >= 3 << 19 && p->count <= RADIX_MOST_KEYS
-                               ? RADIX
-                               : MERGE;
     const long method = strcmp(context->kernel, "auto") == 0
-                            ? ksweep_tuning(context, "METHOD", fastest)
+                            ? ksweep_tuning(context, "METHOD", fastest_for(p->count))
                             : (long)MERGE;
-    if (method >= METHODS || (method == RANKING && p->count > 1 << 18) ||
-        (method == RADIX && p->count > RADIX_MOST_KEYS))
-        ksweep_skip(context, "METHOD %ld cannot take this many keys", method);
+    if (method >= METHODS || p->count > most_keys[method] ||
+        (method == SAMPLED && !sampled_fits(p->count)))
+        ksweep_skip(context, "METHOD %ld cannot take this many keys on this GPU", method);
     if ((plan->method = (Method)method) == RANKING)
         return ksweep_note(context, "ranking");
-    if (p->stage == KSWEEP_SORT_WHOLE)
-        plan->spare = (Key *)allocate(context, p->count * sizeof(Key));
     if (method == MERGE)
         return plan_merge(context, p, plan);
+    if (method == SAMPLED)
+        return plan_sampled(context, p, plan);
     const uint32_t tiles = blocks_for(p->count, RADIX_TILE);
-    plan->radix = {(const Key *)p->in, (Key *)p->out,
-                   plan->spare,        (Tally *)allocate(context, radix_tally_bytes(tiles)),
-                   (uint32_t)p->count, tiles,
+    plan->radix = {(const Key *)p->in,
+                   (Key *)p->out,
+                   (Key *)allocate(context, p->count * sizeof(Key)),
+                   (Tally *)allocate(context, radix_tally_bytes(tiles)),
+                   (uint32_t)p->count,
+                   tiles,
                    plan->order};
     ksweep_note(context, "radix sort");
 }

@@ -56,31 +56,12 @@ static __global__ void __launch_bounds__(BINS) count_digits(Radix r) {
         atomicAdd(&r.tally->counts[digit][threadIdx.x], counts[digit][threadIdx.x]);
 }
 
-/* For a whole block: the sum of `value` over the threads before this one, among the first BINS. */
-static __device__ uint32_t sum_before(uint32_t value) {
-    __shared__ uint32_t of_warps[BINS / WARP];
-    const unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    uint32_t sum = value;
-#pragma unroll
-    for (unsigned distance = 1; distance < WARP; distance *= 2) {
-        const uint32_t below = __shfl_up_sync(~0U, sum, distance);
-        sum += lane >= distance ? below : 0;
-    }
-    if (lane == WARP - 1 && warp < BINS / WARP)
-        of_warps[warp] = sum;
-    __syncthreads();
-#pragma unroll
-    for (unsigned other = 0; other < BINS / WARP; other++)
-        sum += other < warp ? of_warps[other] : 0;
-    return sum - value;
-}
-
 /* A block for each digit. */
 static __global__ void __launch_bounds__(BINS) place_bins(Radix r) {
     uint32_t &count = r.tally->counts[blockIdx.x][threadIdx.x];
     if (count && count != r.count)
         atomicOr(&r.tally->needed, 1U << blockIdx.x);
-    count = sum_before(count);
+    count = sum_before<BINS>(count);
 }
 
 /* The lanes whose key is in the same bin. */
@@ -151,7 +132,7 @@ static __global__ void __launch_bounds__(RADIX_THREADS, blocks_at_once(RADIX_THR
             in_bin += of_warp[thread];
         *word = OWN | in_bin;
     }
-    const uint32_t start = sum_before(in_bin);
+    const uint32_t start = sum_before<BINS>(in_bin);
     if (thread < BINS) {
         uint32_t next = start;
         for (auto &of_warp : counts) {

@@ -4,6 +4,9 @@
 
 #include "workloads/sort/gpu/keys.cuh"
 
+#include <cstring>
+#include <type_traits>
+
 enum {
     RANKING_WARPS = 32,
     RANKING_ITEMS = 4,
@@ -11,11 +14,20 @@ enum {
     RANKING_WIDE = 16 / sizeof(Key)
 };
 
-using Others = Several<ksweep_value, RANKING_WIDE>[WARP / RANKING_WIDE];
+template <typename T> using Others = Several<T, RANKING_WIDE>[WARP / RANKING_WIDE];
+
+/* Floating-point values compare fastest, but only a Key tells the two zeros apart. */
+template <typename T> static __device__ T comparable(Key bits, Order order) {
+    const Key key =
+        std::is_same_v<T, Key> ? order.encode(bits) : bits ^ order.flip << (KEY_BITS - 1);
+    T value;
+    memcpy(&value, &key, sizeof key);
+    return value;
+}
 
 /* A float, whose additions leave the unit that compares free. */
-template <typename Precedes>
-static __device__ float count_before(const Others &others, Precedes precedes) {
+template <typename T, typename Precedes>
+static __device__ float count_before(const Others<T> &others, Precedes precedes) {
     float count = 0;
 #pragma unroll 4
     for (int pack = 0; pack < WARP / RANKING_WIDE; pack++) {
@@ -29,35 +41,37 @@ static __device__ float count_before(const Others &others, Precedes precedes) {
 }
 
 /* A block places 32 keys, one for each lane, and its warps share all the keys to compare them with.
- * Equal keys go by their index. `sign` is -1 for descending. */
+ * Equal keys go by their index. */
+template <typename T>
 static __global__ void __launch_bounds__(RANKING_STEP)
-    sort_by_ranking(const ksweep_value *__restrict__ in, ksweep_value *__restrict__ out, int count,
-                    ksweep_value sign) {
-    __shared__ Others others[RANKING_ITEMS][RANKING_WARPS];
+    sort_by_ranking(const Key *__restrict__ in, Key *__restrict__ out, int count, Order order) {
+    __shared__ Others<T> others[RANKING_ITEMS][RANKING_WARPS];
     __shared__ float places[RANKING_WARPS][WARP];
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP,
               own = (int)blockIdx.x * WARP;
-    const ksweep_value given = in[min(own + lane, count - 1)], key = sign * given;
+    const Key given = in[min(own + lane, count - 1)];
+    const T key = comparable<T>(given, order);
     float place = 0;
     for (int first = warp * WARP; first < count; first += RANKING_ITEMS * RANKING_STEP) {
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < RANKING_ITEMS; i++)
-            others[i][warp][lane / RANKING_WIDE].at[lane % RANKING_WIDE] =
-                first + i * RANKING_STEP + lane < count ? sign * in[first + i * RANKING_STEP + lane]
-                                                        : (ksweep_value)NAN;
+            others[i][warp][lane / RANKING_WIDE].at[lane % RANKING_WIDE] = comparable<T>(
+                first + i * RANKING_STEP + lane < count ? in[first + i * RANKING_STEP + lane]
+                                                        : order.decode(SENTINEL),
+                order);
         __syncwarp();
 #pragma unroll 1
         for (int i = 0, start = first; i < RANKING_ITEMS && start < count;
              i++, start += RANKING_STEP)
             place +=
-                start < own   ? count_before(others[i][warp],
-                                             [&](ksweep_value other, int) { return other <= key; })
-                : start > own ? count_before(others[i][warp],
-                                             [&](ksweep_value other, int) { return other < key; })
-                              : count_before(others[i][warp], [&](ksweep_value other, int at) {
-                                    return at < lane ? other <= key : other < key;
-                                });
+                start < own
+                    ? count_before<T>(others[i][warp], [&](T other, int) { return other <= key; })
+                : start > own
+                    ? count_before<T>(others[i][warp], [&](T other, int) { return other < key; })
+                    : count_before<T>(others[i][warp], [&](T other, int at) {
+                          return at < lane ? other <= key : other < key;
+                      });
     }
     places[warp][lane] = place;
     __syncthreads();
