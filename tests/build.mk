@@ -73,8 +73,9 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
-CODE := $(shell find src include tests configs -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
+CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
+PROGRAM_CODE := $(filter data/% configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
 UNTIDIED := src/workloads/sort/gpu/cub.cu configs/mkl/mkl.c
 UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
@@ -83,7 +84,8 @@ SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) $(CUDA_INCLUDE) -w \
+    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) \
+    $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 
 .PHONY: lint format lint-format lint-scripts

@@ -209,3 +209,14 @@ const char *need_shared(const char *relative) {
         cr_skip_test("the public matrices are not in ../shared");
     return path;
 }
+
+const char *with_gpus(const char *models, int together) {
+    g_autofree char *built = installed_path("%s", "");
+    expect_sh(0,
+              "mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep tree/bin; ln -s "
+              "$b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
+              "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep",
+              built);
+    return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models,
+                  together);
+}

@@ -72,3 +72,6 @@ const json_t *journal_records(const char *folder, const char *type);
 void need_gpu(void);
 void need_program(const char *name);
 const char *need_shared(const char *relative);
+
+/* A copy of ksweep whose GPUs are stand-ins, and whose GPU kernels are the CPU's. */
+const char *with_gpus(const char *models, int together);

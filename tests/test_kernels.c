@@ -27,6 +27,18 @@ Test(kernels, init_runs_as_it_is) {
     expect_has(expect_sh(2, "ksweep init spmv mine").err, "exists");
 }
 
+Test(kernels, init_runs_for_every_workload) {
+    for (const char *const *name = (const char *const[]){"gemm", "sort", "vector", "program", NULL};
+         *name; name++) {
+        expect_sh(0,
+                  "ksweep init %s %s; cd %s; echo 'measure = { samples = 1; }; figures = ();' >> "
+                  "sweep.cfg; ksweep run sweep.cfg",
+                  *name, *name, *name);
+        const json_t *rows = read_csv(format("%s/results/sweep/results.csv", *name));
+        cr_expect_str_eq(cell(find_record(rows, "kernel", "mine"), "status"), "ok");
+    }
+}
+
 Test(kernels, objects_are_cached_by_content) {
     write_kernel("");
     write_config("c", "kernels = { " MINE " tune = { CHUNK = [8, 16]; }; };");

@@ -188,18 +188,6 @@ Test(night, provenance_without_the_environment) {
               *member_text(json_object_get(session, "processor"), "name"));
 }
 
-/* A copy of ksweep whose GPUs are stand-ins, and whose GPU kernels are the CPU's. */
-static const char *with_gpus(const char *models, int together) {
-    g_autofree char *root = installed_path("%s", "");
-    expect_sh(0,
-              "mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep tree/bin; ln -s "
-              "$b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
-              "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep",
-              root);
-    return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models,
-                  together);
-}
-
 Test(night, identical_gpus_share_the_cases) {
     write_config("c", "devices = [\"cpu\", \"gpu\"]; sizes = { from = 100; to = 111; step = 1; };");
     expect_sh(0, "%s", with_gpus("AAB", 3));

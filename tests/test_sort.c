@@ -114,6 +114,21 @@ Test(sort, faults_are_wrong) {
     cr_expect(same(cell(row, "distribution"), "bits") && !*cell(row, "gflops"));
 }
 
+/* A processor would learn the branches. */
+Test(sort, timed_calls_on_few_keys_get_other_keys) {
+    write_text(
+        "watch.c",
+        "#include <ksweep/sort.h>\n"
+        "static double first; static long calls, changes;\n"
+        "void ksweep_run(ksweep_context *context, const ksweep_sort *p) {\n"
+        "  changes += first != p->in[0]; first = p->in[0];\n"
+        "  if (++calls == 1000 && changes < 900) ksweep_fail(context, \"the same keys\");\n"
+        "  int swap = p->in[1] < p->in[0]; p->out[0] = p->in[swap]; p->out[1] = p->in[!swap]; }\n");
+    const json_t *row =
+        json_array_get(sweep(0, "sort", "sizes = 2; kernels = { source = \"watch.c\"; };"), 0);
+    cr_expect_gt(cell_number(row, "calls"), 1000);
+}
+
 Test(sort, distributions_are_what_they_say) {
     enum { COUNT = 50000 };
     static double keys[COUNT];

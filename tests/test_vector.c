@@ -132,6 +132,32 @@ Test(vector, faults_are_wrong) {
     cr_expect_eq(cell_number(json_array_get(rows, 0), "calls"), 1);
 }
 
+/* No whole numbers make these sums exact, and their bounds allow thousands of elements. */
+Test(vector, a_long_sum_cannot_lose_an_end) {
+    write_text("ends.c", "#include <ksweep/vector.h>\n#include <math.h>\n"
+                         "void ksweep_run(ksweep_context *context, const ksweep_vector *p) {\n"
+                         "  double sum = 0; const int norm = *p->out.name == 'n';\n"
+                         "  for (long i = LOST == 1; i < p->n - (LOST == 2); i++) {\n"
+                         "    double x = p->vectors->data[i]; sum += norm ? x * x : exp(x); }\n"
+                         "  *p->out.data = norm ? sqrt(sum) : sum; }\n");
+    const json_t *rows = sweep(1, "vector",
+                               "expressions = [\"n = norm(x)\", \"r = sum(exp(x))\"]; sizes = "
+                               "4000255; precisions = \"f32\";"
+                               "kernels = { source = \"ends.c\"; tune = { LOST = [0, 1, 2]; }; };");
+    cr_assert_eq(json_array_size(rows), 6);
+    FOR_RECORDS(row, rows)
+        cr_expect_str_eq(cell(row, "status"), cell_number(row, "LOST") == 0 ? "ok" : "wrong");
+}
+
+Test(vector, a_name_that_no_expression_has_is_an_error) {
+    const char *const settings[] = {"strides = { X = 2; };", "offsets = \"q=1\";",
+                                    "scalars = { A = 2; };", "device_scalars = \"gama\";"};
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        write_sweep("vector", format("expressions = \"axpy\"; sizes = 9; %s", settings[i]));
+        expect_has(expect_sh(2, "ksweep plan c.cfg").err, "unknown operand");
+    }
+}
+
 Test(vector, results_follow_the_usual_precedence_and_the_scalars_values) {
     sweep(0, "vector",
           "expressions = \"c = -gamma*2 - 12/a/2 - -1 + (1 + 1 < 3)*10 + min(1.5f, 4e0) + 0*b;\"; "

@@ -31,7 +31,8 @@ typedef struct ksweep_vector {
     ksweep_scalar scalars[KSWEEP_MOST_SCALARS];
 
     /* It may be one of `vectors` too. For a reduction it has one element, except that argmin and
-     * argmax write `index` instead: that of any element with the extreme value, counted from 0. */
+     * argmax write the index of any element with the extreme value instead: to index[0], or if it
+     * is counted from 1, to index[1]. */
     ksweep_slice out;
     int64_t *index;
 

@@ -125,7 +125,12 @@ static bool finish(GError **error) {
     return false;
 }
 
-static double measure_bandwidth(GError **error) {
+WIDEST_VECTORS static void update_piece(uint64_t *words) {
+    for (size_t i = 0; i < PIECE_BYTES / sizeof *words; i++)
+        words[i]++;
+}
+
+static double measure_bandwidth(bool writes, GError **error) {
     size_t bytes = (size_t)fmax(8 * cache_size, 256 << 20);
     auto_pages char *pages = written_pages(bytes, error);
     double least = INFINITY;
@@ -133,6 +138,13 @@ static double measure_bandwidth(GError **error) {
         double start = seconds_now();
         read_all(pages, bytes, 1 << attempt % 4, attempt / 4 % 2 * 64UL);
         least = fmin(least, seconds_now() - start);
+    }
+    for (int attempt = 0; pages && writes && attempt < 4; attempt++) {
+        double start = seconds_now();
+#pragma omp parallel for schedule(static)
+        for (size_t at = 0; at < bytes / PIECE_BYTES * PIECE_BYTES; at += PIECE_BYTES)
+            update_piece((uint64_t *)(pages + at));
+        least = fmin(least, (seconds_now() - start) / 2);
     }
     return pages ? (double)bytes / least : NAN;
 }

@@ -48,7 +48,8 @@ typedef struct {
     void (*evict)(void);
     bool (*finish)(GError **error);
 
-    double (*measure_bandwidth)(GError **error);                        /* bytes read a second */
+    /* Bytes a second. A few cores move more where they write as well as read; a GPU does not. */
+    double (*measure_bandwidth)(bool writes, GError **error);
     double (*measure_peak)(const Precision *precision, GError **error); /* operations a second */
 
     /* The rest is optional. */

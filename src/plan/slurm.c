@@ -95,8 +95,9 @@ bool plan_fit_job(Plan *plan, GError **error) {
                        threads, slurm->cpus);
     if (gpus && !slurm_has_gpus(slurm))
         slurm->gpus = intern(text_whole(gpus).text);
-    if (!slurm->cpus && !(slurm->cpus = threads) && all_threads)
-        notice("slurm.cpus is not set, so \"all\" threads are the cluster's default, which is "
-               "often 1");
+    if (!slurm->cpus && all_threads)
+        notice("slurm.cpus is not set, so \"all\" threads are only %s",
+               threads ? text_whole(threads).text : "the cluster's default, which is often 1");
+    slurm->cpus = slurm->cpus ? slurm->cpus : threads;
     return true;
 }

@@ -168,9 +168,20 @@ static bool check_fit(const Section *section, const Sweep *sweep, GError **error
         Axis axis = sweep_axis(sweep->workload, index);
         const Setting *setting = section_get(section, axis.key);
         FOR_EACH(const char, value, sweep->axes[index].values)
-            FOR_EACH(const Input, input, sweep->inputs)
-                if (axis.fits && !axis.fits(input, value, error))
-                    return setting_blame(setting ? setting : section->group, error);
+            if (axis.fits && !axis.fits(sweep->inputs, value, error))
+                return setting_blame(setting ? setting : section->group, error);
+    }
+    /* An option of the top level may be there for another sweep. */
+    for (const Option *option = sweep->workload->options; option && option->key; option++) {
+        const Setting *own = option->fits ? setting_member(section->group, option->key) : NULL;
+        json_t *given = own ? json_object_get(sweep->options, option->key) : NULL, *value;
+        const char *name;
+        json_object_foreach(given, name, value)
+            if (!option->fits(sweep->inputs, name, error))
+                return setting_blame(own, error);
+        for (size_t i = 0; text_at(given, i); i++)
+            if (!option->fits(sweep->inputs, text_at(given, i), error))
+                return setting_blame(own, error);
     }
     return true;
 }

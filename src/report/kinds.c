@@ -243,7 +243,7 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
             is_baseline |= row->baseline == row->result;
             is_rival |= row->baseline != row->result;
             g_hash_table_add(cases, (void *)row->c);
-            g_hash_table_add(baselines, (char *)(baseline = row->baseline->label));
+            g_hash_table_add(baselines, (char *)(baseline = row_baseline_name(row)));
         }
         if (is_rival || !is_baseline)
             g_ptr_array_add(rivals, line);

@@ -64,14 +64,13 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
 
 static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mark) {
     bool common = true;
-    const Result *baseline = NULL;
+    const char *baseline = NULL;
     for (const Row *row = rows; row < rows + count; row++) {
         common &= row->baseline != NULL;
-        baseline = row->baseline ? row->baseline : baseline;
+        baseline = row->baseline ? row_baseline_name(row) : baseline;
     }
     if (baseline) {
-        facet->baseline =
-            !facet->case_set || facet->baseline == baseline->label ? baseline->label : NULL;
+        facet->baseline = !facet->case_set || facet->baseline == baseline ? baseline : NULL;
         facet->case_set += mark;
     }
     facet->common += common;

@@ -201,6 +201,16 @@ void table_free(Table *table) {
     g_free(table);
 }
 
+const char *row_baseline_name(const Row *row) {
+    const char *flags = row->baseline->flags;
+    flags += starts_with(flags, "noisy") ? strcspn(flags, " ") : 0;
+    flags += *flags == ' ';
+    g_autofree char *name = *flags && !same(flags, "blind")
+                                ? g_strdup_printf("%s (%s)", row->baseline->label, flags)
+                                : NULL;
+    return name ? intern(name) : row->baseline->label;
+}
+
 char *row_input_name(const Row *row) {
     const char *input = row->c->roster->sweep->axes->len > 1 ? row->c->values[0] : "";
     const char *size = row->c->roster->sweep->axes->len > 1 ? row->c->values[1] : "";

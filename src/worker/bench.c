@@ -50,7 +50,8 @@ Bench *bench_new(const Backend *backend, const Workload *workload, void *input,
                      .loaded = DATASETS};
     if (!workload->pose(input, request, &bench->problem, error) ||
         !allocate_operands(bench, error) ||
-        !(bench->arguments = pages_allocate(getpagesize(), error))) {
+        !(bench->arguments =
+              pages_allocate(getpagesize() + bench->problem.turns * TURN_BYTES, error))) {
         bench_free(bench);
         return NULL;
     }

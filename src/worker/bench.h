@@ -13,6 +13,8 @@ typedef struct {
     Buffer *fresh;      /* what the updated operand is restored from */
     Restore restore;
     bool guards;
+    bool turning; /* calls go through the problem's turns; otherwise each takes the first */
+    int turn;
     Dataset loaded; /* DATASETS where none is */
 
     /* The last output that passed. The same again needs no second look. */

@@ -76,8 +76,15 @@ static bool call_kernel(Instance *instance, void (*function)(ksweep_context *, c
         g_propagate_error(error, g_steal_pointer(&instance->error));
         return false;
     }
-    for (int i = 0; i < count; i++)
-        function(&instance->context, instance->bench->arguments);
+    Bench *bench = instance->bench;
+    if (bench->turning && bench->problem.turns > 1 && !instance->preparing)
+        for (int i = 0; i < count; i++) {
+            bench->turn = (bench->turn + 1) % bench->problem.turns;
+            function(&instance->context, (char *)bench->arguments + bench->turn * TURN_BYTES);
+        }
+    else
+        for (int i = 0; i < count; i++)
+            function(&instance->context, bench->arguments);
     return true;
 }
 

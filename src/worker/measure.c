@@ -129,7 +129,7 @@ static bool step_check_exactly(Trial *trial, Entry *entry, GError **error) {
     if (!step_prepare(trial, entry, &refusal)) {
         if (refusal->code != ERROR_SKIPPED && refusal->code != ERROR_MEMORY)
             return fail_as(error, refusal->code, "%s", refusal->message);
-    } else if (!call_once(trial, entry, "on whole numbers, where the result is exact: ", error))
+    } else if (!call_once(trial, entry, "on data that shows each lost term: ", error))
         return false;
     return step_release(trial, entry, error);
 }
@@ -182,7 +182,9 @@ static void run_trial(Trial *trial) {
             trial_step(trial, entry, "the first call", step_check_first);
     load(trial, DATA_TIMED);
     step_all(trial, "the second check", step_check_again);
+    trial->bench->turning = true;
     trial_sample(trial);
+    trial->bench->turning = false;
     if (json_is_true(json_object_get(trial->measure, "energy")))
         step_all(trial, "measuring energy", step_meter);
     load(trial, DATA_OTHER);

@@ -94,22 +94,32 @@ static bool set_up(Worker *worker, const json_t *job, const Request *request, in
     return worker->bench != NULL;
 }
 
-/* One that cannot be measured, for lack of memory, is left out. */
+/* One that cannot be measured, for lack of memory, is left out. A probe may meet a busy moment, so
+ * a kernel that beats the peak has it measured again. */
 static void put_ceilings(Worker *worker, const Precision *precision, int threads, json_t *reply) {
-    g_autofree char *bandwidth = g_strdup_printf("%d", threads);
+    const Bench *bench = worker->bench;
+    bool writes = bench_bytes(bench, OPERAND_OUTPUT) + bench_bytes(bench, OPERAND_UPDATED) >
+                  0.2 * bench->problem.bytes;
+    g_autofree char *bandwidth = g_strdup_printf("%d %d", threads, writes);
     g_autofree char *peak = g_strdup_printf("%d %s", threads, precision->name);
+    double fastest = NAN, known = member_number(worker->ceilings, peak);
+    for (size_t i = 0; i < json_array_size(json_object_get(reply, "runs")); i++)
+        fastest =
+            fmin(fastest, member_number(json_array_get(json_object_get(reply, "runs"), i), "time"));
     enter(worker, "measuring the ceilings");
     worker->backend->settle(threads);
-    if (!json_object_get(worker->ceilings, peak))
-        put_number(worker->ceilings, peak, worker->backend->measure_peak(precision, NULL));
+    if (isnan(known) || (bench->problem.arithmetic && bench->problem.flops / fastest > known))
+        put_number(worker->ceilings, peak,
+                   fmax(known, worker->backend->measure_peak(precision, NULL)));
     if (!json_object_get(worker->ceilings, bandwidth))
-        put_number(worker->ceilings, bandwidth, worker->backend->measure_bandwidth(NULL));
+        put_number(worker->ceilings, bandwidth, worker->backend->measure_bandwidth(writes, NULL));
     put_number(reply, "bandwidth", member_number(worker->ceilings, bandwidth));
     put_number(reply, "peak", member_number(worker->ceilings, peak));
 }
 
 static void put_flags(const Bench *bench, unsigned disturbances, json_t *reply) {
-    double cache = bench->backend->cache_bytes(), bytes = bench->problem.bytes;
+    double cache = bench->backend->cache_bytes(),
+           bytes = fmax(bench->problem.bytes, bench->problem.footprint);
     const struct {
         const char *name;
         bool set;
@@ -153,14 +163,16 @@ static bool do_job(Worker *worker, const json_t *job, json_t *reply, GError **er
         !load_input(worker, job, &request, reply, error))
         return false;
     json_object_set(reply, "facts", worker->facts);
-    put_ceilings(worker, request.precision, threads, reply);
     if (!set_up(worker, job, &request, threads, error))
         return false;
+    put_ceilings(worker, request.precision, threads, reply);
     put_number(reply, "flops", worker->bench->problem.flops);
     put_number(reply, "bytes", worker->bench->problem.bytes);
     if (worker->bench->problem.arithmetic)
         json_object_set_new(reply, "arithmetic", json_true());
     put_flags(worker->bench, measure_job(worker->bench, job, threads, worker->board, reply), reply);
+    if (!json_object_get(reply, "fault"))
+        put_ceilings(worker, request.precision, threads, reply);
     return true;
 }
 

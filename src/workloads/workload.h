@@ -17,7 +17,8 @@ enum {
     MOST_AXES = 12
 };
 
-typedef struct Input Input;
+/* Fails where a value makes no sense for a sweep's inputs. */
+typedef bool Fits(const GPtrArray *inputs, const char *value, GError **error);
 
 /* A plural key of a sweep. Each of its values goes into a column of results.csv. */
 typedef struct {
@@ -27,8 +28,7 @@ typedef struct {
     char *(*parse)(const char *text, GError **error);
     /* Optional: whether a case has this axis, given its values of the earlier ones. */
     bool (*applies)(const char *const *values);
-    /* Optional: fails where an input does not have a value. */
-    bool (*fits)(const Input *input, const char *value, GError **error);
+    Fits *fits; /* optional */
 } Axis;
 
 /* A singular key of a sweep. Its value is one of `words` or, where `file` is set, a file's path. */
@@ -38,6 +38,7 @@ typedef struct {
     bool file;
     bool (*check)(const json_t *value,
                   GError **error); /* instead of words: any value that it passes */
+    Fits *fits;                    /* optional, for each text or key of its value */
     bool incidental;               /* changing it is no reason to measure again */
 } Option;
 
@@ -54,7 +55,7 @@ typedef struct {
 #define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* One value of a sweep's `input` axis. */
-struct Input {
+typedef struct {
     char *id;        /* says which it is, on any machine */
     char *label;     /* short, for people; where two are the same, the planner uses their ids */
     char *path;      /* of its file, if it has one; otherwise it is crossed with `sizes` */
@@ -62,7 +63,7 @@ struct Input {
     char *digest;    /* that the file must have, if any */
     double hint[3];  /* the workload's own, for `estimate` */
     json_t *details; /* the workload's own, or NULL */
-};
+} Input;
 
 /* Takes the two texts. */
 Input *input_add(GPtrArray *inputs, char *id, char *label);
@@ -115,13 +116,17 @@ typedef struct {
     void *device, *host; /* set by the core; the same on the CPU */
 } Operand;
 
-enum { MOST_OPERANDS = 24 };
+enum { MOST_OPERANDS = 24, TURN_BYTES = 64 };
 
 typedef struct {
     Operand operands[MOST_OPERANDS]; /* end at a NULL name */
     double flops, bytes;             /* nominal, for one call */
-    bool needs_exact;                /* the error bound alone would miss a lost term */
-    bool arithmetic;                 /* its ceiling is the peak, whatever bytes it moves */
+    double footprint;                /* the bytes of cache that it takes, where that is more */
+    /* A processor learns the branches of a small input that comes again. So timed calls may go
+     * through several: `arguments` then writes this many structs, TURN_BYTES apart. */
+    int turns;
+    bool needs_exact; /* the error bound alone would miss a lost term */
+    bool arithmetic;  /* its ceiling is the peak, whatever bytes it moves */
     bool denormals;
     void *state;
 } Problem;

@@ -16,6 +16,6 @@
 #define NEW_ARRAY(count) ARRAY_OF(DATA_TYPE, count)
 
 /* Values from 0 to 1 with no simple pattern. */
-#define SCATTERED(i, j) ((DATA_TYPE)(((i) * 37 + (j) * 11 + (i) * (j) % 29) % 101) / 100)
+#define SCATTERED(i, j) ((DATA_TYPE)(((i)*37 + (j)*11 + (i) * (j) % 29) % 101) / 100)
 
 #endif

@@ -177,7 +177,7 @@ static double stop_clock(void) {
     return elapsed(0);
 }
 
-static double measure_bandwidth(GError **error) {
+static double measure_bandwidth(bool writes, GError **error) {
     size_t bytes = MAX(1 << 30, (size_t)16 * l2_bytes);
     void *zeros = allocate(bytes, error);
     if (!zeros)

@@ -242,7 +242,7 @@ static void evict(void) {
     read_zeros(ballast, ballast_bytes());
 }
 
-static double measure_bandwidth(GError **error) {
+static double measure_bandwidth(bool writes, GError **error) {
     size_t bytes = MAX(3 * ballast_bytes(), 256 << 20);
     void *zeros = allocate(bytes, error);
     double least = INFINITY;

@@ -25,7 +25,7 @@ typedef struct {
     const Precision *precision;
     uint64_t seeds[DATASETS][3]; /* C's is for the weights */
     int64_t spacing;             /* of the exact A's entries in a row, which keeps sums small */
-    double large;                /* of the exact entries that test the mantissa; 0 for none */
+    double large;                /* of the exact entries that test the mantissa */
     double bound;                /* on an element's error */
     Sum *expected[DATASETS];     /* by row of C */
 } Product;
@@ -38,7 +38,7 @@ static inline double element(const Product *product, Dataset dataset, int operan
         return precision_round(product->precision, random_value(bits));
     if (operand == A && product->spacing > 1 && (row + col) % product->spacing)
         return 0;
-    bool large = product->large > 0 && (operand == A ? col == 0 : row == 1);
+    bool large = operand == A ? col == 0 : row == 1;
     return copysign(large ? 2 * floor(fabs(random_value(bits)) * product->large / 2) + 1 : 1,
                     random_value(bits));
 }
@@ -88,7 +88,7 @@ bool gemm_pose(void *input, const Request *request, Problem *problem, GError **e
                          request_count(request, "padding"),
                          precision,
                          .spacing = (int64_t)ceil((double)shape->k * precision->epsilon),
-                         .large = precision->tensor ? 0 : 0x1p-4 / precision->epsilon,
+                         .large = (precision->tensor ? 0x1p-1 : 0x1p-4) / precision->epsilon,
                          .bound = element_bound(precision, (double)shape->k)};
     Cost cost = gemm_cost(*shape, precision);
     *problem = (Problem){.flops = cost.flops,

@@ -21,17 +21,20 @@ static char *parse_dataset(const char *text, GError **error) {
 }
 
 /* Any other name would silently give the program's default size. */
-static bool defines_dataset(const Input *input, const char *dataset, GError **error) {
-    json_t *defined = json_object_get(input->details, "datasets"), *value;
-    if (json_object_get(defined, dataset))
-        return true;
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    const char *name;
-    json_object_foreach(defined, name, value)
-        g_ptr_array_add(known, (char *)name);
-    g_autofree char *all = text_join(known, ", ");
-    return fail(error, "%s defines no dataset %s; it has %s", input->id, dataset,
-                known->len ? all : "none");
+static bool define_dataset(const GPtrArray *inputs, const char *dataset, GError **error) {
+    FOR_EACH(const Input, input, inputs) {
+        json_t *defined = json_object_get(input->details, "datasets"), *value;
+        if (json_object_get(defined, dataset))
+            continue;
+        g_autoptr(GPtrArray) known = g_ptr_array_new();
+        const char *name;
+        json_object_foreach(defined, name, value)
+            g_ptr_array_add(known, (char *)name);
+        g_autofree char *all = text_join(known, ", ");
+        return fail(error, "%s defines no dataset %s; it has %s", input->id, dataset,
+                    known->len ? all : "none");
+    }
+    return true;
 }
 
 static char *parse_flags(const char *text, GError **error) {
@@ -42,7 +45,7 @@ static char *parse_flags(const char *text, GError **error) {
 
 static const Axis axes[] = {
     {"datasets", "dataset", "sizes that the suite defines, such as MINI or LARGE", "SMALL",
-     parse_dataset, NULL, defines_dataset},
+     parse_dataset, NULL, define_dataset},
     {"compiler_flags", "compiler_flags", "each a line of flags for the C compiler", "-O3",
      parse_flags},
     {0},

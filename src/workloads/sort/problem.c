@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum { IN, OUT };
-enum { PIECE = 1 << 16 };
+enum { PIECE = 1 << 16, UNLEARNED_KEYS = 1 << 16, MOST_TURNS = 4096 };
 
 const char *const sort_stages[] = {"whole", "tiles", "pass", NULL};
 
@@ -22,6 +22,11 @@ typedef struct {
     const Precision *precision;
     uint64_t seed, hashes[DATASETS];
 } Sorting;
+
+/* Each turn's keys are aligned as the first's are. */
+static size_t turn_distance(const Sorting *sorting) {
+    return (sorting->sort.count * sorting->precision->bytes + 255) / 256 * 256;
+}
 
 bool sort_pose(void *input, const Request *request, Problem *problem, GError **error) {
     const char *const *stage =
@@ -36,8 +41,12 @@ bool sort_pose(void *input, const Request *request, Problem *problem, GError **e
         find_named(distributions, "distribution", request->id, NULL), request->precision,
         request->seed};
     size_t bytes = sort.count * request->precision->bytes;
+    bool on_cpu = json_object_get(request->axes, "threads");
+    int turns = on_cpu ? (int)MIN((UNLEARNED_KEYS + sort.count - 1) / sort.count, MOST_TURNS) : 1;
     *problem = (Problem){
-        .operands = {[IN] = {"in", OPERAND_INPUT, bytes}, [OUT] = {"out", OPERAND_OUTPUT, bytes}},
+        .turns = turns,
+        .operands = {[IN] = {"in", OPERAND_INPUT, (turns - 1) * turn_distance(sorting) + bytes},
+                     [OUT] = {"out", OPERAND_OUTPUT, bytes}},
         .flops = NAN,
         .bytes = 2.0 * (double)bytes,
         .state = sorting};
@@ -68,26 +77,36 @@ static int compare_keys(const void *a, const void *b, void *data) {
     return ((x > y) - (x < y)) * (sorting->sort.descending ? -1 : 1);
 }
 
-void sort_fill(Problem *problem, Dataset dataset, int operand) {
-    Sorting *sorting = problem->state;
+static void fill_turn(Sorting *sorting, uint64_t seed, char *keys) {
     const ksweep_sort *sort = &sorting->sort;
-    char *keys = problem->operands[IN].host;
     size_t bytes = sorting->precision->bytes;
-    keys_generate(sorting->distribution, sorting->precision, random_at(sorting->seed, dataset),
-                  sort->count, keys);
+    keys_generate(sorting->distribution, sorting->precision, seed, sort->count, keys);
     if (sort->stage == KSWEEP_SORT_PASS) {
 #pragma omp parallel for if (sort->count > PIECE)
         for (int64_t first = 0; first < sort->count; first += sort->run_length)
             qsort_r(keys + first * bytes, MIN(sort->run_length, sort->count - first), bytes,
                     compare_keys, sorting);
     }
+}
+
+void sort_fill(Problem *problem, Dataset dataset, int operand) {
+    Sorting *sorting = problem->state;
+    char *keys = problem->operands[IN].host;
+    for (int turn = 0; turn < (dataset == DATA_TIMED ? problem->turns : 1); turn++)
+        fill_turn(sorting, random_at(sorting->seed, turn * DATASETS + dataset),
+                  keys + turn * turn_distance(sorting));
     sorting->hashes[dataset] = hash_keys(sorting, keys);
 }
 
 void sort_arguments(const Problem *problem, void *arguments) {
-    ksweep_sort *sort = memcpy(arguments, &((const Sorting *)problem->state)->sort, sizeof *sort);
-    sort->in = problem->operands[IN].device;
-    sort->out = problem->operands[OUT].device;
+    const Sorting *sorting = problem->state;
+    G_STATIC_ASSERT(sizeof(ksweep_sort) <= TURN_BYTES);
+    for (int turn = 0; turn < problem->turns; turn++) {
+        ksweep_sort *sort =
+            memcpy((char *)arguments + turn * TURN_BYTES, &sorting->sort, sizeof *sort);
+        sort->in = (void *)((char *)problem->operands[IN].device + turn * turn_distance(sorting));
+        sort->out = problem->operands[OUT].device;
+    }
 }
 
 bool sort_check(Problem *problem, Dataset dataset, double *fraction, GError **error) {

@@ -1,5 +1,7 @@
 #include "workloads/vector/chain.h"
 
+#include <math.h>
+
 static const Factor ONE = {1, -1};
 
 /* A sum of multiples of distinct vectors. */
@@ -108,4 +110,21 @@ Chain chain_for(const Expression *e, unsigned has) {
     if (e->reduction == REDUCE_SUM || e->reduction == REDUCE_NORM)
         return chain_of_one(e->reduction == REDUCE_SUM ? CALL_SUM : CALL_NRM2, root, root, has);
     return (Chain){0};
+}
+
+int chain_fastest(int ways,
+                  void (*run)(ksweep_context *, const ksweep_vector *, int way, int times),
+                  ksweep_context *context, const ksweep_vector *p) {
+    enum { ROUNDS = 3 };
+    const int times = (int)CLAMP((1 << 20) / p->n, 1, 16);
+    int fastest = 0;
+    double least = INFINITY;
+    for (int turn = 0; ways > 1 && turn < ROUNDS * ways; turn++) {
+        double start = seconds_now();
+        run(context, p, turn % ways, times);
+        double seconds = seconds_now() - start;
+        fastest = seconds < least ? turn % ways : fastest;
+        least = fmin(least, seconds);
+    }
+    return fastest;
 }

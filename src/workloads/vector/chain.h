@@ -46,3 +46,15 @@ typedef struct {
 } Chain;
 
 Chain chain_for(const Expression *expression, unsigned has);
+
+static inline bool chain_has(const Chain *chain, CallKind kind) {
+    for (int i = 0; i < chain->count; i++)
+        if (chain->calls[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* Which of a library's ways is the fastest. `run` calls one some times, and waits. */
+int chain_fastest(int ways,
+                  void (*run)(ksweep_context *, const ksweep_vector *, int way, int times),
+                  ksweep_context *context, const ksweep_vector *p);

@@ -40,8 +40,7 @@ static bool make_patterns(Computation *c, const Request *request, Problem *probl
                   pattern_new(&c->e, c->precision, request->size, request->seed, dataset, error)))
             return false;
         if (c->e.reduction &&
-            isnan(
-                pattern_reduce(c->patterns[dataset], c->e.reduction, c->precision, dataset).error))
+            isnan(pattern_reduce(c->patterns[dataset], NULL, c->e.reduction, c->precision).error))
             return fail_as(error, ERROR_SKIPPED, "its sum may be beyond the range of %s",
                            c->precision->name);
     }
@@ -68,15 +67,17 @@ bool vector_pose(void *input, const Request *request, Problem *problem, GError *
         const ksweep_slice *slice = i == c->output ? &c->outline.out : &c->outline.vectors[i];
         bool single = i == c->output && e->reduction;
         c->strides[i] = slice->stride;
+        problem->footprint +=
+            single ? 0 : (double)n * fmin((double)slice->stride * (double)c->precision->bytes, 64);
         c->offsets[i] =
             single ? 0 : slice_value(member_text(request->axes, "offset"), slice->name, 0);
-        problem->operands[i] =
-            (Operand){slice->name,
-                      i != c->output    ? OPERAND_INPUT
-                      : e->updated >= 0 ? OPERAND_UPDATED
-                                        : OPERAND_OUTPUT,
-                      single ? (finds_index(e->reduction) ? sizeof(int64_t) : c->precision->bytes)
-                             : (c->offsets[i] + n * slice->stride) * c->precision->bytes};
+        problem->operands[i] = (Operand){
+            slice->name,
+            i != c->output    ? OPERAND_INPUT
+            : e->updated >= 0 ? OPERAND_UPDATED
+                              : OPERAND_OUTPUT,
+            single ? (finds_index(e->reduction) ? 2 * sizeof(int64_t) : c->precision->bytes)
+                   : (c->offsets[i] + n * slice->stride) * c->precision->bytes};
     }
     problem->operands[count] = (Operand){e->scalar_count ? "the scalars" : NULL, OPERAND_INPUT,
                                          e->scalar_count * c->precision->bytes};
@@ -114,6 +115,7 @@ void vector_fill(Problem *problem, Dataset dataset, int operand) {
     for (int64_t i = pattern->period; i < pattern->n; i += pattern->period)
         memcpy(first + i * stride * bytes, first,
                MIN(pattern->period, pattern->n - i) * stride * bytes);
+    precision_set(c->precision, first, 0, pattern_at(pattern, 0)->inputs[operand]);
     precision_set(c->precision, first, pattern->planted * stride,
                   pattern_at(pattern, pattern->planted)->inputs[operand]);
 }
@@ -149,16 +151,22 @@ static bool fail_with(const char *name, double got, Bounded expected, GError **e
                    (double)expected.value, expected.error);
 }
 
+/* The one of the two that the kernel did not write is all ones. */
+static int64_t index_in(const int64_t *result) {
+    return result[0] >= 0 || result[1] < 0 ? result[0] : result[1] - 1;
+}
+
 static bool check_reduction(const Computation *c, const void *result, Dataset dataset,
                             double *fraction, GError **error) {
     const Pattern *pattern = c->patterns[dataset];
-    Bounded expected = pattern_reduce(pattern, c->e.reduction, c->precision, dataset);
+    Bounded expected =
+        pattern_reduce(pattern, c->patterns[DATA_EXACT], c->e.reduction, c->precision);
     if (!finds_index(c->e.reduction)) {
         double got = precision_get(c->precision, result, 0);
         return (*fraction = fraction_of(got, expected)) <= 1 ||
                fail_with(c->e.output, got, expected, error);
     }
-    int64_t index = *(const int64_t *)result;
+    int64_t index = index_in(result);
     Bounded found =
         index >= 0 && index < pattern->n ? pattern_at(pattern, index)->result : (Bounded){NAN, 0};
     expected.error += found.error;
@@ -221,7 +229,7 @@ void vector_save(const Problem *problem, GString *text) {
     const Computation *c = problem->state;
     const void *host = problem->operands[c->output].host;
     if (finds_index(c->e.reduction))
-        g_string_append_printf(text, "%ld\n", *(const int64_t *)host);
+        g_string_append_printf(text, "%ld\n", index_in(host));
     for (int64_t i = 0; i < (c->e.reduction ? !finds_index(c->e.reduction) : c->outline.n); i++)
         g_string_append_printf(
             text, "%.17g\n",

@@ -193,7 +193,7 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
             tuple->inputs[v] = ((double)random_below(&chooser->random, 7) - 3) *
                                (double)(1 << random_below(&chooser->random, 1 + attempt % 4));
         tuple->result = evaluate(chooser->e, tuple->inputs, chooser->precision);
-        long double term = term_of(chooser->e->reduction, tuple);
+        long double term = tuple->result.value;
         count += tuple->result.error == 0 && term == rintl(term) && fabsl(term) <= LARGEST_TERM;
     }
     const double slope = 0.25 / chooser->precision->epsilon / (double)pattern->n;
@@ -201,7 +201,7 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
     for (int64_t i = 0; count && i <= pattern->period; i++) {
         int kind = (int)random_below(&chooser->random, count), tried = 0;
         for (; tried < count; tried++, kind = (kind + 1) % count) {
-            long double term = term_of(chooser->e->reduction, &kinds[kind]);
+            long double term = kinds[kind].result.value;
             if (i == pattern->period ? term != 0
                                      : fabsl(sum + term) <= LARGEST_TERM + slope * (double)i)
                 break;
@@ -209,9 +209,28 @@ static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
         if (tried == count)
             return false;
         pattern->tuples[i] = kinds[kind];
-        sum += term_of(chooser->e->reduction, &kinds[kind]);
+        sum += kinds[kind].result.value;
     }
     return count > 0;
+}
+
+/* The smallest term that can be found, and at both ends the largest, which then shows in any sum.
+ */
+static bool choose_contrast(Chooser *chooser, Pattern *pattern) {
+    const double most = pow(chooser->precision->largest, 0.25), least = 1 / most;
+    Tuple small = {.result = {INFINITY, NAN}}, large = {.result = {0, NAN}};
+    for (int attempt = 0; attempt < HOPELESS_AFTER; attempt++) {
+        Tuple tuple = draw_tuple(chooser, attempt % RANGES, false);
+        double size = (double)fabsl(tuple.result.value), reach = size + tuple.result.error;
+        small = reach > least && reach < (double)fabsl(small.result.value) ? tuple : small;
+        large = size < most && doubt(tuple.result) < 1e-3 && size >= fabsl(large.result.value)
+                    ? tuple
+                    : large;
+    }
+    for (int64_t i = 0; i <= pattern->period; i++)
+        pattern->tuples[i] = i < pattern->period ? small : large;
+    pattern->first_too = pattern->n > 1;
+    return !isnan(small.result.error + large.result.error);
 }
 
 static void plant_best(Pattern *pattern, Reduction reduction) {
@@ -232,7 +251,11 @@ Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n,
     g_autofree Pattern *pattern = g_malloc0(sizeof *pattern + (period + 1) * sizeof(Tuple));
     *pattern = (Pattern){n, period,
                          dataset == DATA_TIMED ? (int64_t)random_below(&chooser.random, n) : n - 1};
-    if (!(dataset == DATA_EXACT ? choose_exact_tuples : choose_tuples)(&chooser, pattern)) {
+    /* A library's norm scales as it goes, which is not exact even on whole numbers. */
+    pattern->whole_numbers = dataset == DATA_EXACT && e->reduction != REDUCE_NORM &&
+                             choose_exact_tuples(&chooser, pattern);
+    if (!pattern->whole_numbers &&
+        !(dataset == DATA_EXACT ? choose_contrast : choose_tuples)(&chooser, pattern)) {
         error_set(error, ERROR_SKIPPED,
                   "no input was found for which it is defined and within the range of %s",
                   precision->name);
@@ -243,9 +266,15 @@ Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n,
     return g_steal_pointer(&pattern);
 }
 
-/* n additions lose at most n roundings, and hardly ever more than a few times the root of n. */
-Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision,
-                       Dataset dataset) {
+/* n additions lose at most n roundings. With several accumulators they hardly ever lose more than a
+ * few times the root of n. One alone may, and is allowed to where whole numbers show any lost term.
+ */
+static double roundings_in(double n, const Pattern *exact) {
+    return fmin(n + 1, fmax(4 * sqrt(n), exact && exact->whole_numbers ? n / 16 : 0));
+}
+
+Bounded pattern_reduce(const Pattern *pattern, const Pattern *exact, Reduction reduction,
+                       const Precision *precision) {
     Bounded total = {finds_extreme(reduction) ? pattern->tuples[pattern->period].result.value : 0,
                      0};
     double magnitude = 0, n = (double)pattern->n;
@@ -253,9 +282,10 @@ Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precis
         const Tuple *tuple = &pattern->tuples[i];
         double error = tuple->result.error, size = (double)fabsl(tuple->result.value);
         int64_t times = i == pattern->period
-                            ? 1
+                            ? 1 + pattern->first_too
                             : (pattern->n - i + pattern->period - 1) / pattern->period -
-                                  (pattern->planted % pattern->period == i);
+                                  (pattern->planted % pattern->period == i) -
+                                  (!i && pattern->first_too);
         if (finds_extreme(reduction)) {
             total.error =
                 times ? fmax(total.error, error - (double)fabsl(tuple->result.value - total.value))
@@ -268,13 +298,15 @@ Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precis
             (reduction == REDUCE_NORM ? error * (2 * size + error) + precision->smallest : error);
         magnitude += (double)times * (reduction == REDUCE_NORM ? size * size : size);
     }
-    if (!finds_extreme(reduction) && dataset != DATA_EXACT)
-        total.error += fmin(n + 1, 4 * sqrt(n)) * precision->epsilon * magnitude;
+    if (!finds_extreme(reduction) && !pattern->whole_numbers)
+        total.error += fmin(roundings_in(n, exact) * precision->epsilon, 0.25) * magnitude;
+    if (pattern->first_too) /* after the large term, a sum may lose each small one whole */
+        total.error +=
+            magnitude - 2 * (double)fabsl(term_of(reduction, &pattern->tuples[pattern->period]));
     if (!(magnitude < precision->largest / 4))
         total.error = NAN;
     if (reduction != REDUCE_NORM || isnan(total.error))
         return total;
-    /* A library scales as it goes, which is not exact even on whole numbers. */
     long double root = sqrtl(total.value);
     double below = (double)(root - sqrtl(fmaxl(total.value - total.error, 0))),
            above = (double)(sqrtl(total.value + total.error) - root);

@@ -21,19 +21,24 @@ typedef struct {
  * and for a sum one that counts. */
 typedef struct {
     int64_t n, period, planted;
+    bool first_too;     /* element 0 has the planted tuple as well */
+    bool whole_numbers; /* all terms are, and so is every partial sum */
     Tuple tuples[];
 } Pattern;
 
 static inline const Tuple *pattern_at(const Pattern *pattern, int64_t element) {
-    return &pattern
-                ->tuples[element == pattern->planted ? pattern->period : element % pattern->period];
+    bool own = element == pattern->planted || (!element && pattern->first_too);
+    return &pattern->tuples[own ? pattern->period : element % pattern->period];
 }
 
-/* NULL, with ERROR_SKIPPED, where no input is in the expression's domain; or for DATA_EXACT, where
- * none makes its sum exact. */
+/* NULL, with ERROR_SKIPPED, where no input is in the expression's domain. DATA_EXACT is for sums.
+ * It has whole numbers or, where none will do, next to nothing but for its first and last element.
+ */
 Pattern *pattern_new(const Expression *expression, const Precision *precision, int64_t n,
                      uint64_t seed, Dataset dataset, GError **error);
 
-/* Of a reduction. For argmin and argmax, it is the extreme value. */
-Bounded pattern_reduce(const Pattern *pattern, Reduction reduction, const Precision *precision,
-                       Dataset dataset);
+/* Of a reduction. For argmin and argmax, it is the extreme value. `exact` is the DATA_EXACT
+ * pattern.
+ */
+Bounded pattern_reduce(const Pattern *pattern, const Pattern *exact, Reduction reduction,
+                       const Precision *precision);

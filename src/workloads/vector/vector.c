@@ -76,10 +76,27 @@ static char *parse_offsets(const char *text, GError **error) {
     return parse_slices(text, 0, LARGEST_OFFSET, error);
 }
 
+/* A misspelt name would be ignored, and its rows would still be labelled with it. */
+static bool use_names(const GPtrArray *inputs, const char *value, GError **error) {
+    g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) names = text_matches("\\b([A-Za-z_]\\w*)", value);
+    FOR_EACH(const Input, input, inputs) {
+        const Shorthand *shorthand = find_named(shorthands, "", input->id, NULL);
+        g_ptr_array_extend_and_steal(used, text_matches("\\b([A-Za-z_]\\w*+)(?!\\s*\\()",
+                                                        shorthand ? shorthand->text : input->id));
+    }
+    FOR_EACH(const char, name, names)
+        if (!g_ptr_array_find_with_equal_func(used, name, g_str_equal, NULL))
+            return fail_unknown(error, "operand", name, used) ||
+                   fail_within(error, "in this sweep's expressions: ");
+    return true;
+}
+
 static const Axis axes[] = {
     {"strides", "stride", "between elements: one for all operands, or as in { x = 2; y = 3; }", "1",
-     parse_strides},
-    {"offsets", "offset", "elements before the first, written the same way", "0", parse_offsets},
+     parse_strides, NULL, use_names},
+    {"offsets", "offset", "elements before the first, written the same way", "0", parse_offsets,
+     NULL, use_names},
     {0},
 };
 
@@ -108,9 +125,10 @@ static bool check_scalars(const json_t *value, GError **error) {
 static const Option options[] = {
     {"scalars",
      "names beside a, b, c, alpha and beta; or with values, as in { a = 2.5; gamma = 1; }",
-     .check = check_scalars},
-    {"vectors", "names that are not scalars after all", .check = check_names},
-    {"device_scalars", "names of scalars that live in device memory", .check = check_names},
+     .check = check_scalars, use_names},
+    {"vectors", "names that are not scalars after all", .check = check_names, use_names},
+    {"device_scalars", "names of scalars that live in device memory", .check = check_names,
+     use_names},
     {0},
 };
 

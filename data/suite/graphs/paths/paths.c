@@ -14,7 +14,8 @@ static void shorten(int length[N][N], int to_stop[N], int from_stop[N]) {
         }
         for (int i = 0; i < N; i++)
             for (int j = 0; j < N; j++)
-                length[i][j] = to_stop[i] + from_stop[j] < length[i][j] ? to_stop[i] + from_stop[j] : length[i][j];
+                length[i][j] = to_stop[i] + from_stop[j] < length[i][j] ? to_stop[i] + from_stop[j]
+                                                                        : length[i][j];
     }
 #pragma endscop
 }

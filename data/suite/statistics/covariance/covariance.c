@@ -4,7 +4,8 @@
 
 #include "covariance.h"
 
-static void relate(DATA_TYPE x[SAMPLES][FIELDS], DATA_TYPE mean[FIELDS], DATA_TYPE c[FIELDS][FIELDS]) {
+static void relate(DATA_TYPE x[SAMPLES][FIELDS], DATA_TYPE mean[FIELDS],
+                   DATA_TYPE c[FIELDS][FIELDS]) {
 #pragma scop
     for (int i = 0; i < FIELDS; i++) {
         mean[i] = 0;

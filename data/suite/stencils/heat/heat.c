@@ -6,8 +6,10 @@
 
 #include "heat.h"
 
-#define STEP(from, i, j, k) \
-    (REAL(0.25) * from[i][j][k] + REAL(0.125) * (from[i - 1][j][k] + from[i + 1][j][k] + from[i][j - 1][k] + from[i][j + 1][k] + from[i][j][k - 1] + from[i][j][k + 1]))
+#define STEP(from, i, j, k)                                                     \
+    (REAL(0.25) * from[i][j][k] +                                               \
+     REAL(0.125) * (from[i - 1][j][k] + from[i + 1][j][k] + from[i][j - 1][k] + \
+                    from[i][j + 1][k] + from[i][j][k - 1] + from[i][j][k + 1]))
 
 static void diffuse(DATA_TYPE u[N][N][N], DATA_TYPE v[N][N][N]) {
 #pragma scop

@@ -9,7 +9,9 @@ static void swing(DATA_TYPE height[N][N], DATA_TYPE speed[N][N]) {
     for (int t = 0; t < STEPS; t++) {
         for (int i = 1; i < N - 1; i++)
             for (int j = 1; j < N - 1; j++)
-                speed[i][j] += REAL(0.25) * (height[i - 1][j] + height[i + 1][j] + height[i][j - 1] + height[i][j + 1]) - height[i][j];
+                speed[i][j] += REAL(0.25) * (height[i - 1][j] + height[i + 1][j] +
+                                             height[i][j - 1] + height[i][j + 1]) -
+                               height[i][j];
         for (int i = 1; i < N - 1; i++)
             for (int j = 1; j < N - 1; j++)
                 height[i][j] += speed[i][j];
