@@ -59,7 +59,7 @@ Test(sort, cpu_stages) {
 Test(sort, gpu_whole) {
     need_gpu();
     expect_whole_sorts(
-        "gpu", ", { name = \"radix\"; kernel = \"auto\"; tune = { METHOD = [2, 3]; }; }, { name = "
+        "gpu", ", { name = \"sampled\"; kernel = \"auto\"; tune = { METHOD = 2; }; }, { name = "
                "\"large\"; kernel = \"merge\"; tune = { TILE = 3; PASS = [3, 4]; WAYS = 4; }; }");
 }
 
@@ -74,7 +74,7 @@ Test(sort, gpu_overflow) {
     expect_ok(sweep(0, "sort",
                     "devices = \"gpu\"; " BOTH
                     "zip = [\"precisions\", \"orders\"]; sizes = 1048000; kernels = { kernel = "
-                    "\"auto\"; tune = { METHOD = 3; SAMPLES = 1; }; };"),
+                    "\"auto\"; tune = { METHOD = 2; SAMPLES = 1; }; };"),
               2);
 }
 

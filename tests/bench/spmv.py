@@ -1,35 +1,48 @@
 """Measures the built-in SpMV kernels on real and generated matrices, and sums up by class.
 
-Usage: spmv.py DEVICE MATRICES OUT. MATRICES is a folder of .gz files; OUT keeps the results.
+Usage: spmv.py DEVICE MATRICES OUT. MATRICES is a folder of .gz files; OUT keeps the results. On the
+CPU the baseline is MKL, from the folder that MKLROOT names, where that is set.
 """
 
+import os
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from common import Row, geometric_mean, sweep
+from common import ROOT, Row, geometric_mean, sweep
 
 LARGE = {
     "large, few values": {"stencil5": 6250000, "stencil7": 4096000, "stencil27": 2097152},
     "large, random values": {"stencil27-random": 2097152, "fem": 786432, "banded": 1500000},
     "large, irregular": {"rmat": 2097152, "uniform": 2097152},
+    "large, other": {"mesh": 2097152, "porous": 4096000},
+    "middle": {"stencil7": 262144, "fem": 49152, "mesh": 131072, "rmat": 131072},
 }
+SMALLER_FOR_CPU = 4
 
 
-KERNELS = '["csr", "auto", "cusparse-*"]'
+def kernels(device: str) -> str:
+    mkl = os.environ.get("MKLROOT")
+    if device != "cpu" or not mkl:
+        return 'kernels = ["csr", "auto", "cusparse-*"];'
+    return f"""threads = [1, "all"]; baseline = "mkl"; kernels = ("csr", "auto",
+        {{ source = "{ROOT}/configs/mkl/mkl.c"; flags = "-I{mkl}/include";
+           libraries = ["-L{mkl}/lib", "-Wl,--no-as-needed",
+                        "mkl_intel_lp64", "mkl_gnu_thread", "mkl_core"]; }});"""
 
 
 def config(device: str, matrices: Path) -> str:
     sweeps = [f'{{ name = "real"; matrices = "{matrices}/*.gz"; caches = ["hot", "cold"]; }}']
     for name, sizes in LARGE.items():
+        rows = [size // (SMALLER_FOR_CPU if device == "cpu" else 1) for size in sizes.values()]
         generators = ", ".join(f'"gen:{generator}"' for generator in sizes)
         sweeps.append(
-            f'{{ name = "{name}"; matrices = [{generators}]; sizes = {list(sizes.values())};'
+            f'{{ name = "{name}"; matrices = [{generators}]; sizes = {rows};'
             '  zip = ["matrices", "sizes"]; caches = "cold"; }'
         )
     return (
         f'workload = "spmv"; devices = "{device}"; precisions = ["f64", "f32"];'
-        f"kernels = {KERNELS}; measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
+        f"{kernels(device)} measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
     )
 
 
@@ -42,11 +55,11 @@ def print_classes(rows: list[Row]) -> None:
     classes: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if row["kernel"] in ("csr", "auto"):
-            classes[f"{row['kernel']}, {row['precision']}, all"].append(row)
+            who = " ".join(row[column] for column in ("kernel", "precision", "threads"))
+            classes[f"{who}, every matrix"].append(row)
             if float(row["nnz"]) >= 20000:
-                classes[
-                    f"{row['kernel']}, {row['precision']}, {row['sweep']}, {row['cache']}"
-                ].append(row)
+                classes[f"{who}, all from 20,000 entries"].append(row)
+                classes[f"{who}, {row['sweep']}, {row['cache']}"].append(row)
     for name, members in sorted(classes.items()):
         worst = min(members, key=lambda row: float(row["speedup"]))
         mean = geometric_mean(float(row["speedup"]) for row in members)

@@ -1,9 +1,7 @@
 /* `merge`, an iterative merge sort: tiles are sorted on chip, and then merged in global passes of
  * up to eight ways, each block finding its share of the runs by co-rank. Large tiles and many ways
- * make few passes. `auto` chooses by the number of keys between that, ranking, a sample sort and a
- * radix sort. */
+ * make few passes. `auto` chooses by the number of keys between that, ranking and a sample sort. */
 #include "workloads/sort/gpu/merge.cuh"
-#include "workloads/sort/gpu/radix.cuh"
 #include "workloads/sort/gpu/ranking.cuh"
 #include "workloads/sort/gpu/sampled.cuh"
 
@@ -35,8 +33,8 @@ static const struct Choice {
                {1 << 22, 4, 1}, {INT64_MAX, 3, sizeof(Key) == 4 ? 3 : 4}};
 
 /* The values of the parameter METHOD. */
-enum Method { MERGE, RANKING, RADIX, SAMPLED, METHODS };
-static const int64_t most_keys[METHODS] = {INT64_MAX, 1 << 18, RADIX_MOST_KEYS, 1 << 30};
+enum Method { MERGE, RANKING, SAMPLED, METHODS };
+static const int64_t most_keys[METHODS] = {INT64_MAX, 1 << 18, 1 << 30};
 
 enum { MOST_RANKED = 8192 };
 
@@ -46,7 +44,6 @@ struct Plan {
     int tile_keys, levels, pass_count, processors;
     Key *spare;
     int64_t *ranks;
-    Radix radix;
     Sampled sampled;
     ksweep_sort samples; /* which the fields for merging then serve, unless they are ranked */
     Order order;
@@ -106,8 +103,6 @@ void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
         return merge_sort(plan, p, context->stream);
     if (plan.method == RANKING)
         return rank_keys<ksweep_value>(p, plan.order, context->stream);
-    if (plan.method == RADIX)
-        return radix_sort(plan.radix, plan.processors, context->stream);
     const int64_t threads = max(plan.samples.count, (int64_t)2 * plan.sampled.bucket_count());
     draw_samples<<<blocks_for(threads, 256), 256, 0, context->stream>>>(plan.sampled);
     if (plan.tiles)
@@ -212,9 +207,7 @@ static bool sampled_fits(int64_t count) {
 static Method fastest_for(int64_t count) {
     if (count <= MOST_RANKED)
         return RANKING;
-    if (count >= 1 << 15 && sampled_fits(count))
-        return SAMPLED;
-    return sizeof(Key) == 4 && count >= 3 << 19 && count <= most_keys[RADIX] ? RADIX : MERGE;
+    return count > 10240 && sampled_fits(count) ? SAMPLED : MERGE;
 }
 
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
@@ -228,18 +221,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
         (method == SAMPLED && !sampled_fits(p->count)))
         ksweep_skip(context, "METHOD %ld cannot take this many keys on this GPU", method);
     if ((plan->method = (Method)method) == RANKING)
-        return ksweep_note(context, "ranking");
-    if (method == MERGE)
-        return plan_merge(context, p, plan);
-    if (method == SAMPLED)
-        return plan_sampled(context, p, plan);
-    const uint32_t tiles = blocks_for(p->count, RADIX_TILE);
-    plan->radix = {(const Key *)p->in,
-                   (Key *)p->out,
-                   (Key *)allocate(context, p->count * sizeof(Key)),
-                   (Tally *)allocate(context, radix_tally_bytes(tiles)),
-                   (uint32_t)p->count,
-                   tiles,
-                   plan->order};
-    ksweep_note(context, "radix sort");
+        ksweep_note(context, "ranking");
+    else
+        (method == MERGE ? plan_merge : plan_sampled)(context, p, plan);
 }

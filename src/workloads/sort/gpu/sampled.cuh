@@ -50,7 +50,8 @@ static __global__ void draw_samples(Sampled s) {
 struct Dealing {
     Key keys[DEAL_TILE], splitters[MOST_FAN];
     Key tree[MOST_FAN]; /* the splitters level by level, so that a search meets different banks */
-    uint32_t counts[2][MOST_FAN], shifts[MOST_FAN], stored;
+    uint32_t counts[2 * MOST_FAN]; /* of the keys inside each bin, then of the equal ones */
+    uint32_t shifts[MOST_FAN], stored;
     uint16_t bins[DEAL_TILE];
 };
 
@@ -85,7 +86,8 @@ static __device__ void report_equal(const Deal &deal, const Dealing &tile, uint3
     for (uint32_t step = deal.fan / 2; step; step /= 2)
         if (last + step < deal.fan && tile.splitters[last + step] == tile.splitters[bin])
             last += step;
-    atomicAdd(&deal.fillings[bin + blockIdx.x % (last - bin + 1)].equal, tile.counts[1][bin]);
+    atomicAdd(&deal.fillings[bin + blockIdx.x % (last - bin + 1)].equal,
+              tile.counts[MOST_FAN + bin]);
 }
 
 /* Takes room in each bin for the tile's keys. A bin that has none left is written from its start.
@@ -96,9 +98,9 @@ static __device__ void reserve(const Sampled &s, const Deal &deal, Dealing &tile
 #pragma unroll
     for (int i = 0; i < BINS_EACH; i++) {
         const uint32_t bin = threadIdx.x + i * DEAL_THREADS;
-        own += counts[i] = bin < deal.fan ? tile.counts[0][bin] : 0;
+        own += counts[i] = bin < deal.fan ? tile.counts[bin] : 0;
         taken[i] = counts[i] ? atomicAdd(&deal.fillings[bin].inside, counts[i]) : 0;
-        if (bin < deal.fan && tile.counts[1][bin])
+        if (bin < deal.fan && tile.counts[MOST_FAN + bin])
             report_equal(deal, tile, bin);
     }
     uint32_t start = sum_before<DEAL_THREADS>(own);
@@ -109,12 +111,32 @@ static __device__ void reserve(const Sampled &s, const Deal &deal, Dealing &tile
             *s.overflow() = 1;
             taken[i] = 0;
         }
-        tile.counts[0][bin] = start;
+        tile.counts[bin] = start;
         tile.shifts[bin] = bin * deal.room + taken[i] - start;
         start += counts[i];
     }
     if (threadIdx.x == DEAL_THREADS - 1)
         tile.stored = start;
+}
+
+static __device__ unsigned like_first_lane(uint32_t value) {
+    return __ballot_sync(~0U, value == __shfl_sync(~0U, value, 0));
+}
+
+enum : uint32_t { NO_COUNTER = ~0U };
+
+/* Returns the count before. Lanes that meet at a counter would take turns, as they do on sorted
+ * input, so where they seem `alike`, the first counts for its peers. */
+static __device__ uint32_t count_key(uint32_t *counts, uint32_t counter, bool alike) {
+    if (!alike)
+        return counter == NO_COUNTER ? 0 : atomicAdd(counts + counter, 1U);
+    const unsigned lane = threadIdx.x % WARP, peers = like_first_lane(counter);
+    const bool follows = lane && peers >> lane & 1;
+    const uint32_t own = counter == NO_COUNTER || follows
+                             ? 0
+                             : atomicAdd(counts + counter, lane ? 1 : __popc(peers));
+    const uint32_t leaders = __shfl_sync(~0U, own, 0);
+    return follows ? leaders + __popc(peers << (WARP - lane)) : own;
 }
 
 static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREADS, 3))
@@ -133,7 +155,7 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
         const uint32_t node = (deal.fan + bin + 1) >> __ffs((int)bin + 1);
         tile.tree[bin + 1 < deal.fan ? node : 0] = tile.splitters[bin] =
             s.splitter(deal.first_bucket + bin * deal.step);
-        tile.counts[0][bin] = tile.counts[1][bin] = 0;
+        tile.counts[bin] = tile.counts[MOST_FAN + bin] = 0;
     }
 #pragma unroll
     for (int i = 0; i < DEAL_ITEMS; i++) {
@@ -146,12 +168,14 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
 #pragma unroll
         for (int i = 0; i < DEAL_ITEMS; i++)
             places[i] = 2 * places[i] + (tile.tree[places[i]] < keys[i]);
+    const bool alike = __popc(like_first_lane(places[0])) >= WARP / 4;
 #pragma unroll
     for (int i = 0; i < DEAL_ITEMS; i++) {
         const uint32_t bin = places[i] - deal.fan;
         const bool real = first + i * DEAL_THREADS < deal.count,
                    equal = tile.splitters[bin] == keys[i];
-        const uint32_t rank = real ? atomicAdd(&tile.counts[equal][bin], 1U) : 0;
+        const uint32_t rank =
+            count_key(tile.counts, real ? equal * MOST_FAN + bin : NO_COUNTER, alike);
         places[i] = real && !equal ? rank << 16 | bin : ~0U;
     }
     __syncthreads();
@@ -160,7 +184,7 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
 #pragma unroll
     for (int i = 0; i < DEAL_ITEMS; i++)
         if (places[i] != ~0U) {
-            const uint32_t at = tile.counts[0][(uint16_t)places[i]] + (places[i] >> 16);
+            const uint32_t at = tile.counts[(uint16_t)places[i]] + (places[i] >> 16);
             tile.keys[at] = keys[i];
             tile.bins[at] = (uint16_t)places[i];
         }
