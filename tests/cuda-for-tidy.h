@@ -44,4 +44,7 @@ __device__ bool signbit(double);
 __device__ long long clock64();
 __device__ void __threadfence();
 __device__ void __syncwarp(unsigned = ~0U);
+__device__ int __syncthreads_or(int);
+__device__ float __fdividef(float, float);
+__device__ unsigned __umulhi(unsigned, unsigned);
 // NOLINTEND(bugprone-reserved-identifier)

@@ -135,7 +135,8 @@ static Step *plan_steps(Pipeline *pipeline, const Sweep *sweep, const Kernel *ke
                         Recipe *recipe) {
     Step *before = NULL;
     if (recipe->translate->len) {
-        Tool *tool = find_tool(pipeline, sweep, recipe->translate->pdata[0], kernel->built_in);
+        Tool *tool =
+            find_tool(pipeline, sweep, recipe->translate->pdata[0], kernel && kernel->built_in);
         before = find_step(pipeline, (Step){recipe, sweep, recipe->translate, tool},
                            recipe->translation);
         if (!before->folder || (before->outcome && !succeeded(before)))
@@ -322,7 +323,7 @@ static bool plan_both(Pipeline *pipeline, Build *build, Step **steps, GError **e
         steps[1] = plan_build(pipeline, build, NULL, ANY_TARGET, &problem);
     }
     for (int i = 0; i < 2 && !problem; i++)
-        if (!steps[i]->folder)
+        if (steps[i] && !steps[i]->folder)
             error_set(&problem, build->sweep->all_kernels && !i ? ERROR_SKIPPED : ERROR_USAGE,
                       "%s needs %s, which is not on PATH; put it there, name it in the config, or "
                       "run `ksweep prepare` on a machine that has it",

@@ -219,21 +219,21 @@ static void describe_ppcg(const Cook *cook, GPtrArray *words) {
 
 /* Built-in kernels are argument lists like a user's. */
 static void write_steps(const Cook *cook) {
-    const Kernel *kernel = cook->variant ? cook->variant->kernel : NULL;
-    bool ppcg = kernel && kernel->built_in && !kernel->built_in->vendor;
+    const Variant *variant = cook->variant;
+    bool ppcg = variant && variant->kernel->built_in && !variant->kernel->built_in->vendor,
+         threaded = !cook->gpu && variant && (ppcg || variant->kernel->source);
     g_autoptr(GPtrArray) translate = g_ptr_array_new();
     g_autoptr(GPtrArray) build = g_ptr_array_new();
     if (ppcg)
         describe_ppcg(cook, translate);
-    if (kernel) {
-        g_ptr_array_extend(translate, kernel->translate, NULL, NULL);
-        g_ptr_array_extend(build, kernel->build, NULL, NULL);
+    if (variant) {
+        g_ptr_array_extend(translate, variant->kernel->translate, NULL, NULL);
+        g_ptr_array_extend(build, variant->kernel->build, NULL, NULL);
     }
     if (!build->len) {
         add(build, "%s",
             cook->gpu ? tool_of(cook, "nvcc", "nvcc") : tool_of(cook, "cc", KSWEEP_CC));
-        add_words(build, cook->gpu || !(ppcg || (kernel && kernel->source)) ? "{flags}"
-                                                                            : "-fopenmp {flags}");
+        add_words(build, threaded ? "-fopenmp {flags}" : "{flags}");
         add_words(build, !ppcg       ? "{source}"
                          : cook->gpu ? "-include " TYPEDEFS " {program}_host.cu {program}_kernel.cu"
                                      : "{program}_openmp.c");

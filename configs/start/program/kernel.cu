@@ -24,7 +24,7 @@ int main() {
     Matrix *host = (Matrix *)NEW_ARRAY(3 * N * N), *device;
     fill(host[0], host[1]);
     polybench_start_instruments;
-    cudaMalloc(&device, 3 * sizeof(Matrix));
+    cudaMalloc((void **)&device, 3 * sizeof(Matrix));
     cudaMemcpy(device, host, 2 * sizeof(Matrix), cudaMemcpyHostToDevice);
     multiply<<<dim3((N + 31) / 32, (N + ROWS - 1) / ROWS), dim3(32, ROWS)>>>(device[0], device[1],
                                                                              device[2]);

@@ -1,5 +1,7 @@
 #include "../../utilities/element.h"
 
+#include <stdio.h>
+
 #if defined(MINI_DATASET)
 #define N 24
 #elif defined(SMALL_DATASET)

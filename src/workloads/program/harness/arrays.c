@@ -135,9 +135,10 @@ static void keep_printed(const char *site, const char *format, va_list *argument
                                      : va_arg(*arguments, double));
         else if (strchr("sp", *at))
             (void)va_arg(*arguments, void *);
+        else if (strchr("lzjt", at[-1]))
+            keep(site, (double)va_arg(*arguments, long));
         else if (*at != '%')
-            keep(site, strchr("lzjt", at[-1]) ? (double)va_arg(*arguments, long)
-                                              : (double)va_arg(*arguments, int));
+            keep(site, va_arg(*arguments, int));
     }
 }
 

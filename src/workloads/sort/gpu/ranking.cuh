@@ -4,7 +4,6 @@
 
 #include "workloads/sort/gpu/keys.cuh"
 
-#include <cstring>
 #include <type_traits>
 
 enum {
@@ -21,7 +20,7 @@ template <typename T> static __device__ T comparable(Key bits, Order order) {
     const Key key =
         std::is_same_v<T, Key> ? order.encode(bits) : bits ^ order.flip << (KEY_BITS - 1);
     T value;
-    memcpy(&value, &key, sizeof key);
+    __builtin_memcpy(&value, &key, sizeof key);
     return value;
 }
 

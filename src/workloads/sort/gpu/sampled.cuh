@@ -134,7 +134,7 @@ static __device__ uint32_t count_key(uint32_t *counts, uint32_t counter, bool al
     const bool follows = lane && peers >> lane & 1;
     const uint32_t own = counter == NO_COUNTER || follows
                              ? 0
-                             : atomicAdd(counts + counter, lane ? 1 : __popc(peers));
+                             : atomicAdd(counts + counter, lane ? 1U : __popc(peers));
     const uint32_t leaders = __shfl_sync(~0U, own, 0);
     return follows ? leaders + __popc(peers << (WARP - lane)) : own;
 }
