@@ -62,15 +62,17 @@ static void expect_random_expressions(const char *device, uint64_t seed) {
     g_autoptr(GString) sweeps = g_string_new(NULL);
     Random random = {seed, 0};
     for (int i = 0; i < count; i++) {
-        g_string_append_printf(sweeps, "{ sizes = %lu; ",
-                               1 + random_below(&random, i % 3 ? 40000 : 300));
+        uint64_t size = 1 + random_below(&random, i % 3 ? 40000 : 300);
+        g_autoptr(GString) text = g_string_new(starts[i % G_N_ELEMENTS(starts)]);
+        append_random(text, &random, 4);
+        g_autoptr(GString) offsets = g_string_new(format("%c=3", *text->str));
+        for (const char *name = "xy"; *name; name++)
+            if (*name != *text->str && g_regex_match_simple(format("\\b%c\\b", *name), text->str, 0, 0))
+                g_string_append_printf(offsets, " %c=%d", *name, i % (*name == 'x' ? 4 : 3));
         g_string_append_printf(sweeps,
-                               "offsets = { x = %d; y = %d; z = 3; }; strides = { w = %d; }; "
-                               "precisions = \"f%d\"; kernels = \"%sfused\"; expressions = \"%s",
-                               i % 4, i % 3, 1 + i % 2, i / 2 % 2 ? 32 : 64, i % 5 ? "" : "*",
-                               starts[i % G_N_ELEMENTS(starts)]);
-        append_random(sweeps, &random, 4);
-        g_string_append(sweeps, ")\"; },\n");
+                               "{ sizes = %lu; offsets = \"%s\"; strides = \"%s\"; precisions = \"f%d\"; kernels = \"%sfused\"; expressions = \"%s)\"; },\n",
+                               size, offsets->str, i % 2 && g_regex_match_simple("\\bw\\b", text->str, 0, 0) ? "w=2" : "1",
+                               i / 2 % 2 ? 32 : 64, i % 5 ? "" : "*", text->str);
     }
     expect_right(sweep(0, "vector",
                        format("devices = \"%s\"; device_scalars = \"b\"; sweeps = (%s);", device,
