@@ -31,7 +31,8 @@ Test(kernels, init_runs_for_every_workload) {
     for (const char *const *name = (const char *const[]){"gemm", "sort", "vector", "program", NULL};
          *name; name++) {
         expect_sh(0,
-                  "ksweep init %s %s; cd %s; sed -i /^measure/d sweep.cfg; echo 'measure = { samples = 1; }; figures = ();' >> "
+                  "ksweep init %s %s; cd %s; sed -i /^measure/d sweep.cfg; echo 'measure = { "
+                  "samples = 1; }; figures = ();' >> "
                   "sweep.cfg; ksweep run sweep.cfg",
                   *name, *name, *name);
         const json_t *rows = read_csv(format("%s/results/sweep/results.csv", *name));

@@ -36,16 +36,18 @@ static void expect_stages(const char *device, const char *kernel) {
         int n = lengths[i];
         g_string_append_printf(sweeps,
                                "{ run_lengths = %d; sizes = [%d, %d, %d, %d]; ways = [2, %d]; "
-                               "distributions = \"%s\"; },",
+                               "distributions = \"%s\"; precisions = [%s]; },",
                                n, n, 2 * n + 1, (n < 9000 ? 9 : 3) * n + n / 2,
                                (n < 9000 ? 16 : 4) * n - 1, 3 + (int)i % 6,
-                               i % 2 ? "bits" : "few-unique");
+                               i % 2 ? "bits" : "few-unique",
+                               i % 4 < 2 ? "\"f32\", \"f64\"" : "\"f64\", \"f32\"");
     }
     expect_ok(sweep(0, "sort",
                     format("devices = \"%s\"; " BOTH
-                           "stages = [\"tiles\", \"pass\"]; kernels = (%s); sweeps = (%s);",
+                           "zip = [\"precisions\", \"orders\"]; stages = [\"tiles\", \"pass\"]; "
+                           "kernels = (%s); sweeps = (%s);",
                            device, kernel, sweeps->str)),
-              800);
+              400);
 }
 
 Test(sort, cpu_whole) {

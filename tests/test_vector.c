@@ -67,11 +67,15 @@ static void expect_random_expressions(const char *device, uint64_t seed) {
         append_random(text, &random, 4);
         g_autoptr(GString) offsets = g_string_new(format("%c=3", *text->str));
         for (const char *name = "xy"; *name; name++)
-            if (*name != *text->str && g_regex_match_simple(format("\\b%c\\b", *name), text->str, 0, 0))
+            if (*name != *text->str &&
+                g_regex_match_simple(format("\\b%c\\b", *name), text->str, 0, 0))
                 g_string_append_printf(offsets, " %c=%d", *name, i % (*name == 'x' ? 4 : 3));
         g_string_append_printf(sweeps,
-                               "{ sizes = %lu; offsets = \"%s\"; strides = \"%s\"; precisions = \"f%d\"; kernels = \"%sfused\"; expressions = \"%s)\"; },\n",
-                               size, offsets->str, i % 2 && g_regex_match_simple("\\bw\\b", text->str, 0, 0) ? "w=2" : "1",
+                               "{ sizes = %lu; offsets = \"%s\"; strides = \"%s\"; precisions = "
+                               "\"f%d\"; kernels = \"%sfused\"; expressions = \"%s)\"; },\n",
+                               size, offsets->str,
+                               i % 2 && g_regex_match_simple("\\bw\\b", text->str, 0, 0) ? "w=2"
+                                                                                         : "1",
                                i / 2 % 2 ? 32 : 64, i % 5 ? "" : "*", text->str);
     }
     expect_right(sweep(0, "vector",

@@ -12,7 +12,8 @@ typedef struct {
     GPtrArray *buffers; /* by operand */
     Buffer *fresh;      /* what the updated operand is restored from */
     Restore restore;
-    bool guards;
+    bool guards; /* without them a memory checker is at work, so what only serves timing is left out
+                  */
     bool turning; /* calls go through the problem's turns; otherwise each takes the first */
     int turn;
     Dataset loaded; /* DATASETS where none is */

@@ -44,7 +44,7 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     if (!timer_bind(timer,
                     error)) /* anew for all, so that none has an older recording than another */
         return false;
-    if (!trial->cold && timer->backend->vacate) {
+    if (!trial->cold && timer->backend->vacate && trial->bench->guards) {
         double before = seconds_now();
         timer->backend->vacate();
         start += seconds_now() - before;

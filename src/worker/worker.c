@@ -98,6 +98,8 @@ static bool set_up(Worker *worker, const json_t *job, const Request *request, in
  * a kernel that beats the peak has it measured again. */
 static void put_ceilings(Worker *worker, const Precision *precision, int threads, json_t *reply) {
     const Bench *bench = worker->bench;
+    if (!bench->guards)
+        return;
     bool writes = bench_bytes(bench, OPERAND_OUTPUT) + bench_bytes(bench, OPERAND_UPDATED) >
                   0.2 * bench->problem.bytes;
     g_autofree char *bandwidth = g_strdup_printf("%d %d", threads, writes);

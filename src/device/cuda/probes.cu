@@ -21,7 +21,10 @@ static __global__ void checksum(const GRID_CONSTANT ProbeSpans spans, unsigned l
 
 void probe_checksum(const ProbeSpans *spans, int count, uint64_t *sums, int processors,
                     cudaStream_t stream) {
-    checksum<<<dim3(4 * processors, count), BLOCK, 0, stream>>>(*spans, (unsigned long long *)sums);
+    unsigned blocks = 1;
+    for (int i = 0; i < count; i++)
+        blocks = max(blocks, min(blocks_for((int64_t)spans->counts[i], BLOCK), 4U * processors));
+    checksum<<<dim3(blocks, count), BLOCK, 0, stream>>>(*spans, (unsigned long long *)sums);
 }
 
 static __global__ void read_zeros(uint4 *zeros) {
