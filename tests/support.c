@@ -31,7 +31,7 @@ void enter_scratch(void) {
     cr_assert(chdir(scratch) == 0);
     g_setenv("KSWEEP_CACHE", format("%s/cache", scratch), true);
     g_setenv("PATH", format("%s:%s", own(installed_path("bin")), g_getenv("PATH")), true);
-    g_setenv("GOMP_SPINCOUNT", "100", true); /* tests share the cores */
+    g_setenv("GOMP_SPINCOUNT", "100", false); /* tests share the cores */
     g_setenv("no_proxy", "127.0.0.1", true);
 }
 
