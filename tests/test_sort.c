@@ -116,6 +116,21 @@ Test(sort, faults_are_wrong) {
     cr_expect(same(cell(row, "distribution"), "bits") && !*cell(row, "gflops"));
 }
 
+/* A merge that compares bits would never end on zeros in any other order. */
+Test(sort, the_runs_of_a_pass_have_their_zeros_in_order) {
+    write_text("zeros.c",
+               "#include <ksweep/sort.h>\n#include <math.h>\n"
+               "void ksweep_run(ksweep_context *context, const ksweep_sort *p) {\n"
+               "  for (long i = 0; i < p->count; p->out[i] = p->in[i], i++)\n"
+               "    if (i && !signbit(p->in[i]) < !signbit(p->in[i - 1]) != p->descending &&\n"
+               "        !signbit(p->in[i]) != !signbit(p->in[i - 1])) ksweep_fail(context, "
+               "\"mixed\"); }\n");
+    expect_ok(sweep(0, "sort",
+                    BOTH "stages = \"pass\"; sizes = 20000; run_lengths = 20000; distributions = "
+                         "\"bits\"; kernels = { source = \"zeros.c\"; };"),
+              4);
+}
+
 /* A processor would learn the branches. */
 Test(sort, timed_calls_on_few_keys_get_other_keys) {
     write_text(

@@ -11,7 +11,8 @@ enum {
     KSWEEP_SORT_PASS, /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
 };
 
-/* Keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either order. */
+/* Keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either order. In
+ * the sorted runs of a pass, -0 counts as the smaller. */
 typedef struct ksweep_sort {
     int64_t count;
     const ksweep_value *in; /* on the kernel's device; its values change after ksweep_prepare */

@@ -74,7 +74,8 @@ static uint64_t hash_keys(const Sorting *sorting, const void *keys) {
 static int compare_keys(const void *a, const void *b, void *data) {
     const Sorting *sorting = data;
     double x = precision_get(sorting->precision, a, 0), y = precision_get(sorting->precision, b, 0);
-    return ((x > y) - (x < y)) * (sorting->sort.descending ? -1 : 1);
+    int order = x == y ? !!signbit(y) - !!signbit(x) : x > y ? 1 : -1;
+    return order * (sorting->sort.descending ? -1 : 1);
 }
 
 static void fill_turn(Sorting *sorting, uint64_t seed, char *keys) {
