@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 #include "device/isa.h"
-#include "run/build.h"
+#include "run/compile.h"
 #include "run/devices.h"
 
 static void list_devices(const DeviceKind *kind, GString *text) {
@@ -43,7 +43,14 @@ static const char *obstacle(const Workload *workload, const BuiltIn *kernel) {
     for (Isa isa = 0; isa < ISAS; isa++)
         if (same(kernel->name, isa_name(isa)) && !isa_present(isa))
             return "no such instruction set";
-    if (!g_file_test(object, G_FILE_TEST_EXISTS))
+    g_auto(GStrv) tools = g_strsplit(workload->whole_programs ? kernel->file : "", " ", -1);
+    for (char **tool = tools; *tool; tool++) {
+        g_autofree char *path = compile_find_tool(".", *tool);
+        g_autofree char *absent = g_strconcat("no ", *tool, " on PATH", NULL);
+        if (!path)
+            return intern(absent);
+    }
+    if (!workload->whole_programs && !g_file_test(object, G_FILE_TEST_EXISTS))
         return "not built";
     return json_array_size(
                devices_of(find_named(device_kinds, "device", kernel->device, NULL), NULL))
@@ -66,12 +73,12 @@ static void list_workload(const Workload *workload, GString *text) {
     for (size_t i = 0; (axis = sweep_axis(workload, i)).column; i++) {
         g_autofree char *help = axis.key ? g_strchomp(g_strdup(axis.help)) : NULL;
         if (help)
-            g_string_append_printf(text, "    %-13s %s%s%s\n", axis.key, help,
+            g_string_append_printf(text, "    %-18s %s%s%s\n", axis.key, help,
                                    axis.fallback ? "; default: " : "",
                                    axis.fallback ? axis.fallback : "");
     }
     for (const Option *option = workload->options; option && option->key; option++)
-        g_string_append_printf(text, "    %-13s %s%s%s\n", option->key, option->help,
+        g_string_append_printf(text, "    %-18s %s%s%s\n", option->key, option->help,
                                option->words ? "; default: " : "",
                                option->words ? option->words[0] : "");
     g_string_append(text, "  Kernels\n");

@@ -15,7 +15,7 @@ typedef struct {
 /* One matrix by name, or those that a pattern matches. */
 GPtrArray *collection_find(const char *name, const char *base, GError **error);
 
-/* The matrices that fit a selector: an object of texts and arrays of texts, as in docs/inputs.md.
+/* The matrices that fit a selector: an object of texts and arrays of texts, as in docs/matrices.md.
  */
 GPtrArray *collection_select(const json_t *selector, const char *base, const char *folder,
                              GError **error);

@@ -94,15 +94,32 @@ static bool set_up(Worker *worker, const json_t *job, const Request *request, in
     return worker->bench != NULL;
 }
 
+static double measured_bandwidth(Worker *worker, int threads, bool writes) {
+    g_autofree char *key = g_strdup_printf("%d %d", threads, writes);
+    if (!json_object_get(worker->ceilings, key))
+        put_number(worker->ceilings, key, worker->backend->measure_bandwidth(writes, NULL));
+    return member_number(worker->ceilings, key);
+}
+
+/* Where writes have a path of their own, a case can go no faster than its reads alone, nor than an
+ * update in place. */
+static double bandwidth_for(Worker *worker, int threads) {
+    const Bench *bench = worker->bench;
+    double updated = bench_bytes(bench, OPERAND_UPDATED),
+           written = bench_bytes(bench, OPERAND_OUTPUT) + updated,
+           read = bench_bytes(bench, OPERAND_FIXED) + bench_bytes(bench, OPERAND_INPUT) + updated,
+           reading = measured_bandwidth(worker, threads, false);
+    return 4 * written <= read || bench->problem.arithmetic
+               ? reading
+               : fmin(measured_bandwidth(worker, threads, true), reading * (read + written) / read);
+}
+
 /* One that cannot be measured, for lack of memory, is left out. A probe may meet a busy moment, so
  * a kernel that beats the peak has it measured again. */
 static void put_ceilings(Worker *worker, const Precision *precision, int threads, json_t *reply) {
     const Bench *bench = worker->bench;
     if (!bench->guards)
         return;
-    bool writes = bench_bytes(bench, OPERAND_OUTPUT) + bench_bytes(bench, OPERAND_UPDATED) >
-                  0.2 * bench->problem.bytes;
-    g_autofree char *bandwidth = g_strdup_printf("%d %d", threads, writes);
     g_autofree char *peak = g_strdup_printf("%d %s", threads, precision->name);
     double fastest = NAN, known = member_number(worker->ceilings, peak);
     for (size_t i = 0; i < json_array_size(json_object_get(reply, "runs")); i++)
@@ -113,9 +130,7 @@ static void put_ceilings(Worker *worker, const Precision *precision, int threads
     if (isnan(known) || (bench->problem.arithmetic && bench->problem.flops / fastest > known))
         put_number(worker->ceilings, peak,
                    fmax(known, worker->backend->measure_peak(precision, NULL)));
-    if (!json_object_get(worker->ceilings, bandwidth))
-        put_number(worker->ceilings, bandwidth, worker->backend->measure_bandwidth(writes, NULL));
-    put_number(reply, "bandwidth", member_number(worker->ceilings, bandwidth));
+    put_number(reply, "bandwidth", bandwidth_for(worker, threads));
     put_number(reply, "peak", member_number(worker->ceilings, peak));
 }
 

@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *device; /* the name of a DeviceKind */
-    const char *file;   /* lib/ksweep/WORKLOAD/DEVICE/FILE-PRECISION.so */
+    const char *file; /* lib/ksweep/WORKLOAD/DEVICE/FILE-PRECISION.so; or a whole program's tools */
     bool vendor;
     const char *summary;
     const char *const *tunable; /* names for `tune`, or NULL */

@@ -6,9 +6,9 @@
 #include <math.h>
 
 static const BuiltIn kernels[] = {
-    {"cc", "cpu", NULL, true, "the C compiler alone", NULL},
-    {"ppcg-openmp", "cpu", NULL, false, "PPCG's OpenMP, then the C compiler", TUNABLE("TILE")},
-    {"ppcg-cuda", "gpu", NULL, false, "PPCG's CUDA, then nvcc",
+    {"cc", "cpu", "", true, "the C compiler alone", NULL},
+    {"ppcg-openmp", "cpu", "ppcg", false, "PPCG's OpenMP, then the C compiler", TUNABLE("TILE")},
+    {"ppcg-cuda", "gpu", "ppcg nvcc", false, "PPCG's CUDA, then nvcc",
      TUNABLE("TILE", "BLOCK", "BLOCK2", "BLOCK3", "SHARED", "PRIVATE")},
     {0},
 };

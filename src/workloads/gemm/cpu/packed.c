@@ -157,8 +157,11 @@ typedef struct {
 } Grid;
 
 static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes) {
-    const double line_cycles =
-        grid.rows * grid.cols * grid.layers > 1 ? 8 : 2; /* to bring one in */
+    /* To bring one in: from this core's own cache, or from another's or beyond. */
+    const bool near =
+        grid.rows * grid.cols * grid.layers == 1 &&
+        (p->m * p->k + p->k * p->n + p->m * p->n) * (int64_t)sizeof *p->c <= cache_bytes(2);
+    const double line_cycles = near ? 2 : 8;
     double m = (double)pieces(p->m, grid.rows), k = (double)pieces(p->k, grid.layers),
            n = (double)(pieces(pieces(p->n, lanes), grid.cols) * lanes);
     /* Prefetchers, and the sets of a cache, do badly on short pieces of long rows. */
