@@ -159,21 +159,21 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     add_ceiling(chart, ceiling, is_time);
 }
 
-/* Too many bars to tell apart become markers. Either way they sit side by side in their category.
+/* Bars too many to tell apart, or too unlike to see, become markers. Either way they sit side by side in their category.
  */
 static void draw_bars(const Panel *panel, Chart *chart) {
     if (!panel->x || !panel->y)
         return;
     mark_rows(panel, chart, DRAW_BARS, true);
     guint lines = panel->lines->len, count = chart->x.categories->len;
-    bool bars = lines * count <= MOST_BARS;
+    bool bars = lines * count <= MOST_BARS && !spans(chart, false, 100);
     for (guint i = 0; i < lines; i++) {
         Series *series = chart->series->pdata[i];
         series->drawing = bars ? DRAW_BARS : DRAW_POINTS;
         FOR_MARKS(mark, series)
             mark->x += (bars ? 0.8 : 0.5) * ((i + 0.5) / lines - 0.5);
     }
-    chart->wide = bars ? lines * count > NARROW_BARS : count > NARROW_CATEGORIES || lines > 6;
+    chart->wide = lines * count <= MOST_BARS ? lines * count > NARROW_BARS : count > NARROW_CATEGORIES || lines > 6;
     chart->y.log = !bars && spans(chart, false, 100);
 }
 
