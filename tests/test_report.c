@@ -139,3 +139,23 @@ Test(report, compare) {
     invent_results("c.cfg", "unrelated", "One", three_by_three);
     expect_has(expect_sh(2, "ksweep compare old unrelated").err, "no run in common");
 }
+
+/* Every later version must read it. New columns may come, but no cell may change. */
+Test(report, a_folder_of_format_1_opens_whole) {
+    const char *fixture = checkout("tests/fixtures/format-1");
+    expect_sh(0, "mkdir old; cp -r '%s/journal' old", fixture);
+    cr_expect(!strstr(expect_sh(1, "ksweep report old").err, "damaged"));
+    for (const char *const *name = (const char *const[]){"results", "summary", NULL}; *name;
+         name++) {
+        const json_t *then = read_csv(format("%s/%s.csv", fixture, *name)),
+                     *now = read_csv(format("old/%s.csv", *name));
+        cr_assert(json_array_size(then) > 10 && json_array_size(now) == json_array_size(then));
+        for (size_t i = 0; i < json_array_size(then); i++) {
+            const char *column;
+            json_t *value;
+            json_object_foreach(json_array_get(then, i), column, value)
+                cr_expect_str_eq(cell(json_array_get(now, i), column), json_string_value(value),
+                                 "%s", column);
+        }
+    }
+}

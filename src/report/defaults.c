@@ -145,7 +145,7 @@ static void add_main_figures(const Choice *choice, const json_t *values, const j
             inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
     if (kernels > 1)
         add(choice, "speedup", "speedup",
-            named && by_size                                   ? "size"
+            by_size && (named || (!names && inputs > 1))       ? "size"
             : inputs == 1 || (named && inputs <= NAMED_INPUTS) ? "input"
                                                                : NULL,
             main);

@@ -3,7 +3,13 @@
 
 #include <math.h>
 
-enum { MOST_BARS = 60, NARROW_BARS = 28, NARROW_CATEGORIES = 22, MEANS_DRAWN = 4 };
+enum {
+    MOST_BARS = 60,
+    NARROW_BARS = 28,
+    NARROW_CATEGORIES = 22,
+    NARROW_LINES = 8,
+    MEANS_DRAWN = 4
+};
 enum { CROWD_KERNELS = 3, CROWD_MARKS = 1500, BINS = 12 };
 
 static double value_of(const Panel *panel, const Row *row, const Column *column) {
@@ -159,7 +165,8 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     add_ceiling(chart, ceiling, is_time);
 }
 
-/* Bars too many to tell apart, or too unlike to see, become markers. Either way they sit side by side in their category.
+/* Bars too many to tell apart, or too unlike to see, become markers. Either way they sit side by
+ * side in their category.
  */
 static void draw_bars(const Panel *panel, Chart *chart) {
     if (!panel->x || !panel->y)
@@ -173,7 +180,8 @@ static void draw_bars(const Panel *panel, Chart *chart) {
         FOR_MARKS(mark, series)
             mark->x += (bars ? 0.8 : 0.5) * ((i + 0.5) / lines - 0.5);
     }
-    chart->wide = lines * count <= MOST_BARS ? lines * count > NARROW_BARS : count > NARROW_CATEGORIES || lines > 6;
+    chart->wide = lines * count <= MOST_BARS ? lines * count > NARROW_BARS
+                                             : count > NARROW_CATEGORIES || lines > 6;
     chart->y.log = !bars && spans(chart, false, 100);
 }
 
@@ -221,8 +229,10 @@ static void thin_crowd(Chart *chart) {
 static void mark_line(const Panel *panel, Chart *chart) {
     if (!x_is_numeric(panel))
         draw_bars(panel, chart);
-    else if (panel->x && panel->y)
+    else if (panel->x && panel->y) {
         mark_rows(panel, chart, has_one_input(panel) ? DRAW_LINES : DRAW_POINTS, false);
+        chart->wide = panel->lines->len > NARROW_LINES;
+    }
 }
 
 static void draw_line(const Panel *panel, Chart *chart) {
