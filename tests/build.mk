@@ -75,7 +75,7 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 CLANG_TIDY ?= clang-tidy-19
 CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
-PROGRAM_CODE := $(filter data/% configs/start/program/%,$(CODE))
+PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
 UNTIDIED := src/workloads/sort/gpu/cub.cu configs/mkl/mkl.c
 UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))

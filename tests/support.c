@@ -213,7 +213,8 @@ const char *need_shared(const char *relative) {
 const char *with_gpus(const char *models, int together) {
     g_autofree char *built = installed_path("%s", "");
     expect_sh(0,
-              "mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep tree/bin; ln -s "
+              "rm -rf tree; mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep "
+              "tree/bin; ln -s "
               "$b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
               "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep",
               built);

@@ -57,9 +57,9 @@ Test(faults, one_wrong_element_in_a_large_matrix) {
 Test(faults, one_lost_term_in_a_long_row) {
     expect_sh(0, "(echo '%%%%MatrixMarket matrix coordinate real general'; echo 1 500000 500000; "
                  "seq -f '1 %%.0f 0.7' 500000) > long.mtx");
-    expect_verdicts("faulty.c",
-                    "precisions = \"f32\"; matrices = \"long.mtx\"; measure = { samples = 1; };",
-                    (Verdict[]){{NONE, "ok", ""}, {DROPS_A_TERM, "wrong", "exact"}, {0}});
+    expect_verdicts(
+        "faulty.c", "precisions = \"f32\"; matrices = \"long.mtx\"; measure = { samples = 1; };",
+        (Verdict[]){{NONE, "ok", ""}, {DROPS_A_TERM, "wrong", "shows each lost term"}, {0}});
 }
 
 Test(faults, vandals) {

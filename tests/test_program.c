@@ -98,6 +98,7 @@ Test(program, a_check_that_stays_blind_says_so) {
         json_array_get(programs(0, MINE "programs = \"heat\"; kernels = \"cc\";"), 0);
     cr_expect_str_eq(cell(row, "flags"), "blind");
     expect_has(cell(row, "note"), "the check is blind: ");
+    expect_has(read_text("results/c/summary.tex"), "cc (blind on 1)");
 }
 
 Test(program, a_bad_reference_skips_its_runs) {
@@ -191,7 +192,7 @@ Test(program, after_prepare_a_node_needs_no_tool) {
 Test(program, a_missing_tool_is_named) {
     const char *settings = "programs = \"wave\"; ppcg = \"no-such-ppcg\";";
     row_of(programs(0, settings), "ppcg-openmp", "skipped",
-           "needs no-such-ppcg, which is not on PATH");
+           "needs no-such-ppcg, which cannot be found");
     write_sweep("program", format("%s kernels = \"ppcg-openmp\";", settings));
     expect_has(expect_sh(2, "ksweep run c.cfg").err, "ppcg-openmp needs no-such-ppcg");
 }
@@ -213,6 +214,55 @@ Test(program, ports_take_tuning_values_and_headers_of_the_users) {
     rows = programs(1, settings);
     cr_expect(same(cell(find_record(rows, "MORE", "1"), "status"), "ok") &&
               same(cell(find_record(rows, "MORE", "0"), "status"), "wrong"));
+}
+
+/* Each kernel takes its first step from another file. */
+Test(program, editing_what_a_build_names_builds_it_again) {
+    const char *const ways[][2] = {{"--include=inc/a.h", "a"},
+                                   {"-I inc/b -include b.h", "b"},
+                                   {"-DFROM=from() -include inc/f.h -Llib -lfrom", "c"},
+                                   {"-DFROM=from() -include inc/f.h lib/extra.c", "d"},
+                                   {"-include config/e.h", "e"}};
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        g_string_append_printf(kernels,
+                               "{ name = \"%s\"; translate = [\"sed\", \"-i\", \"s/int t = 0/int t "
+                               "= FROM/\", \"{source}\"];"
+                               "build = \"cc {flags} {source} %s {harness} -o {output}\"; %s },",
+                               ways[i][1], ways[i][0], i == 4 ? "depends = \"e.h\";" : "");
+    expect_sh(0, "mkdir -p inc/b lib; echo 'int from(void);' > inc/f.h; printf '#include "
+                 "\"d.h\"\\nint from(void) { return FIRST; }' > lib/extra.c");
+    for (int from = 0; from < 2; from++) {
+        expect_sh(0,
+                  "echo '#define FROM %d' | tee inc/a.h inc/b/b.h e.h; echo '#define FIRST %d' > "
+                  "lib/d.h; cc -c lib/extra.c && ar rc lib/libfrom.a extra.o",
+                  from, from);
+        const json_t *rows =
+            programs(from, format("programs = \"wave\"; kernels = (%s);", kernels->str));
+        cr_expect_eq(count_records(rows, "status", "wrong"), from * G_N_ELEMENTS(ways));
+    }
+}
+
+Test(program, a_steps_output_is_never_a_file_of_the_users) {
+    write_text("out.c", "mine");
+    row_of(programs(0, "programs = \"wave\"; kernels = { name = \"k\"; translate = \"cc -E {flags} "
+                       "{source} -o ./out.c\";"
+                       "build = \"cc {flags} ./out.c {harness} -o {output}\"; };"),
+           "k", "ok", "");
+    cr_expect_str_eq(read_text("out.c"), "mine");
+}
+
+/* The node has a C compiler, but another processor and not the user's tool. */
+Test(program, where_one_build_is_for_any_processor_all_are) {
+    write_counting_cc();
+    write_sweep("program", "datasets = \"MINI\"; programs = \"wave\"; kernels = { name = \"k\"; "
+                           "build = [\"./count-cc\", " COMPILE("{source}") "]; };");
+    expect_sh(0, "ksweep prepare c.cfg; rm -r count-cc $(grep -l native "
+                 "\"$KSWEEP_CACHE\"/programs/*/*/build.log | xargs dirname); ksweep run c.cfg");
+    FOR_RECORDS(row, read_csv("results/c/results.csv"))
+        expect_has(cell(row, "note"), "built for any processor");
+    FOR_RECORDS(build, journal_records("results/c", "build"))
+        cr_expect(!strstr(cell(build, "flags"), "native"));
 }
 
 Test(program, flags_are_an_axis_and_defines_reach_the_reference) {
@@ -250,6 +300,10 @@ Test(program, mistakes_in_the_config_are_explained) {
         {"programs = \"matmull\";", "did you mean \"matmul\""},
         {"suite = \"nowhere\";", "nowhere/utilities/benchmark_list"},
         {"sizes = 4;", "unknown"},
+        {"compiler_flags = \"-O3 -DLARGE_DATASET\";", "with `datasets`"},
+        {"kernels = { name = \"k\"; build = \"cc {flags} {harness} {output}\"; tune = { T = 1; }; "
+         "};",
+         "no argument uses {T}"},
         {"keep = \"some\";", "unknown keep"},
         {"architectures = \"90\";", "sm_90"},
         {"relative_tolerance = -1;", "0 or more"},
@@ -277,6 +331,9 @@ Test(program, a_build_without_gpu_code_is_no_gpu_result) {
                  *cc = row_of(rows, "cc", "ok", "");
     cr_expect(json_array_size(rows) == 2 && same(cell(cc, "device"), "cpu") &&
               same(cell(cc, "program"), cell(host, "program")));
+    size_t groups = json_array_size(journal_records("out", "group"));
+    expect_sh(0, "sed -i 's/{flags}/&\", \"-g/' c.cfg; %s --shard 1/2", with_gpus("A", 1));
+    cr_expect_eq(json_array_size(journal_records("out", "group")), 2 * groups);
 }
 
 static const char *cuda_port(void) {
@@ -287,7 +344,7 @@ static const char *cuda_port(void) {
 Test(program, a_cuda_port_compiles_for_named_architectures) {
     need_program("nvcc");
     write_sweep("program", format("devices = \"gpu\"; architectures = [\"sm_80\", \"sm_90\"]; "
-                                  "compiler_flags = \"-O2 -Wp,-DUNUSED\"; %s",
+                                  "compiler_flags = \"-O2 -Wp,-DUNUSED -DPAIR=1,2\"; %s",
                                   cuda_port()));
     cr_expect(!strstr(expect_sh(0, "ksweep prepare c.cfg").err, "port on"));
     expect_sh(0, "grep -l 'code=sm_80.*code=sm_90' \"$KSWEEP_CACHE\"/programs/*/*/build.log | sed "

@@ -13,8 +13,8 @@ static const CliCommand *const commands[] = {
  * would bind this process, and with it every worker, to a single core. */
 static void ignore_openmp_settings(int count, char **arguments, char **environment) {
     static const char *const names[] = {
-        "OMP_PROC_BIND=",   "OMP_PLACES=",       "GOMP_CPU_AFFINITY=",
-        "OMP_NUM_THREADS=", "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY="};
+        "OMP_PROC_BIND=",    "OMP_PLACES=",      "GOMP_CPU_AFFINITY=", "OMP_NUM_THREADS=",
+        "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY=", "OMP_DYNAMIC=",       "KMP_AFFINITY="};
     for (; *environment; environment++)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
             if (starts_with(*environment, names[i]))

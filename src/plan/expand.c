@@ -286,7 +286,15 @@ static void expand_slice(Expansion *expansion, Slice *slice) {
     }
 }
 
-/* Where a whole program has no baseline on its GPU, it is that of the first like case on the CPU.
+static int64_t threads_rank(const Case *c) {
+    return !c ? 0
+           : same(c->values[AXIS_THREADS], "all")
+               ? INT64_MAX
+               : g_ascii_strtoll(c->values[AXIS_THREADS], NULL, 10);
+}
+
+/* Where a whole program has no baseline on its GPU, it is that of the like case on the CPU with the
+ * most threads.
  */
 static void find_baseline_cases(const Sweep *sweep, const Plan *plan) {
     g_autoptr(GHashTable) on_cpu = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -300,7 +308,8 @@ static void find_baseline_cases(const Sweep *sweep, const Plan *plan) {
             bool has_own = memchr(c->roster->baseline, true, c->roster->variants->len);
             if (others && !has_own)
                 c->against = g_hash_table_lookup(on_cpu, id.text);
-            else if (!others && has_own && !g_hash_table_contains(on_cpu, id.text))
+            else if (!others && has_own &&
+                     threads_rank(c) > threads_rank(g_hash_table_lookup(on_cpu, id.text)))
                 g_hash_table_insert(on_cpu, g_strdup(id.text), c);
         }
 }

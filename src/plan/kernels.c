@@ -10,6 +10,7 @@ void kernel_free(Kernel *kernel) {
     g_ptr_array_unref(kernel->libraries);
     g_ptr_array_unref(kernel->translate);
     g_ptr_array_unref(kernel->build);
+    g_ptr_array_unref(kernel->depends);
     g_ptr_array_unref(kernel->variants);
     g_free(kernel);
 }
@@ -33,6 +34,7 @@ Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *device) {
                        .device = device,
                        .flags = g_ptr_array_new(),
                        .libraries = g_ptr_array_new(),
+                       .depends = g_ptr_array_new(),
                        .translate = g_ptr_array_new(),
                        .build = g_ptr_array_new(),
                        .variants = g_ptr_array_new_with_free_func(g_free)};
@@ -166,7 +168,7 @@ static bool read_built_in(const Setting *group, const char *name, Sweep *sweep, 
     if (!setting_check_keys_in(group,
                                (const char *const[]){"name", "kernel", "tune", "source",
                                                      programs ? "flags" : NULL, "ppcg_flags",
-                                                     "translate", "build", NULL},
+                                                     "depends", "translate", "build", NULL},
                                error) ||
         !setting_text(setting_member(group, "kernel"), &wanted, error))
         return false;

@@ -25,6 +25,7 @@ typedef struct {
     const char *source;      /* relative to the config's folder */
     const char *compiler;    /* NULL for the usual one */
     GPtrArray *flags, *libraries;
+    GPtrArray *depends;           /* files that a whole program's build reads without naming them */
     GPtrArray *translate, *build; /* of a whole program; for a built-in kernel, more arguments */
     Dimension tune[MOST_PARAMETERS];
     size_t parameters;

@@ -37,6 +37,13 @@ static bool check_steps(const Setting *group, const Kernel *kernel, GError **err
     if (!check_placeholders(setting_member(group, "translate"), kernel->translate, kernel, error) ||
         !check_placeholders(build, kernel->build, kernel, error))
         return false;
+    g_autofree char *first = text_join(kernel->translate, " ");
+    g_autofree char *flags = text_join(kernel->flags, " ");
+    for (size_t i = 0; !kernel->source && i < kernel->parameters; i++) {
+        g_autofree char *name = g_strdup_printf("{%s}", kernel->tune[i].key);
+        if (!strstr(first, name) && !strstr(line, name) && !strstr(flags, name))
+            return setting_fail(setting_member(group, "tune"), error, "no argument uses %s", name);
+    }
     if (kernel->translate->len && !build)
         return setting_fail(
             group, error,
@@ -77,7 +84,7 @@ bool programs_read_kernel(const Section *section, const Setting *group, const ch
     const char *pattern = NULL, *kind = "cpu";
     if (!setting_check_keys_in(group,
                                (const char *const[]){"name", "device", "source", "translate",
-                                                     "build", "flags", "tune", NULL},
+                                                     "build", "flags", "depends", "tune", NULL},
                                error) ||
         !setting_text(source, &pattern, error) || !setting_text(where, &kind, error))
         return false;
@@ -93,7 +100,7 @@ bool programs_read_kernel(const Section *section, const Setting *group, const ch
     kernel->source = pattern;
     return setting_arguments(setting_member(group, "translate"), kernel->translate, error) &&
            setting_arguments(setting_member(group, "build"), kernel->build, error) &&
-           setting_arguments(setting_member(group, "flags"), kernel->flags, error) &&
+           programs_read_flags(group, kernel, error) &&
            read_tune(setting_member(group, "tune"), kernel, error) &&
            check_steps(group, kernel, error);
 }
@@ -103,5 +110,6 @@ bool programs_read_flags(const Setting *group, Kernel *kernel, GError **error) {
     if (ppcg_flags && kernel->built_in->vendor)
         return setting_fail(ppcg_flags, error, "%s does not use PPCG", kernel->built_in->name);
     return setting_arguments(setting_member(group, "flags"), kernel->flags, error) &&
+           setting_values(setting_member(group, "depends"), NULL, kernel->depends, error) &&
            setting_arguments(ppcg_flags, kernel->translate, error);
 }

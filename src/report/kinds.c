@@ -18,7 +18,14 @@ static double value_of(const Panel *panel, const Row *row, const Column *column)
 
 Series *add_line(Chart *chart, const Line *line, Drawing drawing) {
     Series *series = chart_add(chart, *line->name ? line->name : "untuned", drawing, line->style);
+    const char *doubt = "";
+    size_t doubted = 0;
+    FOR_EACH(const Row, row, line->rows)
+        if (*result_doubt(row->result) && !doubted++)
+            doubt = result_doubt(row->result);
     series->detail = g_strdup(line->tuned ? " (best tuning)" : "");
+    if (doubted)
+        add_detail(series, g_strdup_printf(" (%s on %zu)", doubt, doubted));
     return series;
 }
 

@@ -46,6 +46,10 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->cases++;
     tally->missing += !row->result;
     tally->ok += row_ok(row);
+    if (*result_doubt(row->result)) {
+        tally->doubt = result_doubt(row->result);
+        tally->doubted++;
+    }
     tally->seconds += row_ok(row) ? row->result->time.value : 0;
     tally->skipped += row->result && row->result->status == STATUS_SKIPPED;
     tally->failures += row->result && status_is_failure(row->result->status);
@@ -128,6 +132,12 @@ static bool is_partial(const Facet *facet, const Tally *tally) {
     return tally->compared && tally->case_set != facet->case_set;
 }
 
+static char *doubt_of(const Tally *tally, const char *before, const char *after) {
+    return tally->doubted
+               ? g_strdup_printf("%s%s on %zu%s", before, tally->doubt, tally->doubted, after)
+               : g_strdup("");
+}
+
 Sheet *summary_sheet(const Table *table, const GPtrArray *facets) {
     Sheet *sheet = sheet_new();
     FOR_EACH(const Facet, facet, facets)
@@ -154,6 +164,8 @@ Sheet *summary_sheet(const Table *table, const GPtrArray *facets) {
                       facet->baseline   ? facet->baseline
                       : facet->case_set ? "fastest on each case"
                                         : NULL);
+            g_autofree char *doubt = doubt_of(tally, "", "");
+            sheet_put(sheet, "flags", doubt);
             sheet_put(sheet, "note",
                       is_partial(facet, tally) ? "speedup covers fewer cases than other kernels'"
                                                : NULL);
@@ -166,11 +178,12 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
     FOR_EACH(const Tally, tally, facet->tallies) {
         if (*tally->tuning && !tally->best && !same(tally->tuning, BEST_PER_CASE))
             continue;
+        g_autofree char *doubt = doubt_of(tally, " (", ")");
         g_autofree char *name = g_strconcat(tally->kernel,
                                             !*tally->tuning ? ""
                                             : tally->best   ? " "
                                                             : ", ",
-                                            tally->tuning, NULL);
+                                            tally->tuning, doubt, NULL);
         double mean = mean_of(tally->log_speedup, tally->compared);
         g_autofree char *speedup = g_strdup_printf("%.*f%s", mean < 0.1 ? 3 : 2, mean,
                                                    is_partial(facet, tally) ? partial : "");

@@ -9,6 +9,8 @@
 typedef struct {
     const char *kernel, *tuning;
     size_t cases, ok, failures, skipped, missing, compared, wins, losses;
+    size_t doubted;
+    const char *doubt; /* the last of those runs' */
     double log_speedup, log_common, seconds;
     double log_time;   /* relative to the baseline's, where there is one */
     uint64_t case_set; /* a digest of the cases that were compared */

@@ -201,12 +201,17 @@ void table_free(Table *table) {
     g_free(table);
 }
 
-const char *row_baseline_name(const Row *row) {
-    const char *flags = row->baseline->flags;
+const char *result_doubt(const Result *result) {
+    const char *flags = result ? result->flags : "";
     flags += starts_with(flags, "noisy") ? strcspn(flags, " ") : 0;
-    flags += *flags == ' ';
-    g_autofree char *name = *flags && !same(flags, "blind")
-                                ? g_strdup_printf("%s (%s)", row->baseline->label, flags)
+    return flags + (*flags == ' ');
+}
+
+const char *row_baseline_name(const Row *row) {
+    const char *doubt = result_doubt(row->baseline);
+    /* A blind check is no doubt of its time. */
+    g_autofree char *name = *doubt && !same(doubt, "blind")
+                                ? g_strdup_printf("%s (%s)", row->baseline->label, doubt)
                                 : NULL;
     return name ? intern(name) : row->baseline->label;
 }

@@ -81,7 +81,10 @@ const char *sweep_measure_of_size(const PlannedSweep *sweep);
 double row_least_time(const Row *row);
 double row_ceiling_fraction(const Row *row); /* NaN where no ceiling applies */
 
-/* Its baseline's label, with any flag that the kernel gave itself: "blas (old-core)". Interned. */
+/* The flag that a kernel gave itself, or "". `result` may be NULL. */
+const char *result_doubt(const Result *result);
+
+/* Its baseline's label, with that: "blas (old-core)". Interned. */
 const char *row_baseline_name(const Row *row);
 
 /* "bcsstk16", "gen:rmat 64Ki" */

@@ -54,7 +54,10 @@ static const char *compiler_name(const Build *build) {
 char *compile_find_tool(const char *folder, const char *name) {
     g_autofree char *named = strchr(name, '/') ? resolve_path(folder, name) : g_strdup(name);
     char *path = g_find_program_in_path(named);
-    return path || !same(name, "nvcc") ? path : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
+    g_autofree char *host = g_find_program_in_path("gcc"); /* without which nvcc is of no use */
+    return path || !host || !same(name, "nvcc")
+               ? path
+               : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
 }
 
 char *compile_tool_version(const char *path) {

@@ -6,6 +6,7 @@
 #include "run/compile.h"
 #include "run/recipe.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <math.h>
 #include <unistd.h>
@@ -36,6 +37,7 @@ typedef struct {
     GHashTable *tools, *steps, *read;
     GPtrArray *recipes, *commands, *to_do;
     Progress *progress;
+    bool generic; /* a CPU build is the one for any processor, so in fairness all must be */
     size_t done;
     GError *error;
 } Pipeline;
@@ -90,16 +92,25 @@ static bool succeeded(const Step *step) {
     return same(member_text(step->outcome, "status"), "ok");
 }
 
-/* With the tool, what it made; without, what any made last. */
+static double modified(const struct stat *file) {
+    return (double)file->st_mtim.tv_sec + 1e-9 * (double)file->st_mtim.tv_nsec;
+}
+
+/* With the tool, what it made; without, what was last used where there was one. */
 static void look_in_cache(const Pipeline *pipeline, Step *step, Digest key) {
     g_autofree char *shelf = cache_path("programs/%s", key.text);
     g_autoptr(GPtrArray) folders =
         list_folder(shelf, step->tool->path ? step->tool->digest.text : "*");
+    double newest = 0;
     FOR_EACH(const char, folder, folders) {
         g_autofree char *path = g_build_filename(folder, OUTCOME, NULL);
         g_autoptr(json_t) outcome = json_load_file(path, 0, NULL);
-        if (member_integer(outcome, "time") <= member_integer(step->outcome, "time"))
+        struct stat file;
+        if (step->tool->path)
+            utimensat(AT_FDCWD, path, NULL, 0);
+        if (!outcome || stat(path, &file) != 0 || modified(&file) < newest)
             continue;
+        newest = modified(&file);
         json_decref(step->outcome);
         g_free(step->folder);
         step->outcome = g_steal_pointer(&outcome);
@@ -142,13 +153,11 @@ static Step *plan_steps(Pipeline *pipeline, const Sweep *sweep, const Kernel *ke
         if (!before->folder || (before->outcome && !succeeded(before)))
             return before;
     }
-    g_autofree char *arguments = text_join(recipe->build, "\n");
     Tool *tool =
         find_tool(pipeline, sweep, recipe->build->pdata[0], !kernel || !kernel->build->len);
-    return find_step(pipeline, (Step){recipe, sweep, recipe->build, tool, before},
-                     digest_format("%s %s %s %s", recipe->translation.text,
-                                   before ? strrchr(before->folder, '/') : "", recipe->target,
-                                   arguments));
+    return find_step(
+        pipeline, (Step){recipe, sweep, recipe->build, tool, before},
+        digest_format("%s %s", recipe->whole.text, before ? strrchr(before->folder, '/') : ""));
 }
 
 /* A machine without the compiler takes what was made for any. */
@@ -163,9 +172,11 @@ static Step *plan_build(Pipeline *pipeline, const Build *build, const Variant *v
     json_object_foreach(recipe->files, place, file)
         g_hash_table_add(pipeline->read, (char *)intern(member_text(file, "path")));
     Step *step = plan_steps(pipeline, build->sweep, variant ? variant->kernel : NULL, recipe);
-    return step->folder || same(target, ANY_TARGET)
-               ? step
-               : plan_build(pipeline, build, variant, ANY_TARGET, error);
+    if (step->folder || same(target, ANY_TARGET))
+        return step;
+    step = plan_build(pipeline, build, variant, ANY_TARGET, error);
+    pipeline->generic |= step && step->folder && build->c->device == CPU;
+    return step;
 }
 
 static bool lay_out(Step *step, GError **error) {
@@ -202,11 +213,10 @@ static json_t *judge(const Step *step, const Command *command) {
     g_autofree char *output = g_build_filename(step->scratch, RECIPE_OUTPUT, NULL);
     bool made = is_translation(step) ? !strstr(log, "syntax error (")
                                      : g_file_test(output, G_FILE_TEST_IS_EXECUTABLE);
-    json_t *outcome = json_pack("{ss sI}", "status",
+    json_t *outcome = json_pack("{ss}", "status",
                                 command->late                ? "timeout"
                                 : command->succeeded && made ? "ok"
-                                                             : "failed",
-                                "time", (json_int_t)g_get_real_time());
+                                                             : "failed");
     put_text(outcome, "tool", step->tool->version);
     if (command->succeeded && made)
         return outcome;
@@ -318,17 +328,23 @@ static void complete(Build *build, const Step *step, const Step *reference) {
 /* A kernel that the config does not name is only skipped for lack of a tool. */
 static bool plan_both(Pipeline *pipeline, Build *build, Step **steps, GError **error) {
     g_autoptr(GError) problem = NULL;
-    if ((steps[0] = plan_build(pipeline, build, build->variant, build->target, &problem))) {
+    bool generic = pipeline->generic && build->c->device == CPU;
+    json_object_clear(build->job);
+    if (generic)
+        put_text(build->job, "note", "built for any processor, since a tool is missing here");
+    if ((steps[0] = plan_build(pipeline, build, build->variant,
+                               generic ? ANY_TARGET : build->target, &problem))) {
         build->source = ((Recipe *)pipeline->recipes->pdata[pipeline->recipes->len - 1])->source;
         steps[1] = plan_build(pipeline, build, NULL, ANY_TARGET, &problem);
     }
     for (int i = 0; i < 2 && !problem; i++)
         if (steps[i] && !steps[i]->folder)
-            error_set(&problem, build->sweep->all_kernels && !i ? ERROR_SKIPPED : ERROR_USAGE,
-                      "%s needs %s, which is not on PATH; put it there, name it in the config, or "
-                      "run `ksweep prepare` on a machine that has it",
-                      i ? "the reference" : build->variant->kernel->name,
-                      (char *)steps[i]->arguments->pdata[0]);
+            error_set(
+                &problem, build->sweep->all_kernels && !i ? ERROR_SKIPPED : ERROR_USAGE,
+                "%s needs %s, which cannot be found; put it on PATH, name it in the config, or "
+                "run `ksweep prepare` on a machine that has it",
+                i ? "the reference" : build->variant->kernel->name,
+                (char *)steps[i]->arguments->pdata[0]);
     if (!problem)
         return true;
     if (!error_is(problem, ERROR_SKIPPED))
@@ -352,9 +368,16 @@ bool pipeline_make(const GPtrArray *builds, bool retry, GHashTable *read, Progre
         g_ptr_array_new(),
         progress};
     g_autofree Step **steps = g_new0(Step *, 2 * builds->len);
-    for (guint i = 0; i < builds->len; i++)
+    for (guint i = 0; i < builds->len; i++) {
+        bool generic = pipeline.generic;
         if (!plan_both(&pipeline, builds->pdata[i], steps + 2 * i, error))
             return false;
+        if (pipeline.generic != generic) { /* start again */
+            g_ptr_array_set_size(pipeline.to_do, 0);
+            g_hash_table_remove_all(pipeline.steps);
+            i = (guint)-1;
+        }
+    }
     bool finished = run_steps(&pipeline);
     if (pipeline.error) {
         g_propagate_error(error, pipeline.error);

@@ -4,6 +4,7 @@
 #include "base/frozen.h"
 #include "base/text.h"
 #include "run/compile.h"
+#include "run/named.h"
 #include "workloads/program/program.h"
 #include "workloads/program/suite.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     const char *target, *source, *program;
     bool gpu;
     Recipe *recipe;
+    const char *words; /* all of the user's arguments, a line each */
 } Cook;
 
 static void add(GPtrArray *arguments, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -64,36 +66,54 @@ static char *fill_in(const Cook *cook, const char *word) {
     return g_string_free(text, false);
 }
 
-/* So that editing a header in a folder of the user's builds again what includes it. */
-static Digest digest_included(const Cook *cook, const char *folder) {
-    g_autofree char *text = suite_join(cook->recipe->files);
-    g_autoptr(GPtrArray) names = suite_includes(text);
-    g_autoptr(json_t) headers = json_object();
-    FOR_EACH(const char, name, names) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        suite_gather(headers, name, path, NULL);
-    }
-    g_autofree char *all = suite_join(headers);
-    return digest_bytes(all, strlen(all));
+static bool is_nvcc(const Cook *cook, const GPtrArray *arguments) {
+    return cook->gpu && arguments->len &&
+           (strstr(arguments->pdata[0], "nvcc") ||
+            (arguments == cook->recipe->build && !cook->variant->kernel->build->len));
 }
 
-/* A word with a slash may name a file or folder of the user's, alone or after -I or -L. */
+/* Whether a step writes it, with -o or --output. */
+static bool is_output(const Cook *cook, const char *name) {
+    g_autofree char *all = fill_in(cook, cook->words);
+    g_autoptr(GPtrArray) outputs = text_matches("^(?:-o\\n?|--output[=\\n])(.+)$", all);
+    return g_ptr_array_find_with_equal_func(outputs, name, g_str_equal, NULL);
+}
+
+/* Notes what a name stands for, and returns the way to it from the scratch folder; NULL if absent.
+ */
+static char *reach(const Cook *cook, const char *name, NamedAs as) {
+    g_autofree char *path = resolve_path(cook->sweep->folder, name);
+    g_autofree char *way = relative_path(cook->sweep->folder, path);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return NULL;
+    g_autofree char *sources = suite_join(cook->recipe->files);
+    g_autofree char *key = g_strdup_printf("%d %s", as, way);
+    put_text(cook->recipe->named, key, named_digest(path, as, sources, cook->words).text);
+    return g_strconcat(*way == '/' ? "" : RECIPE_CONFIG "/", way, NULL);
+}
+
+/* A word may name something of the user's: after -I or -L, or with a slash, alone or after = in an
+ * option. */
 static void add_users_word(const Cook *cook, GPtrArray *arguments, const char *word) {
     g_autofree char *text = fill_in(cook, word);
-    int option = starts_with(text, "-I") || starts_with(text, "-L") ? 2 : 0;
-    g_autofree char *path = resolve_path(cook->sweep->folder, text + option);
-    g_autofree char *way = relative_path(cook->sweep->folder, path);
-    Digest digest;
-    if (!arguments->len || !(option ? text[option] : strchr(text, '/') != NULL) ||
-        strstr(word, "{source}") || !g_file_test(path, G_FILE_TEST_EXISTS)) {
-        add(arguments, "%s", text);
-        return;
-    }
-    add(arguments, "%.*s%s%s", option, text, *way == '/' ? "" : RECIPE_CONFIG "/", way);
-    if (starts_with(text, "-I"))
-        put_text(cook->recipe->named, way, digest_included(cook, path).text);
-    else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && digest_file(path, &digest, NULL))
-        put_text(cook->recipe->named, way, digest.text);
+    const char *before = arguments->len ? arguments->pdata[arguments->len - 1] : NULL;
+    const char *option = same(before, "-I") || same(before, "-L") ? before : text;
+    NamedAs as = starts_with(option, "-I") || same(before, "-isystem") ? NAMED_HEADERS
+                 : starts_with(option, "-L")                           ? NAMED_LIBRARIES
+                                                                       : NAMED_FILE;
+    const char *name = *text != '-'                          ? text
+                       : as != NAMED_FILE                    ? text + 2
+                       : strchr(text, '=') && text[1] != 'D' ? strchr(text, '=') + 1
+                                                             : "";
+    g_autofree char *way = before && (as == NAMED_FILE ? strchr(name, '/') != NULL : *name) &&
+                                   !strstr(word, "{source}") && !is_output(cook, name)
+                               ? reach(cook, name, as)
+                               : NULL;
+    g_autoptr(GString) whole = g_string_new_len(text, way ? name - text : -1);
+    g_string_append(whole, way ? way : "");
+    if (starts_with(text, "-D") && is_nvcc(cook, arguments))
+        g_string_replace(whole, ",", "\\,", 0);
+    add(arguments, "%s", whole->str);
 }
 
 static bool is_define(const char *flag) {
@@ -156,7 +176,7 @@ static void add_flags(const Cook *cook, GPtrArray *arguments) {
         return;
     }
     const Kernel *kernel = cook->variant->kernel;
-    bool nvcc = cook->gpu && (!kernel->build->len || strstr(arguments->pdata[0], "nvcc"));
+    bool nvcc = is_nvcc(cook, arguments);
     if (nvcc && !has_flag(kernel->flags, NVCC_TARGET_FLAG))
         add_architectures(cook, arguments);
     if (nvcc && !has_flag(kernel->flags, "^--?(fmad|use_fast_math)"))
@@ -170,15 +190,15 @@ static void add_flags(const Cook *cook, GPtrArray *arguments) {
         g_string_replace(flag, ",", nvcc ? "\\," : ",", 0);
         if (is_define(flag->str))
             i += flag->len == 2;
+        else if (nvcc)
+            add(arguments, "-Xcompiler=%s", flag->str);
         else
-            add(arguments, "%s%s", nvcc ? "-Xcompiler=" : "", flag->str);
+            add_users_word(cook, arguments, flag->str);
     }
     for (size_t i = 0; kernel->source && i < kernel->parameters; i++)
         add(arguments, "-D%s=%s", kernel->tune[i].key, variant_value(cook->variant, i));
     FOR_EACH(const char, flag, kernel->flags)
         add_users_word(cook, arguments, flag);
-    if (has_flag(arguments, "=native\\b"))
-        cook->recipe->target = cook->target;
 }
 
 static void expand(const Cook *cook, const GPtrArray *words, GPtrArray *arguments) {
@@ -188,7 +208,7 @@ static void expand(const Cook *cook, const GPtrArray *words, GPtrArray *argument
         else if (same(word, "{flags}"))
             add_flags(cook, arguments);
         else if (same(word, "{harness}")) {
-            add_words(arguments, "harness/clock.c harness/arrays.c " SUITE_RUNTIME " -lm");
+            add_words(arguments, "harness/clock.c harness/arrays.c harness/suite.c -lm");
             if (cook->gpu)
                 add_words(arguments,
                           "-Xlinker --wrap=cudaMalloc -Xlinker --wrap=cudaFree -Xlinker "
@@ -288,9 +308,58 @@ static bool gather(Cook *cook, GError **error) {
     return !cook->variant || !cook->variant->kernel->source || gather_own(cook, error);
 }
 
+static const char *users_words(const Case *c, const Variant *variant) {
+    g_autoptr(GPtrArray) words = words_of(c->values[AXIS_COMPILER_FLAGS]);
+    if (variant) {
+        g_ptr_array_extend(words, variant->kernel->translate, NULL, NULL);
+        g_ptr_array_extend(words, variant->kernel->build, NULL, NULL);
+        g_ptr_array_extend(words, variant->kernel->flags, NULL, NULL);
+    }
+    g_autofree char *text = text_join(words, "\n");
+    return intern(text);
+}
+
+/* Of a step's arguments, after all that comes before it. */
+static Digest digest_step(const Cook *cook, Digest before, const GPtrArray *arguments) {
+    g_autofree char *text = text_join(arguments, "\n");
+    return digest_format("%s\n%s\n%s", before.text,
+                         has_flag(arguments, "=native\\b") ? cook->target : "", text);
+}
+
+static void cook_for(Cook *cook, const char *target) {
+    Recipe *recipe = cook->recipe;
+    cook->target = target;
+    g_ptr_array_set_size(recipe->translate, 0);
+    g_ptr_array_set_size(recipe->build, 0);
+    write_steps(cook);
+    g_autofree char *text = suite_join(recipe->files);
+    recipe->translation = digest_step(
+        cook, digest_format("%s\n%s", text, digest_json(recipe->named).text), recipe->translate);
+    recipe->whole = digest_step(cook, recipe->translation, recipe->build);
+}
+
+static bool check_for_nvcc(const Cook *cook, const GPtrArray *arguments, GError **error) {
+    FOR_EACH(const char, argument, arguments)
+        if (argument != arguments->pdata[0] && is_nvcc(cook, arguments) && strpbrk(argument, "$`"))
+            return fail_as(error, ERROR_USAGE,
+                           "nvcc hands its arguments to a shell, so they cannot hold $ or `: %s",
+                           argument);
+    return true;
+}
+
+static bool add_dependencies(const Cook *cook, const Kernel *kernel, GError **error) {
+    FOR_EACH(const char, name, kernel->depends) {
+        g_autofree char *way = reach(cook, name, NAMED_FILE);
+        if (!way)
+            return fail_as(error, ERROR_USAGE, "%s depends on %s, which is not there", kernel->name,
+                           name);
+    }
+    return true;
+}
+
 Recipe *recipe_new(const Case *c, const Variant *variant, const char *target, GError **error) {
     g_autoptr(Recipe) recipe = g_new(Recipe, 1);
-    *recipe = (Recipe){json_object(), g_ptr_array_new(), g_ptr_array_new(), "", json_object()};
+    *recipe = (Recipe){json_object(), g_ptr_array_new(), g_ptr_array_new(), json_object()};
     Cook cook = {c,
                  c->roster->sweep,
                  variant,
@@ -298,21 +367,17 @@ Recipe *recipe_new(const Case *c, const Variant *variant, const char *target, GE
                  c->input->id,
                  member_text(c->input->details, "program"),
                  variant && variant->kernel->device == GPU,
-                 recipe};
-    if (!gather(&cook, error))
+                 recipe,
+                 users_words(c, variant)};
+    if (!gather(&cook, error) || (variant && !add_dependencies(&cook, variant->kernel, error)))
         return NULL;
-    write_steps(&cook); /* first for no machine in particular */
-    g_autofree char *text = suite_join(recipe->files);
-    g_autofree char *translate = text_join(recipe->translate, "\n");
-    g_autofree char *build = text_join(recipe->build, "\n");
-    recipe->translation =
-        digest_format("%s\n%s\n%s", text, digest_json(recipe->named).text, translate);
-    recipe->source = digest_format("%s\n%s", recipe->translation.text, build);
-    g_ptr_array_set_size(recipe->translate, 0);
-    g_ptr_array_set_size(recipe->build, 0);
-    cook.target = target;
-    write_steps(&cook);
-    return g_steal_pointer(&recipe);
+    cook_for(&cook, ANY_TARGET);
+    recipe->source = recipe->whole;
+    cook_for(&cook, target);
+    return check_for_nvcc(&cook, recipe->translate, error) &&
+                   check_for_nvcc(&cook, recipe->build, error)
+               ? g_steal_pointer(&recipe)
+               : NULL;
 }
 
 void recipe_free(Recipe *recipe) {

@@ -14,9 +14,8 @@
 typedef struct {
     json_t *files;                /* as suite_gather makes them */
     GPtrArray *translate, *build; /* the first may be empty; each starts with its tool */
-    const char *target;           /* that the binary depends on, or "" */
     json_t *named;                /* digests of the files that arguments name, by path */
-    Digest translation;           /* of all that the first step depends on, but for its tool */
+    Digest translation, whole;    /* of all that one step or both depend on, but for their tools */
     Digest source;                /* of all that the user wrote; the same on every machine */
 } Recipe;
 

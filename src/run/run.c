@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *batches, *lanes;
     Builds *builds;
     Schedule schedule;
+    GHashTable *needed; /* cases that are the baseline of one that is to be measured */
 } Sweeping;
 
 static void lane_free(Lane *lane) {
@@ -30,6 +31,7 @@ static void sweeping_clear(Sweeping *sweeping) {
     g_ptr_array_unref(sweeping->batches);
     g_clear_pointer(&sweeping->schedule.writer, writer_close);
     g_hash_table_unref(sweeping->schedule.announced);
+    g_hash_table_unref(sweeping->needed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sweeping, sweeping_clear)
 
@@ -136,6 +138,19 @@ static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
     return true;
 }
 
+/* So that no speed-up spans two days. */
+static bool want_baseline(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+                          GError **error) {
+    g_autofree Task *task = c->against
+                                ? task_new(c, lane_model(lane), sweeping->builds,
+                                           sweeping->schedule.journal, sweeping->options->retry)
+                                : NULL;
+    for (size_t i = 0; task && i < task->count; i++)
+        if (task->slots[i].pending && task->slots[i].build->object)
+            g_hash_table_add(sweeping->needed, (Case *)c->against);
+    return true;
+}
+
 /* A download that failed last time is tried again without --retry. */
 static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
                      GError **error) {
@@ -144,6 +159,8 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane
         c->input->url ? journal_revision(schedule->journal, c->input->id, NULL) : NULL;
     Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal,
                           sweeping->options->retry || (file && !*file->stamp));
+    if (g_hash_table_contains(sweeping->needed, c))
+        task_renew(task);
     limits_learn(lane->limits, task);
     if (!task_next(task).count)
         g_free(task);
@@ -205,7 +222,8 @@ static Sweeping sweeping_new(const Plan *plan, const RunOptions *options, Builds
                       g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
                       builds,
                       {journal, NULL, intern(options->folder), options->progress,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0}};
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0},
+                      g_hash_table_new(NULL, NULL)};
 }
 
 static bool read_back(const RunOptions *options, Journal *journal, GError **error) {
@@ -220,7 +238,8 @@ bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, boo
         !visit_cases(&sweeping, want_builds, error) ||
         !builds_make(builds, options->progress, error) || !revise(&sweeping, plan, error))
         return false;
-    if (!stop_signal() && !(visit_cases(&sweeping, add_task, error) && measure(&sweeping, error)))
+    if (!stop_signal() && !(visit_cases(&sweeping, want_baseline, error) &&
+                            visit_cases(&sweeping, add_task, error) && measure(&sweeping, error)))
         return false;
     *progressed = sweeping.schedule.done > 0;
     return read_back(options, journal, error);

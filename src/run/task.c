@@ -102,6 +102,14 @@ Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journa
     return task;
 }
 
+void task_renew(Task *task) {
+    for (Slot *slot = task->slots; slot < task->slots + task->count; slot++) {
+        task->pending += slot->ok;
+        slot->pending |= slot->ok;
+        slot->ok = false;
+    }
+}
+
 static bool has_member(const Lineup *lineup, size_t slot) {
     for (size_t i = 0; i < lineup->count; i++)
         if (lineup->members[i].slot == slot)

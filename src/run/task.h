@@ -42,6 +42,9 @@ typedef struct {
 Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal,
                bool retry);
 
+/* Makes the runs that went well pending again. */
+void task_renew(Task *task);
+
 /* What to measure next: the baselines first; then the rest, each group with the fastest baseline;
  * then each tuned kernel's best again, since the least of many noisy times is biased. It is empty
  * once the task is done. */

@@ -231,13 +231,15 @@ static void sample(const Stage *stage, const GPtrArray *programs) {
 static void put_timings(const Stage *stage, Program *program, json_t *result) {
     GArray **samples = program->samples;
     bool noisy = !program->settled && !member_integer(stage->measure, "samples");
-    g_autofree char *note = g_strconcat(
+    const char *const notes[] = {
         program->blind ? "the check is blind: a build that computed nothing would pass it"
         : reference.blind
             ? "the check is blind on the suite's own data, and passed on disturbed data too"
             : "",
-        reference.blind && *member_text(stage->job, "note") ? "; " : "",
-        member_text(stage->job, "note"), NULL);
+        member_text(stage->job, "note"), member_text(program->run, "note")};
+    g_autoptr(GString) note = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
+        g_string_append_printf(note, "%s%s", note->len && *notes[i] ? "; " : "", notes[i]);
     result_put_time(result, program->time, samples[TOTAL]);
     put_number(result, "compute_s",
                median_of((double *)samples[COMPUTE]->data, samples[COMPUTE]->len));
@@ -248,7 +250,7 @@ static void put_timings(const Stage *stage, Program *program, json_t *result) {
              !program->blind ? noisy ? "noisy" : ""
              : noisy         ? "noisy blind"
                              : "blind");
-    put_text(result, "note", note);
+    put_text(result, "note", note->str);
     put_number(result, "calls", 1);
 }
 
@@ -321,7 +323,7 @@ void programs_measure(const json_t *job, json_t *reply) {
     Stage stage = {job,
                    json_object_get(job, "measure"),
                    environment,
-                   {NAN, single ? 1e-4 : 1e-10},
+                   {NAN, single ? 1e-5 : 1e-10},
                    !member_integer(job, "threads")};
     if (json_object_get(options, "absolute_tolerance"))
         parse_number(member_text(options, "absolute_tolerance"), &stage.tolerance.absolute, NULL);

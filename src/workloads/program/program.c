@@ -40,6 +40,12 @@ static bool define_dataset(const GPtrArray *inputs, const char *dataset, GError 
 static char *parse_flags(const char *text, GError **error) {
     g_auto(GStrv) words = NULL;
     g_autofree char *flags = g_strstrip(g_strdup(text));
+    if (g_regex_match_simple("-D\\s*(\\w+_DATASET|DATA_TYPE\\w*)\\b", flags, G_REGEX_RAW, 0)) {
+        error_set(error, ERROR_USAGE,
+                  "choose the dataset and type with `datasets` and `precisions`, so that the rows "
+                  "say which ran");
+        return NULL;
+    }
     return g_shell_parse_argv(flags, NULL, &words, error) ? g_steal_pointer(&flags) : NULL;
 }
 
@@ -72,7 +78,7 @@ static bool are_architectures(const json_t *value, GError **error) {
 static const Option options[] = {
     {"suite", "a folder in PolyBench/C's layout; default: ksweep's own", .check = is_path,
      .incidental = true},
-    {"relative_tolerance", "default: 1e-10 in f64, 1e-4 in f32", .check = is_tolerance},
+    {"relative_tolerance", "default: 1e-10 in f64, 1e-5 in f32", .check = is_tolerance},
     {"absolute_tolerance", "default: the relative one of the array's typical value",
      .check = is_tolerance},
     {"keep", "whose scratch files stay: \"failed\", \"passed\", \"all\", \"none\"",
