@@ -247,8 +247,9 @@ static bool read_baselines(const Setting *baseline, Sweep *sweep, GError **error
     }
     if (!sweep->workload->whole_programs || on_cpu)
         return true;
-    g_ptr_array_add(sweep->baselines, (char *)intern(sweep->workload->kernels->name));
-    return add_built_ins(sweep, sweep->workload->kernels->name, false, error);
+    const char *first = intern(sweep->workload->kernels->name);
+    g_ptr_array_add(sweep->baselines, (char *)first);
+    return add_built_ins(sweep, first, false, error);
 }
 
 bool kernels_read(const Section *section, Sweep *sweep, GError **error) {

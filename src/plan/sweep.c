@@ -173,8 +173,10 @@ static bool check_fit(const Section *section, const Sweep *sweep, GError **error
     }
     /* An option of the top level may be there for another sweep. */
     for (const Option *option = sweep->workload->options; option && option->key; option++) {
-        const Setting *own = option->fits ? setting_member(section->group, option->key) : NULL;
-        json_t *given = own ? json_object_get(sweep->options, option->key) : NULL, *value;
+        const Setting *own = setting_member(section->group, option->key);
+        if (!own || !option->fits)
+            continue;
+        json_t *given = json_object_get(sweep->options, option->key), *value;
         const char *name;
         json_object_foreach(given, name, value)
             if (!option->fits(sweep->inputs, name, error))

@@ -67,7 +67,7 @@ static char *fill_in(const Cook *cook, const char *word) {
 }
 
 static bool is_nvcc(const Cook *cook, const GPtrArray *arguments) {
-    return cook->gpu && arguments->len &&
+    return cook->variant && cook->gpu && arguments->len &&
            (strstr(arguments->pdata[0], "nvcc") ||
             (arguments == cook->recipe->build && !cook->variant->kernel->build->len));
 }
@@ -96,7 +96,7 @@ static char *reach(const Cook *cook, const char *name, NamedAs as) {
  * option. */
 static void add_users_word(const Cook *cook, GPtrArray *arguments, const char *word) {
     g_autofree char *text = fill_in(cook, word);
-    const char *before = arguments->len ? arguments->pdata[arguments->len - 1] : NULL;
+    const char *before = arguments->len ? arguments->pdata[arguments->len - 1] : "";
     const char *option = same(before, "-I") || same(before, "-L") ? before : text;
     NamedAs as = starts_with(option, "-I") || same(before, "-isystem") ? NAMED_HEADERS
                  : starts_with(option, "-L")                           ? NAMED_LIBRARIES
@@ -105,7 +105,7 @@ static void add_users_word(const Cook *cook, GPtrArray *arguments, const char *w
                        : as != NAMED_FILE                    ? text + 2
                        : strchr(text, '=') && text[1] != 'D' ? strchr(text, '=') + 1
                                                              : "";
-    g_autofree char *way = before && (as == NAMED_FILE ? strchr(name, '/') != NULL : *name) &&
+    g_autofree char *way = *before && (as == NAMED_FILE ? strchr(name, '/') != NULL : *name) &&
                                    !strstr(word, "{source}") && !is_output(cook, name)
                                ? reach(cook, name, as)
                                : NULL;
