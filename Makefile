@@ -13,6 +13,10 @@
 #   WERROR=                    lets warnings pass, for a compiler newer than ours
 -include local.mk
 
+ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 # `make deps demo` must look for the libraries after it has installed them.
 ifneq ($(and $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS))),)
 .PHONY: $(MAKECMDGOALS) after-deps

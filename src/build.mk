@@ -4,9 +4,6 @@ CFLAGS ?= -O3 -g
 WERROR ?= -Werror
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
 PRECISIONS := f32 f64 c32 c64 tf32 f16 bf16
-ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
-MAKEFLAGS += -j$(shell nproc)
-endif
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -27,7 +24,7 @@ KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden $(call pac
 ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz
 LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) $(ARCHIVE_LIBS) -lisal -lstdc++ -lm
 
-CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/workloads/*/*.c))
+CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/run/*/*.c src/workloads/*/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
 objects = $(patsubst %,$(B)/objects/%.o,$1)
 
@@ -91,7 +88,7 @@ $(B)/objects/%.c.o: %.c $(SETTINGS)
 	$(making)
 	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
 
-$(call objects,src/run/build.c src/run/compile.c src/run/recipe.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
+$(call objects,src/run/build.c src/run/compile.c src/run/program/recipe.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
 $(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
 $(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
 $(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)

@@ -195,6 +195,8 @@ Test(program, a_missing_tool_is_named) {
            "needs no-such-ppcg, which cannot be found");
     write_sweep("program", format("%s kernels = \"ppcg-openmp\";", settings));
     expect_has(expect_sh(2, "ksweep run c.cfg").err, "ppcg-openmp needs no-such-ppcg");
+    expect_has(expect_sh(0, "k=$(command -v ksweep); PATH=/nowhere $k list").out,
+               "TILE (unavailable: no ppcg on PATH)");
 }
 
 Test(program, ports_take_tuning_values_and_headers_of_the_users) {

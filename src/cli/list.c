@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 #include "device/isa.h"
-#include "run/compile.h"
+#include "run/build.h"
 #include "run/devices.h"
 
 static void list_devices(const DeviceKind *kind, GString *text) {
@@ -39,18 +39,11 @@ static void list_processor(GString *text) {
 
 /* Why it cannot run here, or NULL. */
 static const char *obstacle(const Workload *workload, const BuiltIn *kernel) {
-    g_autofree char *object = built_in_path(workload, kernel, "f64");
-    for (Isa isa = 0; isa < ISAS; isa++)
-        if (same(kernel->name, isa_name(isa)) && !isa_present(isa))
-            return "no such instruction set";
-    g_auto(GStrv) tools = g_strsplit(workload->whole_programs ? kernel->file : "", " ", -1);
-    for (char **tool = tools; *tool; tool++) {
-        g_autofree char *path = compile_find_tool(".", *tool);
-        g_autofree char *absent = g_strconcat("no ", *tool, " on PATH", NULL);
-        if (!path)
-            return intern(absent);
-    }
-    if (!workload->whole_programs && !g_file_test(object, G_FILE_TEST_EXISTS))
+    g_autofree char *object = kernel->file ? built_in_path(workload, kernel, "f64") : NULL;
+    const char *lack = workload->lacks ? workload->lacks(kernel) : NULL;
+    if (lack)
+        return lack;
+    if (object && !g_file_test(object, G_FILE_TEST_EXISTS))
         return "not built";
     return json_array_size(
                devices_of(find_named(device_kinds, "device", kernel->device, NULL), NULL))

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "device/library.h"
 #include "run/compile.h"
-#include "run/pipeline.h"
+#include "run/program/pipeline.h"
 
 #include <math.h>
 #include <stdlib.h>

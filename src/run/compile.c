@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/frozen.h"
 #include "base/text.h"
+#include "base/tools.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -51,24 +52,9 @@ static const char *compiler_name(const Build *build) {
     return chosen ? chosen : is_cuda(build) ? "nvcc" : KSWEEP_CC;
 }
 
-char *compile_find_tool(const char *folder, const char *name) {
-    g_autofree char *named = strchr(name, '/') ? resolve_path(folder, name) : g_strdup(name);
-    char *path = g_find_program_in_path(named);
-    g_autofree char *host = g_find_program_in_path("gcc"); /* without which nvcc is of no use */
-    return path || !host || !same(name, "nvcc")
-               ? path
-               : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
-}
-
-char *compile_tool_version(const char *path) {
-    g_autofree char *text = command_output((const char *[]){path, "--version", NULL});
-    g_autoptr(GPtrArray) lines = text_matches("^(?!Build|\\w+:)(.*\\d\\.\\d.*)$", text ? text : "");
-    return text_join(lines, "; ");
-}
-
 static const char *version_of(Compilers *compilers, const char *path) {
     if (!g_hash_table_contains(compilers->versions, path))
-        g_hash_table_insert(compilers->versions, g_strdup(path), compile_tool_version(path));
+        g_hash_table_insert(compilers->versions, g_strdup(path), tool_version(path));
     return g_hash_table_lookup(compilers->versions, path);
 }
 
@@ -280,7 +266,7 @@ static Command *command_for(const Compilers *compilers, const char *compiler, Jo
 }
 
 bool compile_start(Compilers *compilers, Build *build, Command **command, GError **error) {
-    g_autofree char *compiler = compile_find_tool(compilers->folder, compiler_name(build));
+    g_autofree char *compiler = tool_find(compilers->folder, compiler_name(build));
     const char *version = compiler ? version_of(compilers, compiler) : NULL;
     if (find_cached(compilers, build, build->target, version) ||
         (!compiler && find_cached(compilers, build, ANY_TARGET, NULL)))
@@ -384,7 +370,7 @@ void compile_finish(Compilers *compilers, const Command *command) {
     g_autoptr(GString) log = g_string_new(error ? error->message : command->output->str);
     g_string_replace(log, job->scratch, "(ksweep)", 0);
     job->build->log = g_strndup(log->str, LONGEST_LOG);
-    g_autofree char *cause = compile_first_error(log->str);
+    g_autofree char *cause = tool_first_error(log->str);
     job->build->source = digest_format("%s %s", digest_own(compilers, job->build).text,
                                        strstr(cause, "/tmp") ? "" : cause);
 }
@@ -396,10 +382,4 @@ void compile_clean(Command *command) {
     g_free(job->toolkit);
     g_free(job);
     command_free(command);
-}
-
-char *compile_first_error(const char *log) {
-    g_autoptr(GPtrArray) lines =
-        text_matches("^(?:\\./)?(.*(?:error|fatal|undefined|cannot find)\\b.*)$", log);
-    return lines->len ? g_strdup(lines->pdata[0]) : g_strndup(log, strcspn(log, "\n"));
 }

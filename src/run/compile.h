@@ -9,15 +9,6 @@
 #include "base/process.h"
 #include "run/build.h"
 
-enum { LONGEST_LOG = 8000 };
-
-#ifdef __x86_64__
-#define THIS_PROCESSOR "-march=native"
-#else
-#define THIS_PROCESSOR "-mcpu=native"
-#endif
-#define NVCC_TARGET_FLAG "^--?(arch|gencode|gpu-architecture|generate-code)"
-
 typedef struct {
     const char *folder;   /* of the config */
     GHashTable *digests;  /* of files, by path; each is read once */
@@ -35,12 +26,3 @@ void compile_finish(Compilers *compilers, const Command *command);
 
 /* Removes the command's scratch files, and frees it. */
 void compile_clean(Command *command);
-
-/* The line of a compiler's output that says what went wrong. */
-char *compile_first_error(const char *log);
-
-/* A program on PATH or, where its name has a slash, relative to `folder`. NULL if it is missing. */
-char *compile_find_tool(const char *folder, const char *name);
-
-/* The lines of its `--version` that have a version in them. */
-char *compile_tool_version(const char *path);

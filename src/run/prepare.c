@@ -1,10 +1,10 @@
-/* Downloading and compiling ahead. */
+#include "run/prepare.h"
+
 #include "base/download.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "run/build.h"
 #include "run/devices.h"
-#include "run/fetch.h"
 #include "run/records.h"
 #include "run/run.h"
 

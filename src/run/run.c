@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "run/devices.h"
-#include "run/fetch.h"
+#include "run/prepare.h"
 #include "run/records.h"
 #include "run/scheduler.h"
 

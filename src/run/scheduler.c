@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "run/compile.h"
+#include "base/tools.h"
 #include "run/link.h"
 #include "run/outcome.h"
 
@@ -124,7 +124,7 @@ static json_t *refuse(const Schedule *schedule, const Seat *seat) {
         }
         if (build->object || build->job)
             continue;
-        g_autofree char *cause = compile_first_error(build->log);
+        g_autofree char *cause = tool_first_error(build->log);
         g_autofree char *reason = g_strconcat("it does not compile: ", cause, NULL);
         return outcome_failure(&seat->lineup, (int)i, "failed", reason, build->log);
     }

@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *device; /* the name of a DeviceKind */
-    const char *file; /* lib/ksweep/WORKLOAD/DEVICE/FILE-PRECISION.so; or a whole program's tools */
+    const char *file;   /* lib/ksweep/WORKLOAD/DEVICE/FILE-PRECISION.so; NULL for a whole program */
     bool vendor;
     const char *summary;
     const char *const *tunable; /* names for `tune`, or NULL */
@@ -143,6 +143,8 @@ typedef struct {
     const Axis *axes;                                      /* beside the core's; may be NULL */
     const Option *options;                                 /* tables end at a NULL name */
     const BuiltIn *kernels;
+    /* Optional, for `ksweep list`: what this machine lacks for a kernel, or NULL. */
+    const char *(*lacks)(const BuiltIn *kernel);
 
     /* For the report: columns of numbers that describe an input, with how figures label them. The
      * first says how large it is. `rate` is the column that counts as throughput. With a

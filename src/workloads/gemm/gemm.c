@@ -1,6 +1,7 @@
 #include "workloads/gemm/gemm.h"
 
 #include "base/text.h"
+#include "device/isa.h"
 
 enum { LARGEST_SIDE = 1 << 24, MOST_PADDING = 1 << 20 };
 
@@ -34,6 +35,13 @@ static const BuiltIn kernels[] = {
     {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16", NULL},
     {0},
 };
+
+static const char *lacks(const BuiltIn *kernel) {
+    for (Isa isa = 0; isa < ISAS; isa++)
+        if (same(kernel->name, isa_name(isa)) && !isa_present(isa))
+            return "no such instruction set";
+    return NULL;
+}
 
 static bool read_shape(const char *text, Shape *shape, GError **error) {
     g_autoptr(GRegex) times = g_regex_new("\\s*(?:(?<!^0)[xX]|×|\\*)\\s*", 0, 0, NULL);
@@ -103,6 +111,7 @@ const Workload gemm_workload = {
     .cutoff = 1,
     .axes = axes,
     .kernels = kernels,
+    .lacks = lacks,
     .facts = facts,
     .rate = "gflops",
     .estimate = estimate,

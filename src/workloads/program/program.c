@@ -1,17 +1,26 @@
 #include "workloads/program/program.h"
 
 #include "base/text.h"
+#include "base/tools.h"
 #include "workloads/program/suite.h"
 
 #include <math.h>
 
 static const BuiltIn kernels[] = {
-    {"cc", "cpu", "", true, "the C compiler alone", NULL},
-    {"ppcg-openmp", "cpu", "ppcg", false, "PPCG's OpenMP, then the C compiler", TUNABLE("TILE")},
-    {"ppcg-cuda", "gpu", "ppcg nvcc", false, "PPCG's CUDA, then nvcc",
+    {"cc", "cpu", NULL, true, "the C compiler alone", NULL},
+    {"ppcg-openmp", "cpu", NULL, false, "PPCG's OpenMP, then the C compiler", TUNABLE("TILE")},
+    {"ppcg-cuda", "gpu", NULL, false, "PPCG's CUDA, then nvcc",
      TUNABLE("TILE", "BLOCK", "BLOCK2", "BLOCK3", "SHARED", "PRIVATE")},
     {0},
 };
+
+static const char *lacks(const BuiltIn *kernel) {
+    g_autofree char *ppcg = tool_find(".", "ppcg");
+    g_autofree char *nvcc = tool_find(".", "nvcc");
+    return !kernel->vendor && !ppcg                   ? "no ppcg on PATH"
+           : same(kernel->device, GPU->name) && !nvcc ? "no nvcc on PATH"
+                                                      : NULL;
+}
 
 static char *parse_dataset(const char *text, GError **error) {
     char *name = g_ascii_strup(text, -1);
@@ -116,6 +125,7 @@ const Workload program_workload = {
     .axes = axes,
     .options = options,
     .kernels = kernels,
+    .lacks = lacks,
     .facts = facts,
     .rate = "time_s",
     .find_inputs = suite_find_programs,

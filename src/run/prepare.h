@@ -1,3 +1,4 @@
+/* Downloading and compiling ahead. */
 #pragma once
 
 #include "plan/plan.h"

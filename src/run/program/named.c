@@ -1,4 +1,4 @@
-#include "run/named.h"
+#include "run/program/named.h"
 
 #include "base/files.h"
 #include "base/text.h"

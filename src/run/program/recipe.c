@@ -1,10 +1,11 @@
-#include "run/recipe.h"
+#include "run/program/recipe.h"
 
 #include "base/files.h"
 #include "base/frozen.h"
 #include "base/text.h"
-#include "run/compile.h"
-#include "run/named.h"
+#include "base/tools.h"
+#include "run/build.h"
+#include "run/program/named.h"
 #include "workloads/program/program.h"
 #include "workloads/program/suite.h"
 

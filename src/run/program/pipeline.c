@@ -1,10 +1,11 @@
-#include "run/pipeline.h"
+#include "run/program/pipeline.h"
 
 #include "base/files.h"
 #include "base/frozen.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "run/compile.h"
-#include "run/recipe.h"
+#include "base/tools.h"
+#include "run/program/recipe.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -73,10 +74,10 @@ static Tool *find_tool(const Pipeline *pipeline, const Sweep *sweep, const char 
     Tool *tool = g_hash_table_lookup(pipeline->tools, key);
     if (!tool) {
         tool = g_new0(Tool, 1);
-        tool->path = compile_find_tool(sweep->folder, name);
+        tool->path = tool_find(sweep->folder, name);
         if (tool->path)
             digest_file(tool->path, &tool->digest, NULL);
-        tool->version = tool->path && usual ? compile_tool_version(tool->path) : g_strdup(name);
+        tool->version = tool->path && usual ? tool_version(tool->path) : g_strdup(name);
         tool->digest = digest_format("%s %s", tool->digest.text, tool->version);
         g_hash_table_insert(pipeline->tools, g_strdup(key), tool);
     }
@@ -223,7 +224,7 @@ static json_t *judge(const Step *step, const Command *command) {
     g_autofree char *cause =
         command->late || (!*log && !command->succeeded) ? command_describe(command)
         : command->succeeded && !is_translation(step)   ? g_strdup("it made no program at {output}")
-                                                        : compile_first_error(log);
+                                                        : tool_first_error(log);
     bool linking =
         g_regex_match_simple("ld returned|linker command failed|nvlink", log, G_REGEX_RAW, 0);
     g_autofree char *reason = g_strdup_printf("%s: %s",
