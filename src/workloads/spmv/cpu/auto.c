@@ -22,7 +22,7 @@ typedef int64_t Word;
 #endif
 typedef uint32_t Wide __attribute__((aligned(2), may_alias));
 
-enum { AHEAD = 2048 / sizeof(ksweep_value) };
+enum { AHEAD = 4096 / sizeof(ksweep_value) };
 
 #define ISA_TEMPLATE "workloads/spmv/cpu/strips.h"
 #include "device/each_isa.h"

@@ -22,6 +22,8 @@ ISA_FUNCTION INLINE void ISA_NAME(multiply_slice)(const Strips *a, Steps slice, 
                                                   const ksweep_value *x, ksweep_value *y) {
     const int32_t *key = (const int32_t *)(a->keys + slice.keys_at), *end = key + slice.steps;
     const ksweep_value *values = (const ksweep_value *)(a->step_values + slice.values_at);
+    /* The last diagonal is the first to reach each line of x. */
+    __builtin_prefetch(x + (slice.steps ? end[-1] : 0) + AHEAD);
     Vector even[PARTS] = {{0}}, odd[PARTS] = {{0}};
     for (; key + 2 <= end; key += 2, values += 2 * LINE_VALUES) {
         ISA_NAME(add_step)(even, values, x + key[0], in_columns);
