@@ -22,7 +22,7 @@ typedef int64_t Word;
 #endif
 typedef uint32_t Wide __attribute__((aligned(2), may_alias));
 
-enum { AHEAD = 4096 / sizeof(ksweep_value) };
+enum { AHEAD = 4096 / sizeof(ksweep_value), NEAR_BYTES = 512 << 10 };
 
 #define ISA_TEMPLATE "workloads/spmv/cpu/strips.h"
 #include "device/each_isa.h"
@@ -33,8 +33,9 @@ typedef struct {
     Multiply *multiply;
     bool by_instruction;
     int count;
-    Strips *strips; /* by share */
-    Share shares[]; /* count + 1 */
+    Strips *strips;  /* by share */
+    int32_t fetched; /* elements of x that each thread asks for first */
+    Share shares[];  /* count + 1 */
 } Plan;
 
 static int32_t first_unfinished(const ksweep_spmv *problem, const Share *share) {
@@ -63,10 +64,14 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     Plan *plan = ksweep_state(context, sizeof *plan + (count + 1) * sizeof(Share));
     *plan = (Plan){multiplies[isa], ksweep_tuning(context, "GATHER", GATHERS_QUICKLY), count,
                    ksweep_alloc(context, count * sizeof(Strips))};
+    /* No diagonal leads through the x of a wide matrix. */
+    if (problem->cols / 2 > problem->rows && problem->cols * sizeof(ksweep_value) < NEAR_BYTES &&
+        problem->cols / 2 < problem->nnz / count)
+        plan->fetched = problem->cols;
 
     /* Padding is cheap where the values come from a near cache, as they do if slices share them. */
     const Dictionary *dictionary = format_dictionary(context, problem);
-    bool near = dictionary->count || problem->nnz * sizeof(ksweep_value) / count < 512 << 10;
+    bool near = dictionary->count || problem->nnz * sizeof(ksweep_value) / count < NEAR_BYTES;
     int32_t least_lanes = near ? 4 : LINE_VALUES * 5 / 8;
     StripMaker *makers = FORMAT_ARRAY(context, StripMaker, count);
     bool *stepped = FORMAT_ARRAY(context, bool, problem->nnz);
@@ -94,6 +99,8 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
 
 static void multiply_share(const ksweep_spmv *problem, Plan *plan, int index) {
     Share *share = &plan->shares[index];
+    for (int32_t column = 0; column < plan->fetched; column += LINE_VALUES)
+        __builtin_prefetch(problem->x + column, 0, 2);
     plan->multiply(plan->strips[index], plan->by_instruction, problem->x, problem->y);
     if (share[1].entry > first_unfinished(problem, share))
         share->unfinished = dot(problem->a.columns, problem->a.values, problem->x,
