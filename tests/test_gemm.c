@@ -150,6 +150,16 @@ Test(gemm, libraries_are_an_axis_and_never_share_a_process) {
     expect_has(cell(json_array_get(sweep(0, "gemm", settings), 1), "note"), "newer");
 }
 
+Test(gemm, a_turn_waits_for_spinning_threads) {
+    const char *source = checkout("tests/kernels/spinning-gemm.c");
+    const json_t *rows =
+        sweep(0, "gemm",
+              format("sizes = 1; threads = 1; measure = { samples = 12; };"
+                     "kernels = ({ source = \"%s\"; flags = \"-DSPINS\"; }, { source = \"%s\"; });",
+                     source, source));
+    cr_expect_eq(count_records(rows, "status", "ok"), 2);
+}
+
 Test(gemm, slips_are_named) {
     const char *const cases[][2] = {
         {"sizes = \"3x4\";", "three as in"},

@@ -5,6 +5,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 
+#include <dlfcn.h>
 #include <fenv.h>
 #include <hwloc.h>
 #include <omp.h>
@@ -88,6 +89,15 @@ void cores_quieten(void) {
     hwloc_bitmap_free(allowed);
 }
 
+/* LLVM's idle threads would spin for 200 ms, and cores_quieten wait that long before every turn.
+ * GCC's spin for a few. */
+static void shorten_spinning(void) {
+    void (*set_milliseconds)(int);
+    *(void **)&set_milliseconds = dlsym(RTLD_DEFAULT, "kmp_set_blocktime");
+    if (set_milliseconds)
+        set_milliseconds(3);
+}
+
 double cores_pin(int threads) {
     discover();
     hwloc_bitmap_t all = hwloc_bitmap_alloc();
@@ -98,6 +108,7 @@ double cores_pin(int threads) {
     if (pinned && threads != before) /* a library's threads were bound for another count */
         hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_PROCESS);
     before = threads;
+    shorten_spinning();
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
 #pragma omp parallel

@@ -44,11 +44,8 @@ static bool step_turn(Trial *trial, Entry *entry, GError **error) {
     if (!timer_bind(timer,
                     error)) /* anew for all, so that none has an older recording than another */
         return false;
-    if (!trial->cold && timer->backend->vacate && trial->bench->guards) {
-        double before = seconds_now();
+    if (!trial->cold && timer->backend->vacate && trial->bench->guards)
         timer->backend->vacate();
-        start += seconds_now() - before;
-    }
     /* Other kernels have used the caches since. A hot replay warms itself; a cold one needs its
      * first launch behind it. */
     if (quick && (trial->cold == trial->recorded || timer->restore->bytes) &&
