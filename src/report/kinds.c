@@ -19,11 +19,13 @@ static double value_of(const Panel *panel, const Row *row, const Column *column)
 Series *add_line(Chart *chart, const Line *line, Drawing drawing) {
     Series *series = chart_add(chart, *line->name ? line->name : "untuned", drawing, line->style);
     const char *doubt = "";
-    size_t doubted = 0;
-    FOR_EACH(const Row, row, line->rows)
+    size_t doubted = 0, ok = 0;
+    FOR_EACH(const Row, row, line->rows) {
+        ok += row_ok(row);
         if (*result_doubt(row->result) && !doubted++)
             doubt = result_doubt(row->result);
-    series->detail = g_strdup(line->tuned ? " (best tuning)" : "");
+    }
+    series->detail = g_strdup(!ok ? ": no result" : line->tuned ? " (best tuning)" : "");
     if (doubted)
         add_detail(series, g_strdup_printf(" (%s on %zu)", doubt, doubted));
     return series;
@@ -280,9 +282,9 @@ static void draw_speedup(const Panel *panel, Chart *chart) {
             count += !isnan(mark->y);
         }
         double mean = exp(sum / count);
-        add_detail(series, count ? g_strdup_printf(": %s%.*f×", count > 1 ? "geomean " : "",
-                                                   mean < 0.1 ? 3 : 2, mean)
-                                 : g_strdup(": no result"));
+        if (count)
+            add_detail(series, g_strdup_printf(": %s%.*f×", count > 1 ? "geomean " : "",
+                                               mean < 0.1 ? 3 : 2, mean));
         if (count && count < all)
             add_detail(series, g_strdup_printf(" on %u of %u", count, all));
         series->level = rivals->len <= MEANS_DRAWN && count > 1 ? mean : NAN;

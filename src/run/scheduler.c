@@ -237,12 +237,16 @@ static GPtrArray *seats_for(const GPtrArray *lanes) {
     return seats;
 }
 
-/* The estimate of what is left, corrected by how the estimate has held so far. */
+/* The estimate of what is left, corrected by how it has held so far: by a factor, or by a time for
+ * each run. Where small cases come first, their overheads would make that factor far too large. */
 static void show_progress(const Schedule *schedule) {
     const double prior = 3; /* seconds for which the estimate is taken to be right */
-    double pace = (seconds_now() - schedule->started + prior) / (schedule->estimate_done + prior);
-    schedule->progress("measuring", schedule->done, schedule->total,
-                       pace * fmax(0, schedule->estimate_total - schedule->estimate_done));
+    double spent = seconds_now() - schedule->started,
+           left = fmax(0, schedule->estimate_total - schedule->estimate_done),
+           by_factor = left * (spent + prior) / (schedule->estimate_done + prior),
+           by_run = left + fmax(0, spent - schedule->estimate_done) / (double)(schedule->done + 1) *
+                               (double)(schedule->total - schedule->done);
+    schedule->progress("measuring", schedule->done, schedule->total, fmin(by_factor, by_run));
 }
 
 bool schedule_run(Schedule *schedule, const GPtrArray *lanes, GError **error) {

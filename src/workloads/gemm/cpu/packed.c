@@ -115,6 +115,12 @@ static void multiply_last_columns(const Part *part) {
 }
 
 static void multiply_part(const Part *part) {
+#ifdef __x86_64__
+    /* A thread that has slept may wake with the upper halves of its registers counted as in use,
+     * which slows SSE code by a quarter. */
+    if (part->kernels == kernels_sse && isa_present(ISA_AVX))
+        __asm__ volatile("vzeroupper");
+#endif
     for (int64_t col = 0, cols = part->p.n - part->dot_cols; col < cols; col += part->nc)
         for (int64_t term = 0; term < part->p.k; term += part->kc)
             multiply_block(part, col, least(part->nc, cols - col), term,
