@@ -4,6 +4,7 @@
 # make test     runs the tests, plain and under ASan and UBSan
 # make install  installs below DESTDIR and PREFIX, which is /usr/local by default
 # make dist     makes a source archive
+# make figures  redraws the README's figures from the results in plots/
 # make bundle   makes a relocatable folder for a bare compute node
 #
 # Variables, on the command line or in local.mk:
@@ -26,6 +27,7 @@ else
 include src/build.mk
 include tests/build.mk
 include packaging/install.mk
+include plots/figures.mk
 endif
 
 PACKAGES := gcc g++ make pkg-config libglib2.0-dev libconfig-dev libjansson-dev libxxhash-dev \

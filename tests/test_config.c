@@ -1,4 +1,5 @@
 #include "support.h"
+#include "workloads/workload.h"
 
 SUITE(config);
 
@@ -12,6 +13,14 @@ static const char *joined(const json_t *rows, const char *column) {
     FOR_RECORDS(row, rows)
         all = format("%s%s%s", all, *all ? " " : "", cell(row, column));
     return all;
+}
+
+Test(config, shipped_sweeps_are_valid) {
+    for (const Workload *const *workload = workloads; *workload; workload++) {
+        const char *path = checkout(format("configs/%s.cfg", (*workload)->name));
+        cr_expect_str_empty(expect_sh(0, "ksweep plan '%s'", path).err);
+    }
+    expect_has(read_text(checkout("README.md")), read_text(checkout("configs/gemm.cfg")));
 }
 
 Test(config, files_as_people_type_them) {
