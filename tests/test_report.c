@@ -89,6 +89,7 @@ Test(report, latex_compiles_alone_and_in_a_paper) {
     expect_sh(0, "pdflatex -halt-on-error out/summary.tex && pdflatex -halt-on-error paper.tex");
     const char *text = expect_sh(0, "pdftotext paper.pdf - | tr '\\n' ' '").out;
     expect_has(text, "100%s");
+    expect_has(text, "λ");
     expect_has(text, "<i>&@x \\");
 }
 

@@ -3,6 +3,22 @@
 
 #define PARTIAL "\x01" /* stands for the dagger until the text is escaped */
 
+/* As in SELL-C-σ. LaTeX's usual fonts have these only in mathematics. */
+static const char *greek_command(gunichar character) {
+    static const char *const small[] = {"alpha",   "beta",   "gamma",    "delta", "varepsilon",
+                                        "zeta",    "eta",    "theta",    "iota",  "kappa",
+                                        "lambda",  "mu",     "nu",       "xi",    "mathit{o}",
+                                        "pi",      "rho",    "varsigma", "sigma", "tau",
+                                        "upsilon", "varphi", "chi",      "psi",   "omega"};
+    static const char *const capital[G_N_ELEMENTS(small)] = {
+        [2] = "Gamma", "Delta",        [7] = "Theta", [10] = "Lambda", [13] = "Xi",
+        [15] = "Pi",   [18] = "Sigma", [21] = "Phi",  [23] = "Psi",    "Omega"};
+    enum { SMALL_ALPHA = 0x3b1, CAPITAL_ALPHA = 0x391 };
+    return character - SMALL_ALPHA < G_N_ELEMENTS(small)       ? small[character - SMALL_ALPHA]
+           : character - CAPITAL_ALPHA < G_N_ELEMENTS(capital) ? capital[character - CAPITAL_ALPHA]
+                                                               : NULL;
+}
+
 static void append_escaped(GString *text, const char *raw) {
     static const char *const commands[128] = {['\\'] = "\\textbackslash{}",
                                               ['~'] = "\\textasciitilde{}",
@@ -18,7 +34,9 @@ static void append_escaped(GString *text, const char *raw) {
                                               [1] = "\\rlap{$^\\dagger$}"};
     for (; *raw; raw = g_utf8_next_char(raw)) {
         gunichar character = g_utf8_get_char(raw);
-        if (character >= 128)
+        if (greek_command(character))
+            g_string_append_printf(text, "$\\%s$", greek_command(character));
+        else if (character >= 128)
             g_string_append_printf(text, "\\ksweepchar{%.*s}{%04X}",
                                    (int)(g_utf8_next_char(raw) - raw), raw, character);
         else if (commands[character])
@@ -51,6 +69,7 @@ static bool append_facet(GString *text, const Table *table, const Facet *facet) 
     append_spanning(text, heading->str);
     for (size_t row = 0; row < sheet_rows(sheet); row++) {
         partial |= strstr(sheet_at(sheet, row, 1), PARTIAL) != NULL;
+        g_string_append(text, "\\raggedright\\hangindent1em ");
         for (size_t column = 0; column < COLUMNS; column++) {
             append_escaped(text,
                            *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
