@@ -1,4 +1,4 @@
-/* Whole programs are built by run/pipeline.c and measured by worker/program.c. */
+/* Whole programs are built by run/program/pipeline.c and measured by worker/program.c. */
 #pragma once
 
 #include "workloads/workload.h"
