@@ -105,6 +105,13 @@ char *file_stamp(const char *path) {
                            file.st_mtim.tv_nsec, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
 }
 
+int64_t file_modified(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0
+               ? file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000
+               : 0;
+}
+
 int compare_texts(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }

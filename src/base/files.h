@@ -36,6 +36,9 @@ bool write_all(int descriptor, const void *bytes, size_t length);
 /* Size and times of change, which say cheaply that a file is as it was. NULL if it is absent. */
 char *file_stamp(const char *path);
 
+/* On the clock of g_get_real_time. 0 where there is no such file. */
+int64_t file_modified(const char *path);
+
 /* The paths of a folder's files that match `pattern`, in byte order. */
 GPtrArray *list_folder(const char *folder, const char *pattern);
 

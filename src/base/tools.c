@@ -7,10 +7,10 @@
 char *tool_find(const char *folder, const char *name) {
     g_autofree char *named = strchr(name, '/') ? resolve_path(folder, name) : g_strdup(name);
     char *path = g_find_program_in_path(named);
+    if (path || !same(name, "nvcc"))
+        return path;
     g_autofree char *host = g_find_program_in_path("gcc"); /* without which nvcc is of no use */
-    return path || !host || !same(name, "nvcc")
-               ? path
-               : g_find_program_in_path("/usr/local/cuda/bin/nvcc");
+    return host ? g_find_program_in_path("/usr/local/cuda/bin/nvcc") : NULL;
 }
 
 char *tool_version(const char *path) {

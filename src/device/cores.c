@@ -107,8 +107,9 @@ double cores_pin(int threads) {
     static int before;
     if (pinned && threads != before) /* a library's threads were bound for another count */
         hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_PROCESS);
+    if (!before)
+        shorten_spinning();
     before = threads;
-    shorten_spinning();
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
 #pragma omp parallel

@@ -10,7 +10,7 @@ static volatile double factor = 0.5, sink;
 #include "device/each_isa.h"
 
 /* All threads work until one moment, so that a late one costs only its own share. */
-static double measure_doubles(void) {
+double cpu_measure_peak(const Precision *precision, GError **error) {
     static double (*const chains[ISAS])(void) = ISA_TABLE(run_chains);
     double best = 0;
     for (int attempt = 0; attempt < 12; attempt++) {
@@ -20,9 +20,5 @@ static double measure_doubles(void) {
             operations += chains[isa_widest()]();
         best = fmax(best, operations / (seconds_now() - start));
     }
-    return best;
-}
-
-double cpu_measure_peak(const Precision *precision, GError **error) {
-    return measure_doubles() * sizeof(double) * (double)precision->parts / (double)precision->bytes;
+    return best * sizeof(double) * (double)precision->parts / (double)precision->bytes;
 }

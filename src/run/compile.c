@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* One compilation. */
 typedef struct {
@@ -333,10 +332,7 @@ static bool edited_meanwhile(const Compilers *compilers, const Job *job, const j
     for (size_t i = 0; i < json_array_size(headers); i++) {
         g_autofree char *path =
             resolve_path(compilers->folder, json_string_value(json_array_get(headers, i)));
-        struct stat file;
-        int64_t changed = stat(path, &file) == 0
-                              ? file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000
-                              : 0;
+        int64_t changed = file_modified(path);
         if (changed > job->started && changed <= g_get_real_time())
             return true;
     }

@@ -3,6 +3,8 @@
 
 #include "device/device.h"
 
+#include <math.h>
+
 /* The axes that every workload has. Its own follow them. Where a function takes a case's `values`,
  * they are in this order, with NULL where an axis does not apply. */
 enum {
@@ -191,6 +193,11 @@ typedef struct {
     void (*save)(const Problem *problem, GString *text);
     const char *saved_extension;
 } Workload;
+
+/* An error as a fraction of its bound, which may be 0. NaN is infinitely wrong. */
+static inline double error_fraction(double difference, double bound) {
+    return difference == 0 ? 0 : isnan(difference) ? INFINITY : fabs(difference) / bound;
+}
 
 extern const Workload *const workloads[]; /* ends at NULL */
 

@@ -93,25 +93,21 @@ static bool succeeded(const Step *step) {
     return same(member_text(step->outcome, "status"), "ok");
 }
 
-static double modified(const struct stat *file) {
-    return (double)file->st_mtim.tv_sec + 1e-9 * (double)file->st_mtim.tv_nsec;
-}
-
 /* With the tool, what it made; without, what was last used where there was one. */
 static void look_in_cache(const Pipeline *pipeline, Step *step, Digest key) {
     g_autofree char *shelf = cache_path("programs/%s", key.text);
     g_autoptr(GPtrArray) folders =
         list_folder(shelf, step->tool->path ? step->tool->digest.text : "*");
-    double newest = 0;
+    int64_t newest = 0;
     FOR_EACH(const char, folder, folders) {
         g_autofree char *path = g_build_filename(folder, OUTCOME, NULL);
         g_autoptr(json_t) outcome = json_load_file(path, 0, NULL);
-        struct stat file;
         if (step->tool->path)
             utimensat(AT_FDCWD, path, NULL, 0);
-        if (!outcome || stat(path, &file) != 0 || modified(&file) < newest)
+        int64_t used = file_modified(path);
+        if (!outcome || used < newest)
             continue;
-        newest = modified(&file);
+        newest = used;
         json_decref(step->outcome);
         g_free(step->folder);
         step->outcome = g_steal_pointer(&outcome);

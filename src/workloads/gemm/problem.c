@@ -167,15 +167,11 @@ static double true_element(const Product *product, Dataset dataset, int64_t row,
     return (double)sum;
 }
 
-/* As a fraction of its bound, which for whole numbers is 0. NaN is infinitely wrong. */
-static double fraction_of(double difference, double bound) {
-    return difference == 0 ? 0 : isnan(difference) ? INFINITY : fabs(difference) / bound;
-}
-
+/* As a fraction of its bound, which for whole numbers is 0. */
 static double element_error(const Problem *problem, Dataset dataset, int64_t row, int64_t col) {
     const Product *product = problem->state;
-    return fraction_of(result_at(problem, row, col) - true_element(product, dataset, row, col),
-                       dataset == DATA_EXACT ? 0 : product->bound);
+    return error_fraction(result_at(problem, row, col) - true_element(product, dataset, row, col),
+                          dataset == DATA_EXACT ? 0 : product->bound);
 }
 
 /* A small product is checked in full as well. */
@@ -194,8 +190,8 @@ static double row_error(const Problem *problem, Dataset dataset, int64_t row) {
     }
     return sum.whole != expected->whole
                ? INFINITY
-               : fmax(worst, fraction_of((double)(sum.real - expected->real),
-                                         product->bound * sqrt((double)product->cols[C])));
+               : fmax(worst, error_fraction((double)(sum.real - expected->real),
+                                            product->bound * sqrt((double)product->cols[C])));
 }
 
 static bool padding_is_intact(const Problem *problem, int64_t row) {

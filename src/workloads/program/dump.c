@@ -1,6 +1,7 @@
 #include "workloads/program/dump.h"
 
 #include "base/text.h"
+#include "workloads/workload.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -76,10 +77,7 @@ static Tolerance tolerance_for(const Dumped *reference, Tolerance tolerance) {
 }
 
 static double fraction_of(double value, double wanted, Tolerance tolerance) {
-    return value == wanted ? 0
-           : isnan(value)
-               ? INFINITY
-               : fabs(value - wanted) / (tolerance.absolute + tolerance.relative * fabs(wanted));
+    return error_fraction(value - wanted, tolerance.absolute + tolerance.relative * fabs(wanted));
 }
 
 static bool compare_array(const Dumped *array, const Dumped *reference, Tolerance tolerance,

@@ -110,3 +110,10 @@ static inline bool finds_extreme(Reduction reduction) {
 static inline bool finds_least(Reduction reduction) {
     return reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
 }
+
+static inline bool is_strided(const ksweep_vector *p) {
+    bool strided = p->out.stride > 1;
+    for (int v = 0; v < p->vector_count; v++)
+        strided |= p->vectors[v].stride > 1;
+    return strided;
+}

@@ -24,9 +24,7 @@ typedef struct {
 
 /* Four loads in flight for each thread, of 16 bytes if they can be. */
 static inline Tuning usual_gpu_tuning(const ksweep_vector *p) {
-    bool strided = p->out.stride > 1;
-    for (int v = 0; v < p->vector_count; v++)
-        strided |= p->vectors[v].stride > 1;
+    const bool strided = is_strided(p);
     return (Tuning){strided ? 1 : 16 / (long)sizeof(ksweep_value), 256,
                     p->n < 1 << 20 || p->vector_count > 4 ? 1
                     : p->parsed->reduction || strided     ? 4

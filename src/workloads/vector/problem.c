@@ -139,10 +139,8 @@ void vector_arguments(const Problem *problem, void *arguments) {
                 (char *)problem->operands[count].device + s * c->precision->bytes;
 }
 
-/* NaN is infinitely wrong. */
 static inline double fraction_of(double got, Bounded expected) {
-    double difference = (double)fabsl(got - expected.value);
-    return difference == 0 ? 0 : isnan(difference) ? INFINITY : difference / expected.error;
+    return error_fraction((double)(got - expected.value), expected.error);
 }
 
 static bool fail_with(const char *name, double got, Bounded expected, GError **error) {

@@ -107,9 +107,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_vector *p) {
     Plan *plan = ksweep_state(context, sizeof *plan);
     plan->handle = cublas_open(context);
     plan->device_mode = p->parsed->reduction;
-    bool strided = p->out.stride > 1;
-    for (int v = 0; v < p->vector_count; v++)
-        strided |= p->vectors[v].stride > 1;
+    const bool strided = is_strided(p);
     for (int s = 0; s < p->scalar_count; s++)
         plan->device_mode |= p->scalars[s].on_device != NULL;
     for (int i = 0; i < WAYS; i++) {
