@@ -109,7 +109,7 @@ static double bandwidth_for(Worker *worker, int threads) {
            written = bench_bytes(bench, OPERAND_OUTPUT) + updated,
            read = bench_bytes(bench, OPERAND_FIXED) + bench_bytes(bench, OPERAND_INPUT) + updated,
            reading = measured_bandwidth(worker, threads, false);
-    return 4 * written <= read || bench->problem.arithmetic
+    return !worker->backend->host_memory || 4 * written <= read || bench->problem.arithmetic
                ? reading
                : fmin(measured_bandwidth(worker, threads, true), reading * (read + written) / read);
 }
