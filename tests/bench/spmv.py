@@ -7,6 +7,7 @@ CPU the baseline is MKL, from the folder that MKLROOT names, where that is set.
 import os
 import sys
 from collections import Counter, defaultdict
+from operator import itemgetter
 from pathlib import Path
 
 from common import ROOT, Row, geometric_mean, sweep
@@ -47,11 +48,8 @@ def config(device: str, matrices: Path) -> str:
 
 
 def print_classes(rows: list[Row]) -> None:
-    csr = {
-        (row["input"], row["precision"], row["cache"]): float(row["time_s"])
-        for row in rows
-        if row["kernel"] == "cusparse-csr"
-    }
+    case_of = itemgetter("input", "size", "precision", "cache")
+    csr = {case_of(row): float(row["time_s"]) for row in rows if row["kernel"] == "cusparse-csr"}
     classes: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if row["kernel"] in ("csr", "auto"):
@@ -65,10 +63,7 @@ def print_classes(rows: list[Row]) -> None:
         mean = geometric_mean(float(row["speedup"]) for row in members)
         line = f"{name:42} {len(members):3} cases: {mean:.2f}x the baseline"
         if csr:
-            over_csr = (
-                csr[row["input"], row["precision"], row["cache"]] / float(row["time_s"])
-                for row in members
-            )
+            over_csr = (csr[case_of(row)] / float(row["time_s"]) for row in members)
             line += f", {geometric_mean(over_csr):.2f}x cusparse-csr"
         print(f"{line}; least {float(worst['speedup']):.2f}x on {worst['input']}")
 
@@ -79,7 +74,8 @@ def print_times(rows: list[Row]) -> None:
     for row in rows:
         if row["size"] and row["precision"] == "f64":
             share = f" ({float(row['ceiling_fraction']):.2f})" if row["ceiling_fraction"] else ""
-            cases[row["input"]].append(f"{row['kernel']} {1e6 * float(row['time_s']):.0f}{share}")
+            time = f"{row['kernel']} {1e6 * float(row['time_s']):.0f}{share}"
+            cases[f"{row['input']} {row['size']}"].append(time)
     for name, times in cases.items():
         print(f"{name}: {', '.join(times)}")
 
