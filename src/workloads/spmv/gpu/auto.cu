@@ -62,12 +62,13 @@ enum Layout { PACKED, SLICED, STAGED, TILED, LAYOUTS };
 
 static Layout usual_layout(ksweep_context *context, const ksweep_spmv *problem,
                            const Dictionary *dictionary) {
-    if (problem->nnz < 1000000)
-        return PACKED;
-    if (format_scatter(context, problem) > 0.35)
+    const bool large = problem->nnz >= 1000000;
+    if (large && format_scatter(context, problem) > 0.35)
         return TILED;
     /* A thread a row needs many rows to fill the chip. */
-    return problem->rows < 100000 ? PACKED : format_aligned(problem, dictionary) ? SLICED : STAGED;
+    if (problem->rows >= (large ? 48000 : 65536) && format_aligned(problem, dictionary))
+        return SLICED;
+    return large && problem->rows >= 100000 ? STAGED : PACKED;
 }
 
 /* Few entries a lane spread a small matrix over the chip, unless rows would then leave their warps.
