@@ -45,6 +45,7 @@ struct Plan {
     Key *spare;
     int64_t *ranks;
     Sampled sampled;
+    Dealer dealer;
     ksweep_sort samples; /* which the fields for merging then serve, unless they are ranked */
     Order order;
 };
@@ -109,7 +110,7 @@ void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
         merge_sort(plan, &plan.samples, context->stream);
     else
         rank_keys<Key>(&plan.samples, plan.order, context->stream);
-    sampled_sort(plan.sampled, context->stream);
+    sampled_sort(plan.sampled, plan.dealer, context->stream);
 }
 
 /* The usual one, or the next smaller that the GPU has shared memory for. */
@@ -165,6 +166,11 @@ static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan
     ksweep_note(context, "tiles of %d keys, and %d passes", plan->tile_keys, plan->pass_count);
 }
 
+/* Less what a kernel declares statically. */
+static int shared_room() {
+    return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - 1024;
+}
+
 static size_t sampled_bytes(const Sampled &s) {
     return sizeof(Key) * ((size_t)s.bucket_count() * BUCKET_ROOM +
                           (s.group_count > 1 ? (size_t)s.group_count * s.group_room : 0));
@@ -190,7 +196,9 @@ static void plan_sampled(ksweep_context *context, const ksweep_sort *p, Plan *pl
     plan->samples.out = (ksweep_value *)s.samples;
     if ((plan->samples.count = (int64_t)samples) > MOST_RANKED)
         plan_merge(context, &plan->samples, plan);
-    cudaFuncSetAttribute(deal_keys, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Dealing));
+    plan->dealer = dealer_for(s.count, shared_room());
+    cudaFuncSetAttribute(plan->dealer.deal, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         plan->dealer.shared_bytes);
     cudaFuncSetAttribute(finish_buckets, cudaFuncAttributeMaxDynamicSharedMemorySize,
                          sizeof(Bucket));
     ksweep_note(context, "sample sort, into %u buckets", s.bucket_count());
@@ -201,7 +209,7 @@ static bool sampled_fits(int64_t count) {
     cudaMemGetInfo(&unused, &total);
     return count <= most_keys[SAMPLED] &&
            sampled_bytes(sampled_shape((uint32_t)count)) < unused / 2 &&
-           device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) > (int)sizeof(Dealing) + 1024;
+           usual_dealer.shared_bytes < shared_room();
 }
 
 static Method fastest_for(int64_t count) {

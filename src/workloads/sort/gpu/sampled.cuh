@@ -8,7 +8,7 @@
 
 #include "workloads/sort/gpu/bucket.cuh"
 
-enum { DEAL_THREADS = 512, DEAL_ITEMS = 8, DEAL_TILE = DEAL_THREADS * DEAL_ITEMS, MOST_FAN = 1024 };
+enum { DEAL_THREADS = 512, MOST_FAN = 1024 };
 
 /* A bucket's keys between its splitter and the one before, and those that equal its splitter. */
 struct alignas(8) Filling {
@@ -47,12 +47,16 @@ static __global__ void draw_samples(Sampled s) {
         s.fillings[index] = {0, 0};
 }
 
-struct Dealing {
-    Key keys[DEAL_TILE], splitters[MOST_FAN];
+struct Bins {
+    Key splitters[MOST_FAN];
     Key tree[MOST_FAN]; /* the splitters level by level, so that a search meets different banks */
     uint32_t counts[2 * MOST_FAN]; /* of the keys inside each bin, then of the equal ones */
     uint32_t shifts[MOST_FAN], stored;
-    uint16_t bins[DEAL_TILE];
+};
+
+template <int ITEMS> struct Dealing : Bins {
+    Key keys[DEAL_THREADS * ITEMS];
+    uint16_t bins[DEAL_THREADS * ITEMS];
 };
 
 /* What one pass deals from, and into. */
@@ -81,7 +85,7 @@ static __device__ Deal deal_of(const Sampled &s, bool into_groups) {
 
 /* Where a splitter repeats, blocks count its keys for each of its bins in turn, so that writing
  * them out is shared too. */
-static __device__ void report_equal(const Deal &deal, const Dealing &tile, uint32_t bin) {
+static __device__ void report_equal(const Deal &deal, const Bins &tile, uint32_t bin) {
     uint32_t last = bin;
     for (uint32_t step = deal.fan / 2; step; step /= 2)
         if (last + step < deal.fan && tile.splitters[last + step] == tile.splitters[bin])
@@ -90,9 +94,9 @@ static __device__ void report_equal(const Deal &deal, const Dealing &tile, uint3
               tile.counts[MOST_FAN + bin]);
 }
 
-/* Takes room in each bin for the tile's keys. A bin that has none left is written from its start.
- */
-static __device__ void reserve(const Sampled &s, const Deal &deal, Dealing &tile) {
+/* Takes room in each bin for the tile's keys. A bin that has none left is written from its start,
+ * and perhaps on into the next bin or the groups, which no longer matter then. */
+static __device__ void reserve(const Sampled &s, const Deal &deal, Bins &tile) {
     constexpr int BINS_EACH = MOST_FAN / DEAL_THREADS;
     uint32_t counts[BINS_EACH], taken[BINS_EACH], own = 0;
 #pragma unroll
@@ -139,17 +143,19 @@ static __device__ uint32_t count_key(uint32_t *counts, uint32_t counter, bool al
     return follows ? leaders + __popc(peers << (WARP - lane)) : own;
 }
 
-static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREADS, 3))
+template <int ITEMS, int AT_ONCE>
+static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREADS, AT_ONCE))
     deal_keys(Sampled s, bool into_groups) {
-    Dealing &tile = dynamic_shared<Dealing>();
+    enum { TILE = DEAL_THREADS * ITEMS };
+    Dealing<ITEMS> &tile = dynamic_shared<Dealing<ITEMS>>();
     const Deal deal = deal_of(s, into_groups);
-    const uint32_t first = blockIdx.x * DEAL_TILE + threadIdx.x;
-    if (blockIdx.x * DEAL_TILE >= deal.count)
+    const uint32_t first = blockIdx.x * TILE + threadIdx.x;
+    if (blockIdx.x * TILE >= deal.count)
         return;
-    Key keys[DEAL_ITEMS];
-    uint32_t places[DEAL_ITEMS]; /* a node of the tree, and then a bin with a rank in it */
+    Key keys[ITEMS];
+    uint32_t places[ITEMS]; /* a node of the tree, and then a bin with a rank in it */
 #pragma unroll
-    for (int i = 0; i < DEAL_ITEMS; i++)
+    for (int i = 0; i < ITEMS; i++)
         keys[i] = deal.from[min(first + i * DEAL_THREADS, deal.count - 1)];
     for (uint32_t bin = threadIdx.x; bin < deal.fan; bin += DEAL_THREADS) {
         const uint32_t node = (deal.fan + bin + 1) >> __ffs((int)bin + 1);
@@ -158,7 +164,7 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
         tile.counts[bin] = tile.counts[MOST_FAN + bin] = 0;
     }
 #pragma unroll
-    for (int i = 0; i < DEAL_ITEMS; i++) {
+    for (int i = 0; i < ITEMS; i++) {
         keys[i] = deal.from == s.in ? s.order.encode(keys[i]) : keys[i];
         places[i] = 1;
     }
@@ -166,11 +172,11 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
 #pragma unroll 1
     for (uint32_t width = 1; width < deal.fan; width *= 2)
 #pragma unroll
-        for (int i = 0; i < DEAL_ITEMS; i++)
+        for (int i = 0; i < ITEMS; i++)
             places[i] = 2 * places[i] + (tile.tree[places[i]] < keys[i]);
     const bool alike = __popc(like_first_lane(places[0])) >= WARP / 4;
 #pragma unroll
-    for (int i = 0; i < DEAL_ITEMS; i++) {
+    for (int i = 0; i < ITEMS; i++) {
         const uint32_t bin = places[i] - deal.fan;
         const bool real = first + i * DEAL_THREADS < deal.count,
                    equal = tile.splitters[bin] == keys[i];
@@ -182,7 +188,7 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
     reserve(s, deal, tile);
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < DEAL_ITEMS; i++)
+    for (int i = 0; i < ITEMS; i++)
         if (places[i] != ~0U) {
             const uint32_t at = tile.counts[(uint16_t)places[i]] + (places[i] >> 16);
             tile.keys[at] = keys[i];
@@ -190,7 +196,7 @@ static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREA
         }
     __syncthreads();
 #pragma unroll
-    for (uint32_t i = 0, at = threadIdx.x; i < DEAL_ITEMS; i++, at += DEAL_THREADS)
+    for (uint32_t i = 0, at = threadIdx.x; i < ITEMS; i++, at += DEAL_THREADS)
         if (at < tile.stored)
             deal.to[tile.shifts[tile.bins[at]] + at] = tile.keys[at];
 }
@@ -268,13 +274,33 @@ static Sampled sampled_shape(uint32_t count) {
     return s;
 }
 
+struct Dealer {
+    void (*deal)(Sampled, bool);
+    int keys, shared_bytes;
+};
+
+template <int ITEMS, int AT_ONCE> static constexpr Dealer dealer() {
+    return {deal_keys<ITEMS, AT_ONCE>, DEAL_THREADS * ITEMS, sizeof(Dealing<ITEMS>)};
+}
+
+static constexpr Dealer usual_dealer = dealer<8, 3>();
+
+/* With many bins, a larger tile writes longer pieces. Only 32-bit keys leave registers for it. */
+static Dealer dealer_for(uint32_t count, int shared_bytes) {
+#ifdef KSWEEP_F32
+    if (count > 1 << 22 && dealer<22, 2>().shared_bytes < shared_bytes)
+        return dealer<22, 2>();
+#endif
+    return usual_dealer;
+}
+
 /* After the samples are sorted. */
-static void sampled_sort(const Sampled &s, cudaStream_t stream) {
-    const unsigned tiles = blocks_for(s.count, DEAL_TILE);
+static void sampled_sort(const Sampled &s, const Dealer &dealer, cudaStream_t stream) {
+    const unsigned tiles = blocks_for(s.count, dealer.keys);
     if (s.group_count > 1)
-        deal_keys<<<tiles, DEAL_THREADS, sizeof(Dealing), stream>>>(s, true);
-    deal_keys<<<dim3(s.group_count > 1 ? blocks_for(s.group_room, DEAL_TILE) : tiles,
-                     s.group_count),
-                DEAL_THREADS, sizeof(Dealing), stream>>>(s, false);
+        dealer.deal<<<tiles, DEAL_THREADS, dealer.shared_bytes, stream>>>(s, true);
+    dealer.deal<<<dim3(s.group_count > 1 ? blocks_for(s.group_room, dealer.keys) : tiles,
+                       s.group_count),
+                  DEAL_THREADS, dealer.shared_bytes, stream>>>(s, false);
     finish_buckets<<<dim3(s.fan, s.group_count), BUCKET_THREADS, sizeof(Bucket), stream>>>(s);
 }
