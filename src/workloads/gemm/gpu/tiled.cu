@@ -37,7 +37,7 @@ template <int HEIGHT, int WIDTH, int THREADS> struct Slab {
     __device__ void load(const ksweep_value *from, int64_t ld, int rows, int cols) {
 #pragma unroll
         for (int i = 0; i < count; i++, from += step * ld)
-            if (WHOLE)
+            if (WHOLE || (rows >= HEIGHT && cols >= WIDTH && ld % WIDE == 0))
                 packs[i] = *(const Pack *)from;
             else
 #pragma unroll
