@@ -20,7 +20,7 @@ static void need_openblas(void) {
 static const char *awkward_sizes(void) {
     g_autoptr(GString) sizes =
         g_string_new("1, 2, 16, 17, 64, 129, \"1x1x5000\", \"3x9000x2\", \"900x3x300\", "
-                     "\"40x700x900\", \"9x9x20000\", \"256x128x24\"");
+                     "\"40x700x900\", \"9x9x20000\", \"256x128x24\", \"24x120x6000\"");
     Random random = {8, 0};
     for (int i = 0; i < 30; i++) {
         uint64_t m = 1 + random_below(&random, 30), n = 1 + random_below(&random, 90);

@@ -34,7 +34,8 @@ typedef struct {
 typedef struct {
     Steps steps;
     int count,
-        layers; /* parts; those of each layer add up to a C, and the first's is the real one */
+        layers;      /* parts; those of each layer add up to a C, and the first's is the real one */
+    bool shared_sum; /* of the layers, among the threads */
     ksweep_value *other_layers;
     Part parts[];
 } Plan;
@@ -136,13 +137,23 @@ static __attribute__((noinline)) void multiply_by_steps(const Plan *plan) {
         multiply_last_columns(plan->parts);
 }
 
+static void add_layers(const Plan *plan, const ksweep_gemm *p, int64_t row) {
+    for (int64_t layer = 1; layer < plan->layers; layer++)
+        for (int64_t j = 0; j < p->n; j++)
+            p->c[row * p->ldc + j] += plan->other_layers[((layer - 1) * p->m + row) * p->n + j];
+}
+
 static __attribute__((noinline)) void multiply_in_parallel(const Plan *plan, const ksweep_gemm *p) {
 #pragma omp parallel for
     for (int i = 0; i < plan->count; i++)
         multiply_part(&plan->parts[i]);
-    for (int64_t i = 0; i < (plan->layers - 1) * p->m; i++)
-        for (int64_t j = 0; j < p->n; j++)
-            p->c[i % p->m * p->ldc + j] += plan->other_layers[i * p->n + j];
+    if (plan->shared_sum) {
+#pragma omp parallel for
+        for (int64_t row = 0; row < p->m; row++)
+            add_layers(plan, p, row);
+    } else if (plan->layers > 1)
+        for (int64_t row = 0; row < p->m; row++)
+            add_layers(plan, p, row);
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_gemm *p) {
@@ -162,28 +173,48 @@ typedef struct {
     int64_t rows, cols, layers;
 } Grid;
 
-static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes) {
-    /* To bring one in: from this core's own cache, or from another's or beyond. */
-    const bool near =
-        grid.rows * grid.cols * grid.layers == 1 &&
-        (p->m * p->k + p->k * p->n + p->m * p->n) * (int64_t)sizeof *p->c <= cache_bytes(2);
-    const double line_cycles = near ? 2 : 8;
-    double m = (double)pieces(p->m, grid.rows), k = (double)pieces(p->k, grid.layers),
-           n = (double)(pieces(pieces(p->n, lanes), grid.cols) * lanes);
-    /* Prefetchers, and the sets of a cache, do badly on short pieces of long rows. */
-    double narrowness = grid.cols > 1 ? 1 + 32.0 * LINE / n : 1;
-    return m * n * k / lanes / 2 + (m * k + (2 * k * n + m * n) * narrowness) / LINE * line_cycles +
-           (double)((grid.layers - 1) * p->m * pieces(p->n, LINE)) * 4 * line_cycles;
+static double waking_cycles(int threads) {
+    return 1500 + 650.0 * threads;
+}
+
+static double sum_cycles(const ksweep_gemm *p, Grid grid, int threads, bool shared) {
+    const double cycles = 32.0 * (double)((grid.layers - 1) * p->m * pieces(p->n, LINE));
+    return shared ? cycles / (double)least(p->m, threads) + waking_cycles(threads) : cycles;
+}
+
+static bool shares_sum(const ksweep_gemm *p, Grid grid, int threads) {
+    return sum_cycles(p, grid, threads, true) < sum_cycles(p, grid, threads, false);
+}
+
+/* `room` is the elements that a core's L2 cache holds. */
+static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes, int64_t room) {
+    const int64_t m = pieces(p->m, grid.rows), k = pieces(p->k, grid.layers),
+                  n = pieces(pieces(p->n, lanes), grid.cols) * lanes;
+    /* Pieces of rows that are a power of two apart use only some of a cache's sets. */
+    const int64_t alike = p->ldb & -p->ldb;
+    const bool near = m * k + k * (n > alike ? n : alike) + m * n <= room;
+    /* To bring one in: from this core's own cache, perhaps from another's, or from beyond. */
+    const double line_cycles = !near ? 8 : grid.rows * grid.cols * grid.layers > 1 ? 4 : 2;
+    /* Short pieces of long rows defeat the prefetchers, and share lines of C. They pay only where
+     * they fit the cache and all of B does not. */
+    const bool narrow = grid.cols > 1 && (!near || p->k * p->n <= room / 4);
+    const double narrowness = narrow ? 1 + 32.0 * LINE / (double)n : 1;
+    return (double)(m * n) * (double)k / lanes / 2 +
+           ((double)(m * k) + (double)(2 * k * n + m * n) * narrowness) / LINE * line_cycles;
 }
 
 static Grid best_grid(const ksweep_gemm *p, int threads, int lanes, bool adapting) {
-    const double waking = adapting ? 1500 + 650.0 * threads : 0;
+    const int64_t room = cache_bytes(2) / (int64_t)sizeof *p->c;
     Grid best = {1, 1, 1};
-    double fewest = adapting ? part_cycles(p, best, lanes) : 1e300;
-    for (int layers = 1; layers <= (adapting ? least(threads, p->k / 256 + 1) : 1); layers++)
+    double fewest = adapting ? part_cycles(p, best, lanes, room) : 1e300;
+    /* Layers are for a C that is small beside A and B, and that has too few rows to go round. */
+    const int64_t most_layers =
+        adapting && p->m < 64 * threads ? least(p->k / 128, p->k / least(p->m, p->n) / 8) : 0;
+    for (int layers = 1; layers <= least(threads, most_layers + 1); layers++)
         for (int rows = 1; rows <= least(threads / layers, p->m); rows++) {
             Grid grid = {rows, least(threads / layers / rows, pieces(p->n, lanes)), layers};
-            double cycles = part_cycles(p, grid, lanes) + waking;
+            double cycles = part_cycles(p, grid, lanes, room) + waking_cycles(threads) +
+                            sum_cycles(p, grid, threads, shares_sum(p, grid, threads));
             best = cycles < fewest ? grid : best;
             fewest = cycles < fewest ? cycles : fewest;
         }
@@ -216,14 +247,19 @@ static void plan_part(ksweep_context *context, Part *part, bool adapting) {
     part->rows = (int)(p->m / part->panels);
     part->taller = p->m % part->panels;
 
-    /* B in place and from memory is read a few rows at a time, which the prefetchers can follow. */
-    const int64_t deepest = packs || in_cache || cols <= width
-                                ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4)
-                            : p->k <= 32 ? 32
-                            : p->m > 2   ? 16
-                                         : 8;
+    /* B in place and from memory is read a few rows at a time, which the prefetchers can follow.
+     * Where it is one tile wide, A is the stream, and long rows suit that. */
+    const int64_t deepest = !packs && cols <= width ? l2 / 4 / size / width
+                            : packs || in_cache ? cache_bytes(1) / 2 / MOST_ROWS / size * (size / 4)
+                            : p->k <= 32        ? 32
+                            : p->m > 2          ? 16
+                                                : 8;
     part->kc = even_piece(p->k, ksweep_tuning(context, "KC", deepest), LINE);
-    const int64_t widest = l2 / 2 / size / (packs ? least(part->kc, p->k) : part->kc + p->m);
+    /* A shallow B from memory stays in L1 while the panels pass over it. */
+    const int64_t widest = packs ? l2 / 2 / size / least(part->kc, p->k)
+                           : !in_cache && p->k <= 32 && part->panels > 1
+                               ? 3 * width
+                               : l2 / 2 / size / (part->kc + p->m);
     part->nc = even_piece(cols ? cols : 1,
                           ksweep_tuning(context, "NC", widest > width ? widest : width), width);
     if (packs)
@@ -268,7 +304,9 @@ void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
     const Grid grid = best_grid(p, context->threads, all[isa]->lanes, adapting);
     const int count = (int)(grid.rows * grid.cols * grid.layers);
     Plan *plan = ksweep_state(context, sizeof *plan + count * sizeof(Part));
-    *plan = (Plan){.count = count, .layers = (int)grid.layers};
+    *plan = (Plan){.count = count,
+                   .layers = (int)grid.layers,
+                   .shared_sum = shares_sum(p, grid, context->threads)};
     if (grid.layers > 1)
         plan->other_layers = ksweep_alloc(context, (grid.layers - 1) * p->m * p->n * sizeof *p->c);
     for (int i = 0; i < count; i++) {
