@@ -86,8 +86,10 @@ void write_config(const char *name, const char *settings) {
                       format("%s\n", settings)));
 }
 
+/* For a sanitizer, which slows every call: wall timing makes the fewest. */
 const char *quick_measure(void) {
-    return g_getenv("WITHOUT_GUARDS") ? "samples = 1; guards = false;" : "samples = 1;";
+    return g_getenv("WITHOUT_GUARDS") ? "samples = 1; guards = false; timing = \"wall\";"
+                                      : "samples = 1;";
 }
 
 void write_sweep(const char *workload, const char *settings) {
