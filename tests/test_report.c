@@ -33,6 +33,17 @@ Test(report, summary) {
     cr_expect_eq(json_array_size(read_csv("out/samples.csv")), 24);
 }
 
+Test(report, slow_runs_with_few_samples_still_win_and_lose) {
+    write_config("c", "sizes = [1, 2, 3];" THREE_KERNELS);
+    invent_results("c.cfg", "out", "Model", three_by_three);
+    expect_sh(1, "sed -i 's/\"low\":[^,]*,\"high\":[^,]*,//g' out/journal/log*; ksweep report out");
+    cr_expect(!*cell(find_record(read_csv("out/results.csv"), "kernel", "csr-2"), "speedup_low"));
+    const json_t *rows = read_csv("out/summary.csv"),
+                 *second = find_record(rows, "kernel", "csr-2");
+    cr_expect(cell_number(second, "wins") == 2 && cell_number(second, "losses") == 1);
+    cr_expect_eq(cell_number(find_record(rows, "kernel", "csr-3"), "wins"), 1);
+}
+
 Test(report, the_fastest_of_several_baselines) {
     write_config("c", "sizes = [1, 2, 3]; baseline = \"csr-*\";" THREE_KERNELS);
     invent_results("c.cfg", "out", "Model", three_by_three);

@@ -42,14 +42,6 @@ static char *key_of(const Row *row, bool with_model) {
     return g_string_free(key, false);
 }
 
-/* With too few samples for an interval, the quickest sample stands in for its lower end. */
-static Estimate with_interval(const Result *result) {
-    double spread = result->time.value / result->time_min;
-    return isnan(result->time.low)
-               ? (Estimate){result->time.value, result->time_min, result->time.value * spread}
-               : result->time;
-}
-
 static Pair judge(const Row *old, const Row *new, double threshold) {
     Pair pair = {old, new, UNCHANGED, {NAN, NAN, NAN}};
     bool had = old && old->result->status != STATUS_SKIPPED,
@@ -61,7 +53,7 @@ static Pair judge(const Row *old, const Row *new, double threshold) {
     else if (had && !(row_ok(old) && row_ok(new)))
         pair.change = row_ok(old) ? BROKEN : row_ok(new) ? FIXED : STILL_FAILING;
     else if (had) {
-        pair.speedup = estimate_ratio(with_interval(old->result), with_interval(new->result));
+        pair.speedup = rough_speedup(old->result, new->result);
         pair.change = pair.speedup.high < 1 / (1 + threshold) ? SLOWER
                       : pair.speedup.low > 1 + threshold      ? FASTER
                                                               : UNCHANGED;

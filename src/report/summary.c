@@ -41,7 +41,7 @@ static Tally *tally_of(Facet *facet, const Row *row, bool best_per_case) {
     return tally;
 }
 
-/* A win or a loss needs an interval that excludes 1. */
+/* A win or a loss needs bounds that exclude 1, from three samples or more. */
 static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) {
     tally->cases++;
     tally->missing += !row->result;
@@ -62,8 +62,11 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->case_set += mark;
     tally->log_speedup += log(row->speedup.value);
     tally->log_common += common ? log(row->speedup.value) : 0;
-    tally->wins += row->speedup.low > 1;
-    tally->losses += row->speedup.high < 1;
+    if (MIN(row->baseline->sample_count, row->result->sample_count) < 3)
+        return;
+    const Estimate speedup = rough_speedup(row->baseline, row->result);
+    tally->wins += speedup.low > 1;
+    tally->losses += speedup.high < 1;
 }
 
 static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mark) {

@@ -29,6 +29,18 @@ static const Result *partner_of(const Result *result, const Result *baseline) {
     return baseline;
 }
 
+/* With too few samples for an interval, the quickest sample stands in for its lower end. */
+static Estimate with_interval(const Result *result) {
+    double spread = result->time.value / result->time_min;
+    return isnan(result->time.low)
+               ? (Estimate){result->time.value, result->time_min, result->time.value * spread}
+               : result->time;
+}
+
+Estimate rough_speedup(const Result *baseline, const Result *result) {
+    return estimate_ratio(with_interval(baseline), with_interval(result));
+}
+
 static void compare_rows(Row *rows, size_t count, const Row *baseline) {
     for (Row *row = rows; baseline && row < rows + count; row++) {
         if (!row_ok(row))

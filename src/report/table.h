@@ -20,6 +20,9 @@ static inline bool row_ok(const Row *row) {
     return row->result && row->result->status == STATUS_OK;
 }
 
+/* Has bounds even where the samples are too few for a 95% interval: for verdicts, not for print. */
+Estimate rough_speedup(const Result *baseline, const Result *result);
+
 /* Text, or else a number, or with NaN nothing. */
 typedef struct {
     const char *text;
