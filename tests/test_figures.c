@@ -34,6 +34,13 @@ static const char *drawn(const char *name, const char *settings, const char *fig
     return expect_sh(0, "cd %s/plots; ls *.gp | sed 's/.gp$//' | xargs", name).out;
 }
 
+Test(figures, a_size_that_all_share_is_said_once) {
+    drawn("alike", format("matrices = \"gen:*\"; sizes = \"1Mi\"; %s", kernels(2)), "");
+    const char *script = read_text("alike/plots/throughput.gp");
+    expect_has(script, "\"gen:rmat\"");
+    cr_expect(strstr(script, "1Mi") && strstr(script, "1Mi") == g_strrstr(script, "1Mi"));
+}
+
 Test(figures, defaults_follow_the_axes_that_vary) {
     write_text("k.c", "");
     cr_expect_str_eq(drawn("one", kernels(2), ""), "speedup throughput\n");

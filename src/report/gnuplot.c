@@ -55,7 +55,9 @@ static GHashTable *new_names(void) {
 static int wrap(char *text, long width) {
     int lines = 1;
     for (char *line = text, *space = NULL, *at = text; *at; at = g_utf8_next_char(at)) {
-        space = *at == ' ' ? at : space;
+        /* After a comma, unless that would leave the line half empty. */
+        bool keeps = space && space > text && space[-1] == ',' && space - line > width / 2;
+        space = *at == ' ' && (!keeps || at[-1] == ',') ? at : space;
         if (space && g_utf8_pointer_to_offset(line, at) >= width) {
             *space = '\n';
             line = g_steal_pointer(&space) + 1;

@@ -174,6 +174,21 @@ static void mark_rows(const Panel *panel, Chart *chart, Drawing drawing, bool ca
     add_ceiling(chart, ceiling, is_time);
 }
 
+/* A size that all the inputs along the axis share is said once, in the title. */
+static void factor_out_size(const Panel *panel, Chart *chart) {
+    const Column *size = table_column(panel->table, "size", NULL);
+    const char *ending = strrchr(chart->x.categories->pdata[0], ' ');
+    if (!size || !ending || !*table_text(panel->table, panel->first, size))
+        return;
+    FOR_EACH(const char, name, chart->x.categories)
+        if (!g_str_has_suffix(name, ending))
+            return;
+    g_autofree char *words = g_strconcat("size", ending, NULL);
+    add_to_title(chart, words);
+    FOR_EACH(char, name, chart->x.categories)
+        *strrchr(name, ' ') = 0;
+}
+
 /* Bars too many to tell apart, or too unlike to see, become markers. Either way they sit side by
  * side in their category.
  */
@@ -181,6 +196,8 @@ static void draw_bars(const Panel *panel, Chart *chart) {
     if (!panel->x || !panel->y)
         return;
     mark_rows(panel, chart, DRAW_BARS, true);
+    if (same(panel->x->name, "input") && chart->x.categories->len > 1)
+        factor_out_size(panel, chart);
     guint lines = panel->lines->len, count = chart->x.categories->len;
     bool bars = lines * count <= MOST_BARS && !spans(chart, false, 100);
     for (guint i = 0; i < lines; i++) {
