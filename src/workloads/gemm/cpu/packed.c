@@ -206,7 +206,8 @@ static double part_cycles(const ksweep_gemm *p, Grid grid, int lanes, int64_t ro
 static Grid best_grid(const ksweep_gemm *p, int threads, int lanes, bool adapting) {
     const int64_t room = cache_bytes(2) / (int64_t)sizeof *p->c;
     Grid best = {1, 1, 1};
-    double fewest = adapting ? part_cycles(p, best, lanes, room) : 1e300;
+    /* The cost of waking varies with where the cores lie, so threads must gain clearly. */
+    double fewest = adapting ? 0.9 * part_cycles(p, best, lanes, room) : 1e300;
     /* Layers are for a C that is small beside A and B, and that has too few rows to go round. */
     const int64_t most_layers =
         adapting && p->m < 64 * threads ? least(p->k / 128, p->k / least(p->m, p->n) / 8) : 0;
