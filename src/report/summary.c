@@ -56,7 +56,7 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->log_time += row->baseline ? -log(row->speedup.value)
                        : row_ok(row) ? log(row->result->time.value)
                                      : 0;
-    if (!row->baseline)
+    if (!row_ok(row) || !row->baseline)
         return;
     tally->compared++;
     tally->case_set += mark;
