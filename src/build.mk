@@ -3,7 +3,7 @@ B ?= build
 CFLAGS ?= -O3 -g
 WERROR ?= -Werror
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
-PRECISIONS := f32 f64 c32 c64 tf32 f16 bf16
+PRECISIONS := f32 f64 c32 c64 tf32 f16 bf16 u32 u64 i32 i64
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -29,7 +29,8 @@ CLI_SOURCES := $(wildcard src/cli/*.c)
 objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
-precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16)
+precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
+    $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
 SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \

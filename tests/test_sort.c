@@ -54,6 +54,21 @@ Test(sort, cpu_whole) {
     expect_whole_sorts("cpu", "");
 }
 
+/* Every type of key, alone and with each payload. */
+static void expect_all_types(const char *device) {
+    expect_ok(sweep(0, "sort",
+                    format("devices = \"%s\"; payloads = [\"none\", \"u32\", \"u64\"];"
+                           "precisions = [\"f32\", \"f64\", \"u32\", \"u64\", \"i32\", \"i64\"];"
+                           "orders = [\"ascending\", \"descending\"];"
+                           "distributions = [\"bits\", \"zipf\"]; sizes = [1, 77, 20011];",
+                           device)),
+              6 * 3 * 2 * 2 * 3);
+}
+
+Test(sort, cpu_types) {
+    expect_all_types("cpu");
+}
+
 Test(sort, cpu_stages) {
     expect_stages("cpu", "\"merge\"");
 }
@@ -114,6 +129,85 @@ Test(sort, faults_are_wrong) {
     const json_t *row = json_array_get(rows, 0);
     cr_expect_float_eq(cell_number(row, "keys_s") * cell_number(row, "time_s"), 1e5, 1);
     cr_expect(same(cell(row, "distribution"), "bits") && !*cell(row, "gflops"));
+}
+
+Test(sort, faults_with_pairs_are_wrong) {
+    const char *const faults[][2] = {{"NONE", ""},
+                                     {"UNSTABLE", ""},
+                                     {"FALSE_CLAIM", "it claims to be stable"},
+                                     {"UNMOVED", "each key's own payload"},
+                                     {"PLACES", "each key's own payload"},
+                                     {"CROSSED", "each key's own payload"},
+                                     {"LOW_BYTES", "each key's own payload"}};
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+        g_string_append_printf(
+            kernels, "{ name = \"%s\"; source = \"%s\"; flags = \"-DFAULT=%s\"; },", faults[i][0],
+            checkout("tests/kernels/faulty-pairs.c"), faults[i][0]);
+    const json_t *rows = sweep(1, "sort",
+                               format("sizes = 300; distributions = \"few-unique\"; precisions = "
+                                      "\"i64\"; payloads = [\"u32\", \"u64\"]; kernels = (%s);",
+                                      kernels->str));
+    cr_expect_eq(count_records(rows, "status", "ok"), 4);
+    cr_expect_eq(count_records(rows, "status", "wrong"), 10);
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(faults); i++)
+        expect_has(cell(json_array_get(rows, i), "reason"), faults[i % G_N_ELEMENTS(faults)][1]);
+    expect_has(cell(json_array_get(rows, 0), "flags"), "stable");
+    cr_expect_str_eq(cell(json_array_get(rows, 0), "payload"), "u32");
+}
+
+Test(sort, a_kernel_that_knows_no_payloads_is_wrong_on_pairs) {
+    const json_t *rows =
+        sweep(1, "sort",
+              format("sizes = [1, 1000]; distributions = [\"equal\", \"sorted\"]; "
+                     "payloads = [\"none\", \"u32\"]; kernels = { source = \"%s\"; };",
+                     checkout("tests/kernels/faulty-sort.c")));
+    cr_expect_eq(json_array_size(rows), 8);
+    FOR_RECORDS(row, rows)
+        cr_expect_str_eq(cell(row, "status"), same(cell(row, "payload"), "none") ? "ok" : "wrong");
+}
+
+/* Neither a comparison as doubles, nor one of the wrong signedness, may pass. */
+Test(sort, integer_keys_are_compared_exactly) {
+    write_text("cast.c", "#include <ksweep/sort.h>\n#include <stdlib.h>\n#include <string.h>\n"
+                         "static int compare(const void *a, const void *b) {\n"
+                         "  AS x = *(ksweep_value *)a, y = *(ksweep_value *)b;\n"
+                         "  return (x > y) - (x < y); }\n"
+                         "void ksweep_run(ksweep_context *context, const ksweep_sort *p) {\n"
+                         "  qsort(memcpy(p->out, p->in, 8 * p->count), p->count, 8, compare); }\n");
+    const json_t *rows = sweep(
+        1, "sort",
+        "sizes = 20000; distributions = \"bits\"; precisions = [\"u64\", \"i64\"]; kernels = "
+        "{ source = \"cast.c\"; tune = { AS = [\"uint64_t\", \"int64_t\", \"double\"]; }; };");
+    cr_expect_eq(json_array_size(rows), 6);
+    FOR_RECORDS(row, rows) {
+        const char *own = same(cell(row, "precision"), "u64") ? "AS=uint64_t" : "AS=int64_t";
+        cr_expect_str_eq(cell(row, "status"), same(cell(row, "tuning"), own) ? "ok" : "wrong");
+    }
+}
+
+/* The id is the one that version 0.1.0, which had no payloads, gave to this case. */
+Test(sort, a_case_without_payloads_keeps_its_identity) {
+    sweep(0, "sort", "sizes = 100; kernels = \"qsort\";");
+    expect_sh(0, "grep -q 7cda31a149011c72216579cfe60e7284 results/c/journal/plan-*");
+}
+
+Test(sort, the_runs_of_a_pass_are_sorted) {
+    enum { COUNT = 30000, RUN = 7001 };
+    static int64_t keys[COUNT];
+    const Precision *precision = precision_find("i64", NULL);
+    for (const Distribution *distribution = distributions; distribution->name; distribution++) {
+        keys_generate(distribution, precision, 1, COUNT, keys);
+        uint64_t sum = 0, faults = 0;
+        for (size_t i = 0; i < COUNT; i++)
+            sum += keys[i];
+        keys_sort_runs(keys, precision, true, COUNT, RUN);
+        for (size_t i = 0; i < COUNT; i++) {
+            sum -= keys[i];
+            faults += i % RUN && keys[i] > keys[i - 1];
+        }
+        cr_expect(sum == 0 && faults == 0, "%s", distribution->name);
+    }
 }
 
 /* A merge that compares bits would never end on zeros in any other order. */

@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 /* The element type, and the type of its parts. The macro that names the precision is yours to test
- * as well, and so is KSWEEP_COMPLEX. */
+ * as well, and so are KSWEEP_COMPLEX and KSWEEP_INTEGER. */
 #if defined(KSWEEP_F32) || defined(KSWEEP_C32) || defined(KSWEEP_TF32)
 typedef float ksweep_real;
 #elif defined(KSWEEP_F16) && defined(__CUDACC__)
@@ -26,12 +26,24 @@ typedef __half ksweep_real;
 typedef __nv_bfloat16 ksweep_real;
 #elif defined(KSWEEP_F64) || defined(KSWEEP_C64)
 typedef double ksweep_real;
+#elif defined(KSWEEP_U32)
+typedef uint32_t ksweep_real;
+#elif defined(KSWEEP_U64)
+typedef uint64_t ksweep_real;
+#elif defined(KSWEEP_I32)
+typedef int32_t ksweep_real;
+#elif defined(KSWEEP_I64)
+typedef int64_t ksweep_real;
 #else
 typedef void ksweep_real;
 #endif
 
 #if defined(KSWEEP_C32) || defined(KSWEEP_C64)
 #define KSWEEP_COMPLEX
+#endif
+
+#if defined(KSWEEP_U32) || defined(KSWEEP_U64) || defined(KSWEEP_I32) || defined(KSWEEP_I64)
+#define KSWEEP_INTEGER
 #endif
 
 #ifndef KSWEEP_COMPLEX

@@ -1,4 +1,5 @@
-/* Sorting keys from one buffer into another. See kernel.h for the rules that all kernels follow. */
+/* Sorting keys, or pairs of a key and a payload, from one buffer into another. See kernel.h for the
+ * rules that all kernels follow. */
 #ifndef KSWEEP_SORT_H
 #define KSWEEP_SORT_H
 
@@ -11,8 +12,9 @@ enum {
     KSWEEP_SORT_PASS, /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
 };
 
-/* Keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either order. In
- * the sorted runs of a pass, -0 counts as the smaller. */
+/* Floating-point keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either
+ * order. In the sorted runs of a pass, -0 counts as the smaller. Integer keys may have any value.
+ */
 typedef struct ksweep_sort {
     int64_t count;
     const ksweep_value *in; /* on the kernel's device; its values change after ksweep_prepare */
@@ -20,6 +22,15 @@ typedef struct ksweep_sort {
     int descending;
     int stage, ways;
     int64_t run_length;
+
+    /* Pairs: payload_in[i] belongs to in[i], and must go where that key goes. A payload is an
+     * unsigned integer of `payload_bytes`, 4 or 8. Without payloads these are NULL and 0.
+     *
+     * Pairs with equal keys may come out in any order. A kernel that keeps their order can say so
+     * in ksweep_prepare, with ksweep_flag(context, "stable"), and is then checked for it. */
+    const void *payload_in;
+    void *payload_out;
+    int payload_bytes;
 } ksweep_sort;
 
 #ifndef KSWEEP_ITSELF

@@ -13,6 +13,10 @@ const Precision precisions[] = {
     {"tf32", "", sizeof(float), 1, 0x1p-10, FLT_MIN, FLT_MAX, true},
     {"f16", " half fp16 float16 ", 2, 1, 0x1p-10, 0x1p-14, 65504, true},
     {"bf16", " bfloat16 ", 2, 1, 0x1p-7, FLT_MIN, 0x1.fep127, true},
+    {"u32", " uint32 ", sizeof(uint32_t), 1, .kind = UNSIGNED_INTEGER},
+    {"u64", " uint64 ", sizeof(uint64_t), 1, .kind = UNSIGNED_INTEGER},
+    {"i32", " int32 ", sizeof(int32_t), 1, .kind = SIGNED_INTEGER},
+    {"i64", " int64 ", sizeof(int64_t), 1, .kind = SIGNED_INTEGER},
     {0},
 };
 

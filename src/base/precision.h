@@ -9,6 +9,7 @@ typedef struct {
     size_t bytes, parts;               /* of an element; a complex one has two parts */
     double epsilon, smallest, largest; /* smallest is the least normal number */
     bool tensor; /* a tensor core's: products of such numbers are summed in f32 */
+    enum { FLOATING, UNSIGNED_INTEGER, SIGNED_INTEGER } kind;
 } Precision;
 
 extern const Precision precisions[]; /* ends at a NULL name */
@@ -19,7 +20,7 @@ const Precision *precision_find(const char *name, GError **error);
 double precision_widen(const Precision *precision, uint16_t bits);
 uint16_t precision_narrow(const Precision *precision, double value);
 
-/* These three take the parts of complex elements one by one. */
+/* These three are for floating-point formats, and take the parts of complex elements one by one. */
 static inline double precision_round(const Precision *precision, double value) {
     return precision->bytes == precision->parts * sizeof(double) ? value
            : precision->bytes > 2                                ? (float)value

@@ -230,12 +230,19 @@ static const Roster *find_roster(Expansion *expansion, Slice *slice) {
     return roster;
 }
 
+static bool identifies(const Workload *workload, size_t index, const char *value) {
+    if (!value || index < CORE_AXES)
+        return value != NULL;
+    const Axis *axis = &workload->axes[index - CORE_AXES];
+    return !axis->added_later || !same(value, axis->fallback);
+}
+
 static Digest identify(const Sweep *sweep, const Case *c) {
     g_autoptr(GString) identity = g_string_sized_new(200);
     g_string_append(g_string_append_c(g_string_append(identity, sweep->name), '\n'),
                     sweep->workload->name);
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        if (c->values[axis])
+        if (identifies(sweep->workload, axis, c->values[axis]))
             g_string_append_printf(identity, "\n%s=%s", sweep->axes[axis].column, c->values[axis]);
     return digest_bytes(identity->str, identity->len);
 }

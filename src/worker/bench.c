@@ -111,7 +111,7 @@ void bench_fetch(Bench *bench) {
 }
 
 bool bench_check(Bench *bench, double *fraction, GError **error) {
-    uint64_t sum = 0;
+    uint64_t sum = (uintptr_t)bench->problem.flag; /* interned; the verdict may depend on it */
     for (guint i = 0; i < bench->buffers->len; i++)
         if (bench->problem.operands[i].role >= OPERAND_OUTPUT)
             sum = random_at(sum, buffer_checksum(bench->backend, bench->buffers->pdata[i]));

@@ -69,6 +69,7 @@ bool step_release(Trial *trial, Entry *entry, GError **error) {
 
 static bool judge(Trial *trial, Entry *entry, const char *when, GError **error) {
     double fraction = NAN;
+    trial->bench->problem.flag = instance_flag(entry->instance);
     bool right = bench_intact(trial->bench, instance_buffers(entry->instance), error) &&
                  (bench_check(trial->bench, &fraction, error) || fail_within(error, "%s", when));
     entry->fraction = fmax(entry->fraction, fraction);

@@ -31,6 +31,9 @@ typedef struct {
     /* Optional: whether a case has this axis, given its values of the earlier ones. */
     bool (*applies)(const char *const *values);
     Fits *fits; /* optional */
+    /* It came after a release. So at its fallback it is left out of a case's identity, and older
+     * results still match. */
+    bool added_later;
 } Axis;
 
 /* A singular key of a sweep. Its value is one of `words` or, where `file` is set, a file's path. */
@@ -118,7 +121,7 @@ typedef struct {
     void *device, *host; /* set by the core; the same on the CPU */
 } Operand;
 
-enum { MOST_OPERANDS = 24, TURN_BYTES = 64 };
+enum { MOST_OPERANDS = 24, TURN_BYTES = 128 };
 
 typedef struct {
     Operand operands[MOST_OPERANDS]; /* end at a NULL name */
@@ -130,6 +133,7 @@ typedef struct {
     bool needs_exact; /* the error bound alone would miss a lost term */
     bool arithmetic;  /* its ceiling is the peak, whatever bytes it moves */
     bool denormals;
+    const char *flag; /* set by the core for `check`: what the kernel gave ksweep_flag, or NULL */
     void *state;
 } Problem;
 

@@ -7,8 +7,10 @@
 #define SHRINK 3
 #endif
 
-/* The call that is checked and timed. ksweep_value is float or double. */
+/* The call that is checked and timed. ksweep_value is the type of the keys. */
 void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
+    if (p->payload_bytes)
+        ksweep_skip(context, "it sorts keys alone");
     ksweep_value *out = memcpy(p->out, p->in, p->count * sizeof *out);
     for (int64_t gap = p->count; gap > 1;) {
         gap = gap / SHRINK | 1;

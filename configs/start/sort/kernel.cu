@@ -1,5 +1,5 @@
 /* A bitonic sort on a GPU, a launch for each step. <ksweep/sort.h> describes the problem, and
- * <ksweep/kernel.h> the rules. ksweep_value is float or double. */
+ * <ksweep/kernel.h> the rules. ksweep_value is the type of the keys. */
 #include <ksweep/sort.h>
 
 #ifndef BLOCK /* sweep.cfg tunes it */
@@ -17,6 +17,8 @@ static __global__ void exchange(ksweep_sort p, int64_t flipped_bits) {
 
 /* The call that is checked and timed. Launch on context->stream, and do not wait for it. */
 void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
+    if (p->payload_bytes)
+        ksweep_skip(context, "it sorts keys alone");
     unsigned blocks = (p->count + BLOCK - 1) / BLOCK;
     cudaMemcpyAsync(p->out, p->in, p->count * sizeof *p->in, cudaMemcpyDeviceToDevice,
                     context->stream);

@@ -90,10 +90,33 @@ static double zipf(Draw *draw) {
     return numbered(draw, (uint64_t)pow((double)draw->count + 1, uniform(draw)));
 }
 
+/* The low bits, which a double lacks, follow from the others. So equal keys stay equal, and sorted
+ * ones sorted. */
+static uint64_t stretch(double fraction) {
+    enum { LOW_BITS = 11 };
+    uint64_t high = (uint64_t)(int64_t)(CLAMP(fraction, 0, 1 - 0x1p-53) * 0x1p53);
+    return high << LOW_BITS | random_at(0, high) >> (64 - LOW_BITS);
+}
+
+static uint64_t normal_integer(Draw *draw) {
+    return stretch(0.5 + normal(draw) / 16);
+}
+
+/* One key in a thousand is at each of the places that a sort might keep for marks of its own: the
+ * ends of the range, the keys next to them, and the two in the middle. */
+static uint64_t any_integer(Draw *draw) {
+    const uint64_t unit = UINT64_C(1) << (64 - 8 * draw->precision->bytes);
+    const uint64_t middle = UINT64_C(1) << 63;
+    const uint64_t marks[] = {0, unit, middle - unit, middle, -2 * unit, -unit};
+    uint64_t bits = next_bits(draw), kind = next_bits(draw) % 1024;
+    return kind < G_N_ELEMENTS(marks) ? marks[kind] : bits;
+}
+
 const Distribution distributions[] = {
-    {"uniform", "between 0 and 1", uniform},
-    {"normal", "with mean 0 and deviation 1", normal},
-    {"bits", "any bit pattern, with subnormals, both zeros and infinities, but no NaN", any_bits},
+    {"uniform", "between 0 and 1, or over all of an integer's range", uniform},
+    {"normal", "with mean 0 and deviation 1, or a sixteenth of that range", normal, normal_integer},
+    {"bits", "any bit pattern, with subnormals, both zeros and infinities, but no NaN", any_bits,
+     any_integer},
     {"sorted", "ascending", sorted},
     {"reversed", "descending", reversed},
     {"nearly-sorted", "ascending, but for 1% that are uniform", nearly_sorted},
@@ -103,14 +126,26 @@ const Distribution distributions[] = {
     {0},
 };
 
+static uint64_t integer_place(const Distribution *distribution, Draw *draw) {
+    if (distribution->integer_key)
+        return distribution->integer_key(draw);
+    return stretch(distribution->key(draw));
+}
+
 void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed,
                    int64_t count, void *keys) {
+    const KeyOrder ascending = key_order(precision, false);
 #pragma omp parallel for if (count > CHUNK)
     for (int64_t first = 0; first < count; first += CHUNK) {
         Draw draw = {.seed = seed, .index = first, .count = count, .precision = precision};
         for (int word = 0; word < 4; word++)
             draw.state[word] = random_at(seed, first + word);
-        for (; draw.index < MIN(first + CHUNK, count); draw.index++)
-            precision_set(precision, keys, draw.index, distribution->key(&draw));
+        for (; draw.index < MIN(first + CHUNK, count); draw.index++) {
+            if (precision->kind == FLOATING)
+                precision_set(precision, keys, draw.index, distribution->key(&draw));
+            else
+                word_set(keys, precision->bytes, draw.index,
+                         key_of_rank(ascending, integer_place(distribution, &draw)));
+        }
     }
 }

@@ -4,7 +4,7 @@
 
 #define MOST_KEYS (INT64_C(1) << 40)
 
-enum { AXIS_STAGE = CORE_AXES + 1 };
+enum { AXIS_ORDER = CORE_AXES, AXIS_STAGE, AXIS_RUN_LENGTH, AXIS_WAYS, AXIS_PAYLOAD };
 
 static const BuiltIn kernels[] = {
     {"qsort", "cpu", "qsort", true, "a copy, then the C library's qsort", NULL},
@@ -35,6 +35,10 @@ static char *parse_ways(const char *text, GError **error) {
     return parse_whole(text, 2, 8, error);
 }
 
+static char *parse_payload(const char *text, GError **error) {
+    return parse_word(text, "payload", (const char *const[]){"none", "u32", "u64", NULL}, error);
+}
+
 static bool is_one_stage(const char *const *values) {
     return !same(values[AXIS_STAGE], "whole");
 }
@@ -50,6 +54,8 @@ static const Axis axes[] = {
     {"run_lengths", "run_length", "of the tiles, or of the runs that a pass merges", "4096",
      parse_run_length, is_one_stage},
     {"ways", "ways", "runs that a pass merges into one, from 2 to 8", "2", parse_ways, is_pass},
+    {"payloads", "payload", "what moves with each key: \"none\", \"u32\", \"u64\"", "none",
+     parse_payload, .added_later = true},
     {0},
 };
 
@@ -71,7 +77,8 @@ static void list_inputs(GString *text) {
 
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
     enum { TYPICAL_PASSES = 8 };
-    double bytes = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes;
+    size_t pair_bytes = precision->bytes + sort_payload_bytes(values[AXIS_PAYLOAD]);
+    double bytes = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)pair_bytes;
     return (Cost){.bytes = 2 * bytes * (is_one_stage(values) ? 1 : TYPICAL_PASSES),
                   .device_memory = 2 * bytes,
                   .kernel_memory = bytes,
@@ -79,7 +86,13 @@ static Cost estimate(Input *input, const char *const *values, const Precision *p
 }
 
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {
-    return !kernel || !is_one_stage(values) || same(kernel->name, "merge");
+    if (!kernel)
+        return true;
+    bool pairs = sort_payload_bytes(values[AXIS_PAYLOAD]) > 0;
+    if (same(kernel->device, "gpu") && (pairs || *values[AXIS_PRECISION] != 'f'))
+        return false;
+    /* `merge` is the one with stages, and sorts keys alone. */
+    return same(kernel->name, "merge") ? !pairs : !is_one_stage(values);
 }
 
 static void *load(const Request *request, json_t *facts, GError **error) {
@@ -91,12 +104,12 @@ static const char *const facts[][2] = {{"keys", "Keys"}, {0}};
 
 const Workload sort_workload = {
     .name = "sort",
-    .summary = "floating-point keys, from one buffer into another",
+    .summary = "keys, or pairs of a key and a payload, from one buffer into another",
     .input_key = "distributions",
     .input_help = "names or patterns, from the list below",
     .input_fallback = "uniform",
     .input_column = "distribution",
-    .precisions = " f32 f64 ",
+    .precisions = " f32 f64 u32 u64 i32 i64 ",
     .size_help = "keys",
     .largest_size = MOST_KEYS,
     .axes = axes,
