@@ -12,6 +12,8 @@ enum {
     KSWEEP_SORT_PASS, /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
 };
 
+enum { KSWEEP_KEYS_FLOATING, KSWEEP_KEYS_UNSIGNED, KSWEEP_KEYS_SIGNED };
+
 /* Floating-point keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either
  * order. In the sorted runs of a pass, -0 counts as the smaller. Integer keys may have any value.
  */
@@ -31,6 +33,9 @@ typedef struct ksweep_sort {
     const void *payload_in;
     void *payload_out;
     int payload_bytes;
+
+    /* One of KSWEEP_KEYS_*, for code that serves all keys of one width. */
+    int key_kind;
 } ksweep_sort;
 
 #ifndef KSWEEP_ITSELF

@@ -105,6 +105,8 @@ GPtrArray *builds_files(const Builds *builds) {
 }
 
 char *built_in_path(const Workload *workload, const BuiltIn *built_in, const char *precision) {
+    if (built_in->by_width)
+        precision = precision_find(precision, NULL)->bytes == sizeof(uint32_t) ? "u32" : "u64";
     return installed_path("lib/ksweep/%s/%s/%s-%s.so", workload->name, built_in->device,
                           built_in->file, precision);
 }

@@ -55,6 +55,8 @@ typedef struct {
     const char *summary;
     const char *const *tunable; /* names for `tune`, or NULL */
     bool loads_library;         /* so its cases have the `libraries` axis */
+    bool by_width; /* its file is built for u32 and u64 alone, and serves all types of those widths
+                    */
 } BuiltIn;
 
 #define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -19,6 +19,10 @@ enum { PIECE = 1 << 16, UNLEARNED_KEYS = 1 << 16, MOST_TURNS = 4096 };
 
 const char *const sort_stages[] = {"whole", "tiles", "pass", NULL};
 
+static const int key_kinds[] = {[FLOATING] = KSWEEP_KEYS_FLOATING,
+                                [UNSIGNED_INTEGER] = KSWEEP_KEYS_UNSIGNED,
+                                [SIGNED_INTEGER] = KSWEEP_KEYS_SIGNED};
+
 typedef struct {
     ksweep_sort sort;
     int64_t output_run;
@@ -48,7 +52,8 @@ bool sort_pose(void *input, const Request *request, Problem *problem, GError **e
                               .ways = (int)request_count(request, "ways"),
                               .run_length = request_count(request, "run_length"),
                               .payload_bytes =
-                                  (int)sort_payload_bytes(member_text(request->axes, "payload"))};
+                                  (int)sort_payload_bytes(member_text(request->axes, "payload")),
+                              .key_kind = key_kinds[request->precision->kind]};
     Sorting *sorting = g_new(Sorting, 1);
     *sorting = (Sorting){
         sort, sort.stage == KSWEEP_SORT_WHOLE ? sort.count : sort.run_length * MAX(sort.ways, 1),
