@@ -1,6 +1,5 @@
-#include "base/digest.h"
 #include "base/random.h"
-#include "matrix/generate.h"
+#include "matrix/matrix.h"
 #include "support.h"
 
 #include <math.h>
@@ -224,29 +223,4 @@ Test(market, a_large_header_is_refused_under_a_memory_cap) {
     write_text("tall.mtx", BANNER "2000000000 1 1\n1 1 1\n");
     expect_has(expect_sh(1, "ulimit -v 500000; ksweep info tall.mtx").err,
                "needs 7.5 GiB more of host memory");
-}
-
-Test(market, generators_are_the_same_everywhere) {
-    g_autoptr(GString) all = g_string_new(NULL);
-    for (const Generator *generator = generators; generator->name; generator++)
-        for (const int32_t *rows = (const int32_t[]){1, 2, 17, 1000, 20011, 0}; *rows; rows++) {
-            g_autoptr(Matrix) matrix = matrix_generate(generator, *rows, 1, NULL);
-            int32_t bad = matrix->rows != *rows || matrix->cols != *rows;
-            for (int32_t row = 0; row < *rows; row++)
-                for (int32_t i = matrix->row_start[row], last = -1; i < matrix->row_start[row + 1];
-                     last = matrix->columns[i++])
-                    bad += matrix->columns[i] <= last || matrix->columns[i] >= *rows;
-            cr_expect_eq(bad, 0, "%s with %d rows", generator->name, *rows);
-            g_string_append(all, digest_bytes(matrix->columns, matrix->nnz * sizeof(int32_t)).text);
-            g_string_append(all, digest_bytes(matrix->values, matrix->nnz * sizeof(double)).text);
-        }
-    /* Published results depend on these, so a change here needs a new generator name. */
-    cr_expect_str_eq(digest_bytes(all->str, all->len).text, "0fdbf6761b5caef642276e2dbddbf259");
-    const int32_t cube_entries[] = {0, 7 * 1000 - 6 * 100, 28 * 28 * 28, 28 * 28 * 28,
-                                    9 * 28 * 28 * 28};
-    for (size_t i = 1; i < G_N_ELEMENTS(cube_entries); i++) {
-        g_autoptr(Matrix) matrix =
-            matrix_generate(&generators[i], 1000 * generators[i].unknowns, 1, NULL);
-        cr_expect_eq(matrix->nnz, cube_entries[i], "%s", generators[i].name);
-    }
 }

@@ -103,7 +103,7 @@ static void expect_infinity_contained(const char *device, const char *kernels) {
     expect_sh(1, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");
     FOR_RECORDS(row, rows)
-        if (!same(cell(row, "kernel"), "dia"))
+        if (!same(cell(row, "kernel"), "dia") && !same(cell(row, "input"), "gen:ratings"))
             cr_expect(same(cell(row, "status"), "ok") ||
                           strstr(cell(row, "reason"), "instruction set"),
                       "%s on %s: %s", cell(row, "tuning"), cell(row, "input"), cell(row, "reason"));

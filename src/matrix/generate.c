@@ -1,7 +1,7 @@
 #include "matrix/generate.h"
 
-#include "base/random.h"
 #include "base/resources.h"
+#include "matrix/generate_parts.h"
 
 enum {
     RANDOM_ROW = 16,
@@ -136,7 +136,7 @@ static int uniform_pattern(const Recipe *recipe, int32_t row, int32_t *columns) 
  * 1/4 * 53/64 beside a 1, which bitwise operations on random words give for all levels at once. */
 static int rmat_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
     Random random = row_random(recipe, row);
-    double fraction = (double)(random_next(&random) >> 11) * 0x1p-53;
+    double fraction = random_fraction(random_next(&random));
     int count = (int)(recipe->expected[__builtin_popcount(row)] + fraction);
     for (int i = 0; columns && i < count;) {
         uint64_t a = random_next(&random), b = random_next(&random);
@@ -164,6 +164,17 @@ const Generator generators[] = {
     {"banded", "33 diagonals, random values", 2 * HALF_BAND + 1, .pattern = band_pattern},
     {"rmat", "R-MAT graph, 16 draws a row, random values", RANDOM_ROW, .pattern = rmat_pattern},
     {"uniform", "16 random columns a row, random values", RANDOM_ROW, .pattern = uniform_pattern},
+    {"poisson2d", "Poisson's equation on unstructured triangles", 7, .model = model_poisson2d},
+    {"poisson3d", "Poisson's equation on unstructured tetrahedra", 15, .model = model_poisson3d},
+    {"elasticity", "elasticity on tetrahedra, three unknowns a node", 45,
+     .model = model_elasticity},
+    {"multigrid", "a coarse grid of algebraic multigrid", 42, .model = model_multigrid},
+    {"road", "a road network, with lengths", 3, .model = model_road},
+    {"neighbours", "a graph of nearest neighbours, in random order", 17, .model = model_neighbours},
+    {"circuit", "a circuit: short rows, and a few huge ones", 6, .model = model_circuit},
+    {"web", "links between web pages, sorted by address", 11, .model = model_web},
+    {"cover", "a covering LP; the size is its columns, 256 for each row", 10, .model = model_cover},
+    {"ratings", "users' ratings of a fifth as many films", 80, .model = model_ratings},
     {0},
 };
 
@@ -232,6 +243,11 @@ Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed,
                   "it would have about %ld entries, and 32-bit indexes allow %d", entries,
                   MATRIX_LIMIT);
         return NULL;
+    }
+    if (generator->model) {
+        /* It holds up to four forms of the matrix at once. */
+        bool fits = memory_suffices(4 * entries * (sizeof(int32_t) + sizeof(double)), error);
+        return fits ? generator->model(rows, seed, error) : NULL;
     }
     Recipe recipe = recipe_for(generator, rows, seed);
     bool numbered = generator->pattern != porous_pattern || number_nodes(&recipe, error);

@@ -1,4 +1,5 @@
-/* Square matrices made from a seed: the same on every machine, with exactly the rows asked for. */
+/* Matrices made from a seed, and the same on every machine. The size asked for is that of the
+ * longer side. All but `cover` and `ratings` are square. */
 #pragma once
 
 #include "matrix/matrix.h"
@@ -7,7 +8,7 @@ typedef struct Recipe Recipe;
 
 typedef struct {
     const char *name, *summary;
-    int row_length; /* of a typical row */
+    int row_length; /* entries, over the size */
 
     /* Returns the number of entries in a row, and writes their columns unless `columns` is NULL.
      * They may be unordered, and repeats are merged. */
@@ -15,6 +16,9 @@ typedef struct {
     int dimensions, unknowns; /* of a grid */
     bool corners;             /* whether a node's diagonal neighbours count */
     bool laplacian;           /* constant coefficients, not random ones */
+
+    /* Instead of all that, for a model of an application: makes the whole matrix. */
+    Matrix *(*model)(int32_t size, uint64_t seed, GError **error);
 } Generator;
 
 extern const Generator generators[]; /* ends at a NULL name */
