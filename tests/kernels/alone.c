@@ -1,5 +1,8 @@
 /* Runs GEMM's packed kernels without the rest of ksweep, so that a cross-compiler needs no
- * libraries. The operands are small whole numbers, so every element must be exact. */
+ * libraries. The operands are small whole numbers and a few infinities, so every element must be
+ * exact. */
+#include "device/isa.h"
+
 #include <ksweep/gemm.h>
 
 #include <math.h>
@@ -34,6 +37,8 @@ static ksweep_value *matrix(int64_t rows, int64_t cols) {
     ksweep_value *elements = malloc(rows * (cols + 1) * sizeof *elements);
     for (int64_t i = 0; i < rows * (cols + 1); i++)
         elements[i] = i % (cols + 1) < cols ? (ksweep_value)(rand() % 19 - 9) : NAN;
+    if (rand() % 2)
+        elements[rand() % rows * (cols + 1) + rand() % cols] = INFINITY;
     return elements;
 }
 
@@ -47,7 +52,8 @@ static int wrong_elements(ksweep_context context, int64_t m, int64_t n, int64_t 
             double sum = 0;
             for (int64_t l = 0; l < k; l++)
                 sum += p.a[i * p.lda + l] * p.b[l * p.ldb + j];
-            wrong += j < n ? p.c[i * p.ldc + j] != sum : !isnan(p.c[i * p.ldc + j]);
+            const double got = p.c[i * p.ldc + j];
+            wrong += j == n || isnan(sum) ? !isnan(got) : got != sum;
         }
     if (wrong)
         printf("%s on %d threads: %d wrong at %ldx%ldx%ld\n", context.kernel, context.threads,
@@ -56,10 +62,11 @@ static int wrong_elements(ksweep_context context, int64_t m, int64_t n, int64_t 
 }
 
 int main(void) {
+    const char *widest = isa_name(isa_widest());
     int wrong = 0, products = 0;
-    for (; products < 400; products++) {
-        int most = products % 40 < 4 ? 150 : 20, m = 1 + rand() % most, n = 1 + rand() % most;
-        wrong += wrong_elements((ksweep_context){.kernel = products % 2 ? "neon" : "auto",
+    for (; products < 2000; products++) {
+        int most = products % 40 < 4 ? 150 : 40, m = 1 + rand() % most, n = 1 + rand() % most;
+        wrong += wrong_elements((ksweep_context){.kernel = products % 2 ? widest : "auto",
                                                  .threads = 1 + products / 2 % 2 * 2},
                                 m, n, 1 + rand() % (2 * most));
     }

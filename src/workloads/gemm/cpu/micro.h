@@ -34,12 +34,24 @@ typedef struct {
     } of[MOST_ROWS][MOST_VECTORS];
 } Kernels;
 
+static inline int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t pieces(int64_t whole, int64_t piece) {
+    return (whole + piece - 1) / piece;
+}
+
 #ifdef KSWEEP_F32
 #define OF_PRECISION(intrinsic) intrinsic##_ps
 #else
 #define OF_PRECISION(intrinsic) intrinsic##_pd
 #endif
-#define UNROLLED _Pragma("GCC unroll 16")
+#ifdef __clang__ /* which would take a count as an order to unroll before it knows the bounds */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 24")
+#endif
 #define EACH_WIDTH(DO, rows) DO(rows, 1) DO(rows, 2) DO(rows, 3) DO(rows, 4)
 #define TWO_HEIGHTS(DO, a, b) EACH_WIDTH(DO, a) EACH_WIDTH(DO, b)
 #define EACH_SHAPE(DO) \

@@ -5,22 +5,15 @@
  * read where it lies, since its rows already run the way that the micro-kernel goes.
  *
  * `auto` also leaves B in place where packing would not pay, takes a last few columns by inner
- * products, and keeps a small product on one thread. */
+ * products, and keeps a small product on one thread. It gives the smallest to small.h. */
 #include "workloads/caches.h"
-#include "workloads/gemm/cpu/micro.h"
+#include "workloads/gemm/cpu/small.h"
 
 #include <string.h>
 
-/* The calls of a small product, worked out ahead. */
-enum { MOST_STEPS = 32 };
-typedef struct {
-    int count;
-    MicroKernel *kernels[MOST_STEPS];
-    Tile tiles[MOST_STEPS];
-} Steps;
-
 typedef struct {
     ksweep_gemm p;
+    SmallPlan small; /* where that is not empty, the rest is unused */
     const Kernels *kernels;
     int64_t kc, nc; /* the block of B */
     int vectors;    /* of a whole tile */
@@ -32,21 +25,13 @@ typedef struct {
 } Part;
 
 typedef struct {
-    Steps steps;
+    StripKernel *only_call; /* where one is the whole product */
     int count,
         layers;      /* parts; those of each layer add up to a C, and the first's is the real one */
     bool shared_sum; /* of the layers, among the threads */
     ksweep_value *other_layers;
     Part parts[];
 } Plan;
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t pieces(int64_t whole, int64_t piece) {
-    return (whole + piece - 1) / piece;
-}
 
 static MicroKernel *kernel_for(const Kernels *kernels, int rows, int cols, Tile *tile) {
     int before = (cols - 1) >> __builtin_ctz(kernels->lanes);
@@ -55,9 +40,8 @@ static MicroKernel *kernel_for(const Kernels *kernels, int rows, int cols, Tile 
                                        : kernels->of[rows - 1][before].whole;
 }
 
-/* With `steps`, it lists the calls instead of making them. */
 static INLINE void multiply_block(const Part *part, int64_t col, int64_t cols, int64_t term,
-                                  int64_t terms, Steps *steps) {
+                                  int64_t terms) {
     const ksweep_gemm *p = &part->p;
     const int width = part->vectors * part->kernels->lanes;
     const ksweep_value *a = p->a + term, *b = p->b + term * p->ldb + col;
@@ -78,11 +62,7 @@ static INLINE void multiply_block(const Part *part, int64_t col, int64_t cols, i
             tile.c = c + j;
             MicroKernel *kernel =
                 kernel_for(part->kernels, rows, (int)least(width, cols - j), &tile);
-            if (steps) {
-                steps->kernels[steps->count] = kernel;
-                steps->tiles[steps->count++] = tile;
-            } else
-                kernel(&tile);
+            kernel(&tile);
             tile.next_a = tile.next_a ? tile.next_a + tile.next_lines * LINE : NULL;
         }
         c += rows * p->ldc;
@@ -116,6 +96,10 @@ static void multiply_last_columns(const Part *part) {
 }
 
 static void multiply_part(const Part *part) {
+    if (part->small.count) {
+        small_run(&part->small);
+        return;
+    }
 #ifdef __x86_64__
     /* A thread that has slept may wake with the upper halves of its registers counted as in use,
      * which slows SSE code by a quarter. */
@@ -125,16 +109,9 @@ static void multiply_part(const Part *part) {
     for (int64_t col = 0, cols = part->p.n - part->dot_cols; col < cols; col += part->nc)
         for (int64_t term = 0; term < part->p.k; term += part->kc)
             multiply_block(part, col, least(part->nc, cols - col), term,
-                           least(part->kc, part->p.k - term), NULL);
+                           least(part->kc, part->p.k - term));
     if (part->dot_cols)
         multiply_last_columns(part);
-}
-
-static __attribute__((noinline)) void multiply_by_steps(const Plan *plan) {
-    for (int i = 0; i < plan->steps.count; i++)
-        plan->steps.kernels[i](&plan->steps.tiles[i]);
-    if (plan->parts->dot_cols)
-        multiply_last_columns(plan->parts);
 }
 
 static void add_layers(const Plan *plan, const ksweep_gemm *p, int64_t row) {
@@ -158,10 +135,8 @@ static __attribute__((noinline)) void multiply_in_parallel(const Plan *plan, con
 
 void ksweep_run(ksweep_context *context, const ksweep_gemm *p) {
     const Plan *plan = context->state;
-    if (plan->steps.count == 1 && !plan->parts->dot_cols)
-        plan->steps.kernels[0](plan->steps.tiles);
-    else if (plan->steps.count)
-        multiply_by_steps(plan);
+    if (plan->only_call)
+        plan->only_call(&plan->parts->small.calls->strip);
     else if (plan->count == 1)
         multiply_part(plan->parts);
     else
@@ -238,6 +213,11 @@ static void plan_part(ksweep_context *context, Part *part, bool adapting) {
     const int64_t cols = p->n - part->dot_cols, vectors = pieces(cols, lanes);
     const bool in_cache = p->k * cols * size <= l2 / 4 && p->m <= 256;
     const bool packs = !adapting || (!in_cache && p->m > 24 && p->ldb > 4 * lanes);
+    /* Unless all columns go by inner products. */
+    if (adapting && in_cache && cols > 0)
+        small_plan(&part->small, p, cache_bytes(1));
+    if (part->small.count)
+        return;
     part->vectors = (int)least(
         vectors ? vectors : 1,
         part->kernels->rows[3] && (packs ? vectors == 4 : vectors % 3 == 1 || vectors % 4 == 0) ? 4
@@ -311,14 +291,18 @@ void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
     if (grid.layers > 1)
         plan->other_layers = ksweep_alloc(context, (grid.layers - 1) * p->m * p->n * sizeof *p->c);
     for (int i = 0; i < count; i++) {
-        plan->parts[i] = (Part){cut(p, plan, grid, i, all[isa]->lanes), all[isa]};
+        plan->parts[i] = (Part){.p = cut(p, plan, grid, i, all[isa]->lanes), .kernels = all[isa]};
         plan_part(context, &plan->parts[i], adapting);
     }
     const Part *first = plan->parts;
-    const int64_t cols = p->n - first->dot_cols;
-    if (count == 1 && !first->packed && first->kc >= p->k &&
-        first->panels * pieces(cols, first->vectors * all[isa]->lanes) <= MOST_STEPS)
-        multiply_block(first, 0, cols, 0, p->k, &plan->steps);
+    if (count == 1 && first->small.count == 1)
+        plan->only_call = first->small.calls->kernel;
+    if (first->small.count) {
+        ksweep_note(context, "%s; %ldx%ldx%ld parts; strips in %d calls, with a fold of %d",
+                    isa_name(first->small.isa), grid.rows, grid.cols, grid.layers,
+                    first->small.count, first->small.fold);
+        return;
+    }
     ksweep_note(context, "%s; %ldx%ldx%ld parts; tiles of %dx%d; B %s in blocks of %ldx%ld",
                 isa_name(isa), grid.rows, grid.cols, grid.layers, first->rows + (first->taller > 0),
                 first->vectors * all[isa]->lanes, first->packed ? "packed" : "in place", first->kc,
