@@ -44,7 +44,7 @@ CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 CUDA_TARGET := $(firstword $(wildcard $(CUDA_ROOT)/targets/*-linux) $(CUDA_ROOT))
 CUDA_LIB := $(firstword $(wildcard $(CUDA_TARGET)/lib64 $(CUDA_ROOT)/lib64) $(CUDA_TARGET)/lib)
 CUDA_INCLUDE := $(if $(filter /usr,$(CUDA_ROOT)),,-isystem $(CUDA_TARGET)/include)
-CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -L$(CUDA_LIB)/stubs -lcudart -lcusparse -lcublas -lnvrtc -lcuda
+CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -L$(CUDA_LIB)/stubs -lcudart -lcusparse -lcublas -lcublasLt -lnvrtc -lcuda
 CUDA_OPTIONS := -Wno-deprecated-gpu-targets -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
     $(if $(CUDA_ARCHS),$(foreach arch,$(CUDA_ARCHS),--generate-code=arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)]),-arch=all-major) \
     $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
@@ -58,6 +58,13 @@ ifneq ($(OPENCL),)
 PRODUCT += $(B)/lib/ksweep/opencl.so $(call kernels,src/workloads/*/opencl/generated.c $(if $(CLBLAST),src/workloads/*/opencl/clblast.c))
 endif
 
+# LIBXSMM= builds without it. Release 1 is static, and calls a BLAS for products that we never give it.
+LIBXSMM ?= $(or $(call package,--cflags --libs --static libxsmmnoblas),$(call package,--cflags --libs libxsmm))
+ifneq ($(LIBXSMM),)
+$(B)/objects/kernels/gemm/cpu/libxsmm-%.o: OWN_OPTIONS = -DWITH_LIBXSMM $(filter-out -l% -L%,$(LIBXSMM))
+$(B)/lib/ksweep/gemm/cpu/libxsmm-%.so: OWN_LIBRARIES = -Wl,--gc-sections,--exclude-libs=ALL,--start-group $(LIBXSMM) -Wl,--end-group
+endif
+
 # For the provenance, and as the compiler of users' kernels.
 IDENTITY := -DKSWEEP_CC='"$(notdir $(lastword $(CC)))"' \
     -DKSWEEP_BUILT_WITH='"$(shell $(CC) --version 2>/dev/null | head -n 1) $(CFLAGS)"' \
@@ -69,9 +76,9 @@ all: $(PRODUCT)
 
 # Everything is built again when the compilers or their options change.
 SETTINGS := $(B)/objects/settings
-ifneq ($(file <$(SETTINGS)),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS)))
+ifneq ($(file <$(SETTINGS)),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS) $(LIBXSMM)))
 $(shell mkdir -p $(B)/objects)
-$(file >$(SETTINGS),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS)))
+$(file >$(SETTINGS),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS) $(LIBXSMM)))
 endif
 
 # Shows what is made, and with V=1 how.
@@ -119,7 +126,7 @@ $(B)/lib/ksweep/opencl.so: $(call objects,$(wildcard src/device/opencl/*.c))
 define kernel_rules
 $(B)/objects/kernels/%-$1.o: src/workloads/%.c $(SETTINGS)
 	$$(making)
-	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) -DKSWEEP_$2 -g0 -MMD -MP -c -o $$@ $$<
+	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) $$(OWN_OPTIONS) -DKSWEEP_$2 -g0 -MMD -MP -c -o $$@ $$<
 $(B)/objects/kernels/%-$1.o: src/workloads/%.cu $(SETTINGS)
 	$$(making)
 	$(Q)$(NVCC) $(CUDA_OPTIONS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<
@@ -129,7 +136,7 @@ $(foreach precision,$(PRECISIONS),$(eval $(call kernel_rules,$(precision),$(shel
 $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $< \
-	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) -lm
+	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) $(OWN_LIBRARIES) -lm
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)

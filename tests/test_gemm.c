@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/precision.h"
 #include "base/random.h"
 #include "support.h"
@@ -39,7 +40,9 @@ Test(gemm, cpu_kernels_take_every_size) {
     FOR_RECORDS(row, rows)
         cr_expect(same(cell(row, "status"), "ok") ||
                       strstr(cell(row, "reason"), "lacks the instruction set") ||
-                      strstr(cell(row, "reason"), "libopenblas"),
+                      strstr(cell(row, "reason"), "libopenblas") ||
+                      strstr(cell(row, "reason"), "without LIBXSMM") ||
+                      strstr(cell(row, "reason"), "LIBXSMM is for small"),
                   "%s", cell(row, "reason"));
     cr_expect(count_records(rows, "status", "ok") > 1000 &&
               count_records(rows, "status", "skipped") >= 160);
@@ -49,17 +52,105 @@ Test(gemm, cpu_kernels_take_every_size) {
     cr_expect(cell_number(row, "n") == 9000 && cell_number(row, "ceiling_fraction") > 0);
 }
 
+/* Every width of strip and every fold, with heights and depths that leave each remainder. */
+Test(gemm, small_products_take_every_width) {
+    g_autoptr(GString) sizes = g_string_new("90");
+    Random random = {25, 0};
+    for (int i = 0; i < 270; i++) {
+        const uint64_t m = 1 + random_below(&random, 40), k = 1 + random_below(&random, 90);
+        g_string_append_printf(sizes, ", \"%lux%dx%lu\"", m, 1 + i % 90, k);
+    }
+    const json_t *rows = sweep(0, "gemm",
+                               format("sizes = [%s]; paddings = 1; threads = 1; kernels = \"auto\";"
+                                      "precisions = [\"f32\", \"f64\"];",
+                                      sizes->str));
+    cr_expect_eq(count_records(rows, "status", "ok"), json_array_size(rows));
+    size_t folded = 0;
+    FOR_RECORDS(row, rows)
+        folded += strstr(cell(row, "note"), "fold of 2") != NULL;
+    cr_expect_gt(folded, 0);
+}
+
+/* Lanes that overlap or stay empty must not turn an infinity into NaN. */
+Test(gemm, infinities_stay_in_their_rows_and_columns) {
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("a plain program cannot load a sanitized kernel");
+#endif
+    const char *const names[][2] = {{"F32", "f32"}, {"F64", "f64"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *kernel = installed_path("lib/ksweep/gemm/cpu/packed-%s.so", names[i][1]);
+        expect_sh(0, "cc -O2 -rdynamic -DKSWEEP_%s -I'%s' -I'%s' '%s' '%s' -o alone && ./alone",
+                  names[i][0], checkout("include"), checkout("src"),
+                  checkout("tests/kernels/alone.c"), kernel);
+    }
+}
+
+Test(gemm, libxsmm_is_the_baseline_of_small_products_only) {
+    const json_t *rows =
+        sweep(0, "gemm", "sizes = [23, 257]; threads = 1; kernels = [\"auto\", \"libxsmm\"];");
+    const json_t *ours = json_array_get(rows, 0), *small = json_array_get(rows, 1),
+                 *large = json_array_get(rows, 3);
+    if (strstr(cell(small, "reason"), "without LIBXSMM"))
+        cr_skip_test("LIBXSMM is not installed");
+    expect_has(cell(small, "note"), "on one thread");
+    cr_expect(same(cell(ours, "baseline"), "libxsmm") && cell_number(ours, "speedup") > 0);
+    cr_expect(same(cell(large, "status"), "skipped"));
+}
+
+Test(gemm, mkl_is_flagged_on_amd) {
+    write_text("mkl.c",
+               "void MKL_Set_Num_Threads(int threads) {}\n"
+               "void MKL_Get_Version(struct { int numbers[4]; const char *texts[4]; } *about) {\n"
+               "    about->numbers[0] = 2025, about->numbers[2] = 3;\n"
+               "    about->texts[2] = \"AVX2 and AVX-512\"; }\n"
+               "void cblas_dgemm(int o, int s, int t, int m, int n, int k, double alpha, double "
+               "*a, int lda, double *b, int ldb, double beta, double *c) { *c = *a * *b; }\n");
+    expect_sh(0, "cc -w -shared -fPIC mkl.c -o fake.so");
+    const json_t *rows =
+        sweep(0, "gemm", "sizes = 1; kernels = \"blas\"; libraries = \"fake.so\";");
+    const json_t *row = json_array_get(rows, 0);
+    const bool on_amd = sh("grep -q AuthenticAMD /proc/cpuinfo").status == 0;
+    expect_has(cell(row, "note"), "MKL 2025.3");
+    cr_expect_eq(strstr(cell(row, "flags"), "mkl-on-amd") != NULL, on_amd);
+}
+
 Test(gemm, gpu_kernels_take_every_size) {
     need_gpu();
     const json_t *rows = sweep(
         0, "gemm",
         format("%s devices = \"gpu\"; precisions = [\"f32\", \"f64\", \"tf32\", \"f16\", \"bf16\"];"
-               "kernels = (\"naive\", \"cublas\", { name = \"tiled\"; tune = { TILE = [0, 1, 2]; "
-               "}; });",
+               "kernels = (\"naive\", \"cublas\", \"cublaslt\","
+               "{ name = \"tiled\"; tune = { TILE = [0, 1, 2]; }; });",
                awkward_sizes()));
     cr_expect_eq(count_records(rows, "status", "ok"), json_array_size(rows));
     cr_expect_eq(count_records(rows, "kernel", "cublas"),
                  5 * count_records(rows, "precision", "bf16"));
+}
+
+/* A deep product, which the libraries split. Sums in 16 bits show as a larger error. */
+Test(gemm, gpu_baselines_sum_in_f32_unless_told) {
+    need_gpu();
+    const json_t *rows = sweep(0, "gemm",
+                               "devices = \"gpu\"; precisions = \"f16\"; sizes = \"64x64x2048\";"
+                               "kernels = (\"cublas\", \"cublaslt\", { name = \"narrow\";"
+                               "kernel = \"cublaslt\"; tune = { SUM_BITS = 16; }; });");
+    const json_t *narrow = find_record(rows, "kernel", "narrow");
+    expect_has(cell(narrow, "note"), "sums in f16");
+    FOR_RECORDS(row, rows)
+        if (row != narrow) {
+            expect_has(cell(row, "note"), "sums in f32");
+            cr_expect_lt(cell_number(row, "error"), cell_number(narrow, "error"));
+        }
+}
+
+Test(gemm, gpu_baselines_refuse_emulation) {
+    need_gpu();
+    write_sweep("gemm", "devices = \"gpu\"; precisions = \"f32\"; sizes = 64;"
+                        "kernels = [\"naive\", \"cublas*\"];");
+    expect_sh(0, "NVIDIA_TF32_OVERRIDE=1 ksweep run c.cfg");
+    const json_t *rows = read_csv("results/c/results.csv");
+    cr_expect_eq(count_records(rows, "status", "skipped"), 2);
+    expect_has(cell(find_record(rows, "kernel", "cublaslt"), "reason"), "NVIDIA_TF32_OVERRIDE");
 }
 
 Test(gemm, faults_are_wrong) {

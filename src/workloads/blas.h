@@ -24,16 +24,29 @@ static inline bool blas_mentions(const char *text, const char *const *words) {
     return *words != NULL;
 }
 
-/* By the names that OpenBLAS, BLIS and MKL give their x86 cores. */
+/* By the names that OpenBLAS, BLIS, MKL and LIBXSMM give their cores. */
 static inline bool blas_core_is_old(const char *core) {
-    static const char *const with_avx512[] = {"SkylakeX", "Cooperlake", "SapphireRapids", "skx",
-                                              "knl",      "zen4",       "zen5",           "AVX-512",
-                                              "AVX10",    NULL};
-    static const char *const with_fma[] = {"Haswell", "zen", "Excavator", "AVX2", NULL};
+    static const char *const with_avx512[] = {"SkylakeX", "Cooperlake", "SapphireRapids",
+                                              "skx",      "knl",        "zen4",
+                                              "zen5",     "AVX-512",    "AVX10",
+                                              "clx",      "cpx",        "spr",
+                                              "gnr",      "dmr",        NULL};
+    static const char *const with_fma[] = {"Haswell", "zen", "Excavator", "AVX2",
+                                           "hsw",     "adl", "srf",       NULL};
     static const char *const generic[] = {"generic", "ARMV8)", NULL};
-    return isa_present(ISA_AVX512) ? !blas_mentions(core, with_avx512)
-           : isa_present(ISA_FMA)  ? !blas_mentions(core, with_fma)
-                                   : blas_mentions(core, generic);
+    if (isa_present(ISA_AVX512))
+        return !blas_mentions(core, with_avx512);
+    if (isa_present(ISA_FMA))
+        return !blas_mentions(core, with_fma) && !blas_mentions(core, with_avx512);
+    return blas_mentions(core, generic);
+}
+
+static inline bool blas_processor_is_amd(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
 }
 
 static inline void blas_describe(ksweep_context *context, const char *version, const char *core) {
@@ -95,6 +108,9 @@ static inline bool blas_set_up_mkl(ksweep_context *context, void *library) {
     get_version(&about);
     snprintf(text, sizeof text, "MKL %d.%d", about.numbers[0], about.numbers[2]);
     blas_describe(context, text, about.processor);
+    /* MKL picks its code by the maker's name, whatever instructions the processor has. */
+    if (blas_processor_is_amd())
+        ksweep_flag(context, "mkl-on-amd");
     return true;
 }
 

@@ -4,6 +4,19 @@
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <ksweep/kernel.h>
+#include <stdio.h>
+
+typedef struct {
+    char text[40];
+} CublasRelease;
+
+/* "13.0.2" for 130002. */
+static inline CublasRelease cublas_release(int version) {
+    CublasRelease release;
+    snprintf(release.text, sizeof release.text, "%d.%d.%d", version / 10000, version / 100 % 100,
+             version % 100);
+    return release;
+}
 
 static inline void cublas_check(ksweep_context *context, cublasStatus_t status) {
     if (status == CUBLAS_STATUS_ALLOC_FAILED)
@@ -26,6 +39,6 @@ static inline cublasHandle_t cublas_open(ksweep_context *context) {
     cublas_check(context, cublasSetStream(handle, context->stream));
     cublas_check(context, cublasSetWorkspace(handle, workspace, WORKSPACE));
     cublasGetVersion(handle, &version);
-    ksweep_note(context, "cuBLAS %d.%d.%d", version / 10000, version / 100 % 100, version % 100);
+    ksweep_note(context, "cuBLAS %s", cublas_release(version).text);
     return handle;
 }

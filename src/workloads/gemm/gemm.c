@@ -30,9 +30,13 @@ static const BuiltIn kernels[] = {
      TUNABLE("KC", "NC")},
     {"blas", "cpu", "blas", true, "cblas_sgemm or cblas_dgemm, from each of `libraries`", NULL,
      true},
+    {"libxsmm", "cpu", "libxsmm", true, "LIBXSMM's generated code, for small products", NULL},
     {"naive", "gpu", "naive", false, "a thread for each element of C", NULL},
     {"tiled", "gpu", "tiled", false, "tiles in shared memory and in registers", TUNABLE("TILE")},
-    {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16", NULL},
+    {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16",
+     TUNABLE("SUM_BITS")},
+    {"cublaslt", "gpu", "cublaslt", true,
+     "cublasLtMatmul with its fastest algorithm; also in tf32, f16 and bf16", TUNABLE("SUM_BITS")},
     {0},
 };
 
@@ -85,8 +89,9 @@ static Cost estimate(Input *input, const char *const *values, const Precision *p
 }
 
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {
-    return !precision_find(values[AXIS_PRECISION], NULL)->tensor ||
-           (kernel ? same(kernel->name, "cublas") : !same(values[AXIS_DEVICE], CPU->name));
+    if (!precision_find(values[AXIS_PRECISION], NULL)->tensor)
+        return true;
+    return !same(values[AXIS_DEVICE], CPU->name) && (!kernel || kernel->vendor);
 }
 
 static void *load(const Request *request, json_t *facts, GError **error) {

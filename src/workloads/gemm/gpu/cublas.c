@@ -1,39 +1,33 @@
-#include <ksweep/gemm.h>
+/* cublasGemmEx, with the algorithm that cuBLAS picks by itself. */
+#include "workloads/gemm/gpu/vendor.h"
 
-#include "workloads/cublas.h"
-
-#if defined(KSWEEP_F64)
-#define TYPES CUDA_R_64F, CUBLAS_COMPUTE_64F
-#elif defined(KSWEEP_F32)
-#define TYPES CUDA_R_32F, CUBLAS_COMPUTE_32F
-#elif defined(KSWEEP_TF32)
-#define TYPES CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32
-#elif defined(KSWEEP_F16)
-#define TYPES CUDA_R_16F, CUBLAS_COMPUTE_32F
-#else
-#define TYPES CUDA_R_16BF, CUBLAS_COMPUTE_32F
-#endif
+typedef struct {
+    cublasHandle_t handle;
+    Sums sums;
+} Call;
 
 void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
-    context->state = cublas_open(context);
-}
-
-/* cuBLAS goes by columns, so it is asked for the transpose, B' A'. */
-static void multiply(ksweep_context *context, const ksweep_gemm *p, cudaDataType type,
-                     cublasComputeType_t compute) {
-    static const float floats[] = {0, 1};
-    static const double doubles[] = {0, 1};
-    const int wide = type == CUDA_R_64F;
-    cublasStatus_t status =
-        cublasGemmEx(context->state, CUBLAS_OP_N, CUBLAS_OP_N, (int)p->n, (int)p->m, (int)p->k,
-                     wide ? (const void *)&doubles[1] : &floats[1], p->b, type, (int)p->ldb, p->a,
-                     type, (int)p->lda, wide ? (const void *)doubles : floats, p->c, type,
-                     (int)p->ldc, compute, CUBLAS_GEMM_DEFAULT);
-    if (status == CUBLAS_STATUS_ARCH_MISMATCH || status == CUBLAS_STATUS_NOT_SUPPORTED)
-        ksweep_skip(context, "cuBLAS does not have this precision on this GPU");
-    cublas_check(context, status);
+    refuse_emulation(context);
+    Call *call = ksweep_state(context, sizeof *call);
+    call->handle = cublas_open(context);
+    call->sums = sums_for(context);
+    int version = 0;
+    cublasGetVersion(call->handle, &version);
+    ksweep_note(context, "cuBLAS %s; sums in %s", cublas_release(version).text, call->sums.name);
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_gemm *p) {
-    multiply(context, p, TYPES);
+    const Call *call = context->state;
+    const Sums *sums = &call->sums;
+    /* Set for each call, since tunings share the handle. */
+    cublasSetMathMode(call->handle, sums->narrow
+                                        ? CUBLAS_DEFAULT_MATH
+                                        : CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    cublasStatus_t status = cublasGemmEx(
+        call->handle, CUBLAS_OP_N, CUBLAS_OP_N, (int)p->n, (int)p->m, (int)p->k, sums->one, p->b,
+        ELEMENT_TYPE, (int)p->ldb, p->a, ELEMENT_TYPE, (int)p->lda, sums->zero, p->c, ELEMENT_TYPE,
+        (int)p->ldc, sums->compute, CUBLAS_GEMM_DEFAULT);
+    if (status == CUBLAS_STATUS_ARCH_MISMATCH || status == CUBLAS_STATUS_NOT_SUPPORTED)
+        ksweep_skip(context, "cuBLAS does not have this precision on this GPU");
+    cublas_check(context, status);
 }
