@@ -13,9 +13,11 @@ typedef struct {
     char padding[64];
 } Share;
 
-/* A small matrix does not pay for waking the threads. */
+/* A small matrix does not pay for starting and joining the threads, which takes longer with each.
+ * A smaller team is no way out, since GNU's OpenMP ends the threads that a team leaves idle. */
 static inline int share_count(const ksweep_context *context, const ksweep_spmv *problem) {
-    return (int64_t)problem->nnz + problem->rows >= 6000 ? context->threads : 1;
+    int64_t least_work = 4000 + 1000 * (int64_t)context->threads;
+    return (int64_t)problem->nnz + problem->rows >= least_work ? context->threads : 1;
 }
 
 static inline Share share_at(const ksweep_spmv *problem, int share, int count) {

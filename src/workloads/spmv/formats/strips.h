@@ -11,6 +11,7 @@
 #include <math.h>
 
 enum { LINE_VALUES = 64 / sizeof(ksweep_value), STRIP_ROWS = 2048, LONGEST_PIECE = 64 };
+enum { LEAST_HALVED = 8, MOST_HALVINGS = LINE_VALUES * LONGEST_PIECE };
 
 /* Lane r of a step has x[row + key + r], or in columns x[row + key]. The value -0 is padding. */
 typedef struct {
@@ -154,35 +155,68 @@ static inline void take_entry(StripMaker *maker, const Strip *strip, RowPiece *p
         *maker->at.values++ = maker->problem->host.values[i];
 }
 
-/* Takes the longest pieces, as far as the shortest of them goes; the rest of each waits again. */
+/* Takes up to a line of the longest pieces off their lists, longest first. Returns how many. */
+static inline int32_t take_longest(StripMaker *maker, int32_t longest, int32_t *lanes) {
+    int32_t count = 0;
+    for (int32_t length = longest; length && count < LINE_VALUES;)
+        if (maker->lists[length])
+            maker->lists[length] = maker->pieces[lanes[count++] = maker->lists[length]].next;
+        else
+            length--;
+    return count;
+}
+
+/* Cuts the first of too few pieces in two, and lists them all again. */
+static inline void halve_first(StripMaker *maker, const int32_t *lanes, int32_t count) {
+    RowPiece *first = &maker->pieces[lanes[0]];
+    int32_t half = first->length / 2;
+    first->length -= half;
+    maker->pieces[++maker->piece_count] =
+        (RowPiece){first->row, first->first + first->length, half, 0};
+    list_piece(maker, maker->piece_count);
+    for (int32_t r = 0; r < count; r++)
+        list_piece(maker, lanes[r]);
+}
+
+static inline void make_singles(StripMaker *maker, Strip *strip, const int32_t *lanes,
+                                int32_t count) {
+    for (int32_t r = 0; r < count; r++)
+        for (RowPiece *piece = &maker->pieces[lanes[r]]; piece->length; strip->singles++) {
+            *maker->at.rows++ = (uint16_t)(piece->row - strip->row);
+            take_entry(maker, strip, piece);
+        }
+}
+
+/* A group goes as far as the shortest of its pieces; the rest of each waits again. */
+static inline void make_group(StripMaker *maker, Strip *strip, const int32_t *lanes) {
+    int32_t length = *maker->at.lengths++ = (uint8_t)maker->pieces[lanes[LINE_VALUES - 1]].length;
+    for (int32_t i = 0; i < length * LINE_VALUES; i++)
+        take_entry(maker, strip, &maker->pieces[lanes[i % LINE_VALUES]]);
+    for (int32_t r = 0; r < LINE_VALUES; r++) {
+        *maker->at.rows++ = (uint16_t)(maker->pieces[lanes[r]].row - strip->row);
+        if (maker->pieces[lanes[r]].length)
+            list_piece(maker, lanes[r]);
+    }
+    strip->groups++;
+}
+
+/* Singles of one row wait for each other, which counts in a small share; so the last pieces are
+ * halved while they are long. */
 static inline void make_groups(StripMaker *maker, Strip *strip) {
     for (int32_t index = maker->piece_count; index > 0; index--)
         list_piece(maker, index);
     for (int32_t longest = LONGEST_PIECE;;) {
-        int32_t lanes[LINE_VALUES], count = 0;
         while (longest && !maker->lists[longest])
             longest--;
-        for (int32_t length = longest; length && count < LINE_VALUES;)
-            if (maker->lists[length])
-                maker->lists[length] = maker->pieces[lanes[count++] = maker->lists[length]].next;
-            else
-                length--;
-        for (int32_t r = 0; count < LINE_VALUES && r < count; r++)
-            for (RowPiece *piece = &maker->pieces[lanes[r]]; piece->length; strip->singles++) {
-                *maker->at.rows++ = (uint16_t)(piece->row - strip->row);
-                take_entry(maker, strip, piece);
-            }
-        if (count < LINE_VALUES)
+        int32_t lanes[LINE_VALUES], count = take_longest(maker, longest, lanes);
+        if (count == LINE_VALUES) {
+            make_group(maker, strip, lanes);
+        } else if (longest >= LEAST_HALVED) {
+            halve_first(maker, lanes, count);
+        } else {
+            make_singles(maker, strip, lanes, count);
             return;
-        int32_t length = *maker->at.lengths++ = (uint8_t)maker->pieces[lanes[count - 1]].length;
-        for (int32_t i = 0; i < length * LINE_VALUES; i++)
-            take_entry(maker, strip, &maker->pieces[lanes[i % LINE_VALUES]]);
-        for (int32_t r = 0; r < LINE_VALUES; r++) {
-            *maker->at.rows++ = (uint16_t)(maker->pieces[lanes[r]].row - strip->row);
-            if (maker->pieces[lanes[r]].length)
-                list_piece(maker, lanes[r]);
         }
-        strip->groups++;
     }
 }
 
@@ -240,8 +274,8 @@ static inline StripMaker strips_begin(ksweep_context *context, const ksweep_spmv
                         {out.keys, 0, FORMAT_ARRAY(context, Piece, 2 * slices), 2 * slices},
                         {out.step_values, 0, FORMAT_ARRAY(context, Piece, 2 * slices), 2 * slices},
                         .left = FORMAT_ARRAY(context, int32_t, most),
-                        .pieces =
-                            FORMAT_ARRAY(context, RowPiece, most / LONGEST_PIECE + STRIP_ROWS + 1)};
+                        .pieces = FORMAT_ARRAY(context, RowPiece,
+                                               most / LONGEST_PIECE + STRIP_ROWS + MOST_HALVINGS)};
 }
 
 static inline Strips strips_upload(ksweep_context *context, const StripMaker *maker) {
