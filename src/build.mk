@@ -29,7 +29,10 @@ CLI_SOURCES := $(wildcard src/cli/*.c)
 objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
-precisions_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
+# Most of sorting's serve all keys of a width.
+BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp)
+precisions_of = $(if $(filter $(BY_WIDTH),$1),u32 u64,$(call types_of,$1))
+types_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
     $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
@@ -37,7 +40,7 @@ SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c*
     $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
     $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
 PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
-    $(call kernels,src/workloads/*/cpu/*.c)
+    $(call kernels,src/workloads/*/cpu/*.c src/workloads/*/cpu/*.cpp)
 
 ifneq ($(NVCC),)
 CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
@@ -127,6 +130,9 @@ define kernel_rules
 $(B)/objects/kernels/%-$1.o: src/workloads/%.c $(SETTINGS)
 	$$(making)
 	$(Q)$(CC) $(KERNEL_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) $$(OWN_OPTIONS) -DKSWEEP_$2 -g0 -MMD -MP -c -o $$@ $$<
+$(B)/objects/kernels/%-$1.o: src/workloads/%.cpp $(SETTINGS)
+	$$(making)
+	$(Q)$(CXX) -std=c++17 $(WARNINGS) -Isrc -Iinclude -fopenmp -fPIC -fvisibility=hidden $(CFLAGS) -DKSWEEP_$2 -g0 -MMD -MP -c -o $$@ $$<
 $(B)/objects/kernels/%-$1.o: src/workloads/%.cu $(SETTINGS)
 	$$(making)
 	$(Q)$(NVCC) $(CUDA_OPTIONS) -DKSWEEP_$2 -MMD -MP -c -o $$@ $$<
@@ -135,8 +141,10 @@ $(foreach precision,$(PRECISIONS),$(eval $(call kernel_rules,$(precision),$(shel
 
 $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 	$(making)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $< \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -s -Wl,--build-id=none -o $@ $^ \
 	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) $(OWN_LIBRARIES) -lm
+
+$(B)/lib/ksweep/sort/cpu/ips4o-%.so: OWN_LIBRARIES = -lstdc++ -latomic
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)

@@ -77,14 +77,14 @@ CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.c
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
-UNTIDIED := src/workloads/sort/gpu/cub.cu configs/mkl/mkl.c
+UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/mkl.c
 UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
 TIDIED := $(filter %.c %.cpp %.cu,$(filter-out $(UNTIDIED),$(CODE)))
 SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
-tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc, \
+tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc -Iinclude -fopenmp, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),-DKSWEEP_F64) \
+    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,-DKSWEEP_F64)) \
     $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/precision.h"
 #include "support.h"
 #include "workloads/sort/sort.h"
@@ -8,11 +9,20 @@ SUITE(sort);
 
 #define BOTH "precisions = [\"f32\", \"f64\"]; orders = [\"ascending\", \"descending\"];"
 
+/* A library may be missing, and so may an instruction set, or CUB's sorts of pairs for this GPU. */
+static bool may_skip(const json_t *row) {
+    static const char *const reasons[] = {"its tile holds", "Highway", "without IPS4o",
+                                          "lacks the instruction set", "CUDA_ARCHS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (strstr(cell(row, "reason"), reasons[i]))
+            return same(cell(row, "status"), "skipped");
+    return false;
+}
+
 static void expect_ok(const json_t *rows, size_t least) {
     cr_expect_geq(count_records(rows, "status", "ok"), least);
     FOR_RECORDS(row, rows)
-        cr_expect(same(cell(row, "status"), "ok") || strstr(cell(row, "reason"), "its tile holds"),
-                  "%s", cell(row, "reason"));
+        cr_expect(same(cell(row, "status"), "ok") || may_skip(row), "%s", cell(row, "reason"));
 }
 
 static void expect_whole_sorts(const char *device, const char *more) {
@@ -67,6 +77,37 @@ static void expect_all_types(const char *device) {
 
 Test(sort, cpu_types) {
     expect_all_types("cpu");
+}
+
+/* Every size of network, both partitions and the dealing, in each instruction set. */
+Test(sort, cpu_auto) {
+    const json_t *rows = sweep(
+        0, "sort",
+        "precisions = [\"f32\", \"i64\"]; payloads = [\"none\", \"u32\"]; threads = 1;"
+        "kernels = { kernel = \"auto\"; tune = { ISA = [0, 2, 3, 4]; }; };"
+        "sweeps = ({ distributions = \"bits\"; sizes = [3, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, "
+        "256, 257, 4097]; }, { distributions = \"*\"; sizes = 40009; threads = [1, 2]; });");
+    expect_ok(rows, 4 * (14 + 9 * 2));
+    FOR_RECORDS(row, rows)
+        if (same(cell(row, "status"), "ok") && same(cell(row, "payload"), "u32"))
+            expect_has(cell(row, "flags"), "stable");
+}
+
+static void expect_awkward_keys_sorted(const char *built_in, const char *extension,
+                                       const char *settings, size_t cases) {
+    g_autofree char *files = installed_path("lib/ksweep/sort/%s", built_in);
+    const char *source = format("awkward.%s", extension);
+    write_text(source, format("#define BUILT_IN \"%s\"\n%s", files,
+                              read_text(checkout("tests/kernels/awkward-sort.c"))));
+    expect_ok(sweep(0, "sort",
+                    format("precisions = [\"u32\", \"u64\"]; payloads = [\"none\", \"u32\"];"
+                           "kernels = { source = \"%s\"; }; %s",
+                           source, settings)),
+              4 * cases);
+}
+
+Test(sort, cpu_awkward_keys) {
+    expect_awkward_keys_sorted("cpu/auto", "c", "sizes = [700, 100003]; threads = [1, 2];", 4);
 }
 
 Test(sort, cpu_stages) {
