@@ -1,6 +1,7 @@
-"""Measures GEMM's `auto` beside the faster of some BLAS libraries, and sums up by class of size.
+"""Measures GEMM's `auto` beside the fastest library, and sums up by class of size.
 
-Usage: gemm.py OUT THREADS LIBRARY... THREADS is a list such as 1,all.
+Usage: gemm.py small OUT
+       gemm.py cpu OUT THREADS LIBRARY...   THREADS is a list such as 1,all
 """
 
 import json
@@ -11,7 +12,14 @@ from pathlib import Path
 
 from common import Row, geometric_mean, sweep
 
-CLASSES: dict[str, list[int | str]] = {
+Classes = dict[str, list[int | str]]
+
+SMALL_CLASSES: Classes = {
+    "5 to 16": [*range(5, 17)],
+    "17 to 32": [*range(17, 33)],
+    "33 to 90": [*range(33, 91)],
+}
+CPU_CLASSES: Classes = {
     "small": [4, 7, 8, 13, 16, 24, 31, 32, 33, 48, 64, 65, 96, 100, 127, 128, 160, 200, 255, 256],
     "skinny": [
         *("2048x16x2048", "16x2048x2048", "2048x2048x16", "1024x1x1024", "1x1024x1024"),
@@ -22,47 +30,70 @@ CLASSES: dict[str, list[int | str]] = {
 }
 
 
-def config(threads: list[str], libraries: list[str]) -> str:
+def config(settings: str, classes: Classes) -> str:
     sweeps = (
-        f'{{ name = "{name}"; sizes = {json.dumps(sizes)}; }}' for name, sizes in CLASSES.items()
+        f'{{ name = "{name}"; sizes = {json.dumps(sizes)}; }}' for name, sizes in classes.items()
     )
     return (
-        'workload = "gemm"; devices = "cpu"; precisions = ["f32", "f64"];'
-        'kernels = ["auto", "blas"];'
-        f"threads = {json.dumps(threads)}; libraries = {json.dumps(libraries)}; cutoff = false;"
+        f'workload = "gemm"; precisions = ["f32", "f64"]; cutoff = false; figures = (); {settings}'
         f"measure = {{ samples = 6; }}; sweeps = ({', '.join(sweeps)});"
     )
 
 
+def config_for(mode: str, arguments: list[str]) -> str:
+    if mode == "small":
+        return config('devices = "cpu"; kernels = ["auto", "libxsmm"]; threads = 1;', SMALL_CLASSES)
+    if mode != "cpu" or len(arguments) < 2:
+        raise SystemExit(__doc__)
+    threads, libraries = json.dumps(arguments[0].split(",")), json.dumps(arguments[1:])
+    settings = f'devices = "cpu"; kernels = ["auto", "blas"]; threads = {threads};'
+    return config(f"{settings} libraries = {libraries};", CPU_CLASSES)
+
+
+def speedup(row: Row) -> float:
+    return float(row["speedup"])
+
+
+def summarise(name: str, rows: list[Row]) -> None:
+    """Prints each size's speed-up over its fastest library, with its share of the peak."""
+    sizes: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        sizes[row["size"]].append(row)
+    least = [min(own, key=speedup) for own in sizes.values()]
+    worst = min(least, key=speedup)
+    print(
+        f"{name}: {geometric_mean(map(speedup, least)):.2f}x,",
+        f"at worst {speedup(worst):.2f}x ({worst['size']})",
+    )
+    if not name.startswith("all"):
+        shares = (float(row["ceiling_fraction"]) for row in least)
+        cells = (
+            f"{row['size']}: {speedup(row):.2f} ({share:.0%})"
+            for row, share in zip(least, shares, strict=True)
+        )
+        print("   ", *cells)
+
+
 def main() -> None:
+    if len(sys.argv) < 3:
+        raise SystemExit(__doc__)
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
-    out = Path(sys.argv[1])
+    mode, out = sys.argv[1], Path(sys.argv[2])
     out.mkdir(parents=True, exist_ok=True)
-    rows, seconds = sweep(out, "gemm", config(sys.argv[2].split(","), sys.argv[3:]))
-    print(
-        f"{seconds:.0f} s",
-        *{f"{row['note']} {row['reason']}" for row in rows if row["kernel"] == "blas"},
-        sep="\n",
-    )
-    classes: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    rows, seconds = sweep(out, mode, config_for(mode, sys.argv[3:]))
+    theirs = (row for row in rows if row["kernel"] != "auto")
+    libraries = {row["note"].split("; sums")[0] + row["reason"] for row in theirs}
+    print(f"{seconds:.0f} s", *sorted(libraries), sep="\n")
+
+    groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        if row["kernel"] == "auto":
-            classes[f"{row['sweep']}, {row['precision']}, {row['threads']} threads"][
-                row["size"]
-            ].append(row)
-    for name, sizes in sorted(classes.items()):
-        least = {
-            size: min(own, key=lambda row: float(row["speedup"])) for size, own in sizes.items()
-        }
-        print(f"{name}: {geometric_mean(float(row['speedup']) for row in least.values()):.2f}x")
-        print(
-            "   ",
-            *(
-                f"{size}: {float(row['speedup']):.2f} ({float(row['ceiling_fraction']):.0%})"
-                for size, row in least.items()
-            ),
-        )
+        if row["kernel"] == "auto" and row["speedup"]:
+            threads = f", {row['threads']} threads" if mode == "cpu" else ""
+            for name in (row["sweep"], "all"):
+                groups[f"{name}, {row['precision']}{threads}"].append(row)
+    for name, own in sorted(groups.items()):
+        summarise(name, own)
 
 
 if __name__ == "__main__":
