@@ -30,7 +30,7 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
 # Most of sorting's serve all keys of a width.
-BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp)
+BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp gpu/%)
 precisions_of = $(if $(filter $(BY_WIDTH),$1),u32 u64,$(call types_of,$1))
 types_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
     $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
@@ -145,6 +145,16 @@ $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) $(OWN_LIBRARIES) -lm
 
 $(B)/lib/ksweep/sort/cpu/ips4o-%.so: OWN_LIBRARIES = -lstdc++ -latomic
+
+# CUB's sorts of integers and pairs are slow to build. Without CUDA_ARCHS, they are for Hopper and this machine's GPUs.
+OWN_ARCHS = $(filter $(shell $(NVCC) --list-gpu-arch), \
+    $(addprefix compute_,90 $(subst .,,$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null))))
+FOR_OWN_ARCHS = $(foreach arch,$(sort $(OWN_ARCHS)),--generate-code=arch=$(arch),code=$(arch:compute%=sm%))
+$(B)/lib/ksweep/sort/gpu/cub-u32.so: $(B)/objects/kernels/sort/gpu/cub/others-32.o
+$(B)/lib/ksweep/sort/gpu/cub-u64.so: $(B)/objects/kernels/sort/gpu/cub/others-64.o
+$(B)/objects/kernels/sort/gpu/cub/others-%.o: src/workloads/sort/gpu/cub/others.cu $(SETTINGS)
+	$(making)
+	$(Q)$(NVCC) $(subst -arch=all-major,$(FOR_OWN_ARCHS),$(CUDA_OPTIONS)) -DKSWEEP_U$* -MMD -MP -c -o $@ $<
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)

@@ -17,6 +17,7 @@
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
 extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, void * = nullptr);
 template <typename T> cudaError_t cudaFuncSetAttribute(T *, cudaFuncAttribute, int);
+template <typename T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, T *);
 
 #define ANYWHERE template <typename T> __host__ __device__
 ANYWHERE T min(T, T);
@@ -31,13 +32,17 @@ ANYWHERE T __shfl_down_sync(unsigned, T, int, int = 32);
 ANYWHERE T __shfl_xor_sync(unsigned, T, int, int = 32);
 ANYWHERE T atomicAdd(T *, T);
 ANYWHERE T atomicCAS(T *, T, T);
+ANYWHERE T atomicMax(T *, T);
 ANYWHERE T atomicOr(T *, T);
 __device__ unsigned __ballot_sync(unsigned, int);
+__device__ unsigned __brev(unsigned);
 __device__ int __clz(int);
 __device__ int __clzll(long long);
 __device__ long long __double_as_longlong(double);
 __device__ double __longlong_as_double(long long);
 __device__ int __ffs(int);
+__device__ unsigned __float_as_uint(float);
+__device__ float __uint_as_float(unsigned);
 __device__ int __popc(unsigned);
 __device__ double fabs(double);
 __device__ bool signbit(double);

@@ -110,6 +110,17 @@ Test(sort, cpu_awkward_keys) {
     expect_awkward_keys_sorted("cpu/auto", "c", "sizes = [700, 100003]; threads = [1, 2];", 4);
 }
 
+Test(sort, gpu_awkward_keys) {
+    need_gpu();
+    expect_awkward_keys_sorted("gpu/ours", "cu",
+                               "devices = \"gpu\"; sizes = [700, 100003, 4000037];", 3);
+}
+
+Test(sort, gpu_types) {
+    need_gpu();
+    expect_all_types("gpu");
+}
+
 Test(sort, cpu_stages) {
     expect_stages("cpu", "\"merge\"");
 }
@@ -129,11 +140,12 @@ Test(sort, gpu_stages) {
 /* With one sample a bucket, some bucket overflows. */
 Test(sort, gpu_overflow) {
     need_gpu();
-    expect_ok(sweep(0, "sort",
-                    "devices = \"gpu\"; " BOTH
-                    "zip = [\"precisions\", \"orders\"]; sizes = 1048000; kernels = { kernel = "
-                    "\"auto\"; tune = { METHOD = 2; SAMPLES = 1; }; };"),
-              2);
+    expect_ok(
+        sweep(0, "sort",
+              "devices = \"gpu\"; " BOTH
+              "zip = [\"precisions\", \"orders\"]; sizes = 1048000; kernels = { kernel = "
+              "\"auto\"; tune = { METHOD = 2; SAMPLES = 1; }; }; payloads = [\"none\", \"u64\"];"),
+        4);
 }
 
 /* So many keys that the co-ranks get a launch of their own, and the sample sort two passes. */
@@ -142,8 +154,19 @@ Test(sort, gpu_large) {
     expect_ok(sweep(0, "sort",
                     "devices = \"gpu\"; " BOTH
                     "zip = [\"precisions\", \"orders\"]; kernels = [\"merge\", \"auto\"]; sizes = "
-                    "4300003; distributions = [\"bits\", \"few-unique\", \"zipf\", \"sorted\"];"),
-              16);
+                    "4300003; distributions = [\"bits\", \"few-unique\", \"zipf\", \"sorted\"];"
+                    "payloads = [\"none\", \"u32\", \"u64\"];"),
+              32);
+}
+
+/* The largest tiles and blocks, and buckets in two batches. */
+Test(sort, gpu_batches) {
+    need_gpu();
+    expect_ok(
+        sweep(0, "sort",
+              "devices = \"gpu\"; precisions = \"i32\"; payloads = \"u32\"; kernels = \"auto\";"
+              "sizes = 134300003; distributions = \"zipf\";"),
+        1);
 }
 
 Test(sort, faults_are_wrong) {

@@ -1,55 +1,84 @@
-"""Measures the GPU sorts beside CUB's, cold. Usage: sort.py OUT."""
+"""Measures `auto` beside the fastest other sort. Usage: sort.py OUT [gpu] [large] [core] [threads].
+
+vqsort needs Highway's libraries where the loader finds them, such as on LD_LIBRARY_PATH.
+"""
 
 import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
-from common import geometric_mean, sweep
+from common import Row, geometric_mean, sweep
 
-CONFIG = """workload = "sort"; devices = "gpu"; precisions = ["f64", "f32"]; caches = "cold";
-measure = { samples = 12; };
-sweeps = ({ name = "main"; distributions = ["uniform", "normal", "bits"];
-            sizes = ["2^12", "2^16", "2^20", "2^24", "2^27"]; },
-          { name = "others"; sizes = ["2^12", "2^20", "2^26"];
-            distributions = ["*sorted", "reversed", "few-unique", "equal", "zipf"]; },
-          { name = "between"; sizes = { from = 5000; to = "2^24"; times = 1.7; }; });"""
+GPU = 'devices = "gpu"; caches = "cold"; measure = { samples = 5; };'
+CPU = 'devices = "cpu"; measure = { samples = 3; };'
+OTHERS = '["normal", "bits", "*sorted", "reversed", "few-unique", "equal", "zipf"]'
+
+CONFIGS = {
+    "gpu": f"""{GPU} kernels = ["auto", "merge", "cub-*"];
+        sizes = ["2^12", "2^16", "2^20", "2^24", "2^27"];
+        sweeps = ({{ name = "keys"; precisions = ["f32", "f64"]; }},
+                  {{ name = "pairs"; precisions = ["u32", "u64"]; payloads = "u32"; }},
+                  {{ name = "others"; distributions = {OTHERS}; sizes = ["2^20", "2e7"];
+                     precisions = ["f32", "u32", "i64"]; payloads = ["none", "u32", "u64"];
+                     zip = ["precisions", "payloads"]; }});""",
+    "large": f"""{GPU} kernels = ["auto", "cub-radix"]; precisions = "f32";
+        distributions = ["uniform", "bits", "zipf"];
+        sizes = ["2e7", "37e6", "85e6", "3e8", "6e8"];""",
+    "core": f"""{CPU} threads = 1; kernels = ["auto", "vqsort"];
+        sweeps = ({{ name = "keys"; precisions = ["f32", "f64", "u32", "u64"];
+                     sizes = [100, 1000, "1e4", "1e5", "1e6", "1e7"]; }},
+                  {{ name = "pairs"; precisions = ["u32", "u64"]; payloads = "u32";
+                     sizes = [1000, "1e5", "3e6"]; }},
+                  {{ name = "others"; precisions = ["f32", "f64"]; distributions = {OTHERS};
+                     sizes = ["1e4", "1e6"]; }});""",
+    "threads": f"""{CPU} kernels = ["auto", "ips4o"]; sizes = ["1e5", "1e6", "1e7"];
+        sweeps = ({{ name = "keys"; precisions = ["f32", "f64"]; }},
+                  {{ name = "pairs"; precisions = ["u32", "u64"]; payloads = "u32"; }},
+                  {{ name = "others"; precisions = ["f32", "f64"]; distributions = {OTHERS};
+                     sizes = "3e6"; }});""",
+}
+
+
+class Case(NamedTuple):
+    sweep: str
+    precision: str
+    payload: str
+    distribution: str
+    size: int
+
+
+def report(rows: list[Row]) -> None:
+    """Prints each case's microseconds, and the mean and least speed-up of each type of key."""
+    times: dict[Case, dict[str, float]] = defaultdict(dict)
+    speedups: dict[tuple[str, ...], dict[Case, float]] = defaultdict(dict)
+    for row in rows:
+        if row["status"] != "ok":
+            raise SystemExit(f"{row['kernel']} is {row['status']}: {row['reason']}")
+        case = Case(row["sweep"], row["precision"], row["payload"], row["input"], int(row["size"]))
+        times[case][row["kernel"]] = 1e6 * float(row["time_s"])
+        if row["kernel"] == "auto":
+            speedups[case[:3]][case] = float(row["speedup"])
+    for group, own in speedups.items():
+        least = min(own, key=own.__getitem__)
+        print(
+            *group,
+            f"mean {geometric_mean(own.values()):.2f}x,",
+            f"least {own[least]:.2f}x ({least.distribution}, {least.size})",
+        )
+        for case, speedup in own.items():
+            if case.sweep != "others":
+                each = " ".join(f"{kernel} {time:.5g}" for kernel, time in times[case].items())
+                print(f"  {case.size}: {each} | {speedup:.2f}x")
 
 
 def main() -> None:
     out = Path(sys.argv[1])
     out.mkdir(parents=True, exist_ok=True)
-    rows, seconds = sweep(out, "sort", CONFIG)
-    print(f"{seconds:.0f} s")
-    for precision in ("f64", "f32"):
-        times: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
-        for row in rows:
-            if row["precision"] == precision:
-                times[row["sweep"], row["input"], row["size"]][row["kernel"]] = 1e6 * float(
-                    row["time_s"]
-                )
-        auto = {
-            case: min(own["cub-merge"], own["cub-radix"]) / own["auto"]
-            for case, own in times.items()
-        }
-        merge = {case: own["cub-merge"] / own["merge"] for case, own in times.items()}
-        for case, own in times.items():
-            if case[:2] == ("main", "uniform"):
-                print(
-                    precision,
-                    case[2],
-                    *(f"{name} {time:.1f}" for name, time in own.items()),
-                    f"| {merge[case]:.2f}x {auto[case]:.2f}x",
-                )
-        mean = geometric_mean(ratio for case, ratio in auto.items() if case[0] == "main")
-        print(f"auto: {mean:.2f}x")
-        for name, ratios in (("auto", auto), ("merge", merge)):
-            print(
-                f"least of {name}:",
-                *(
-                    f"{ratios[case]:.2f}x {case[1]} {case[2]};"
-                    for case in sorted(ratios, key=ratios.__getitem__)[:4]
-                ),
-            )
+    for name in sys.argv[2:] or CONFIGS:
+        rows, seconds = sweep(out, name, f'workload = "sort"; figures = (); {CONFIGS[name]}')
+        print(f"{name}: {seconds:.0f} s")
+        report(rows)
 
 
 if __name__ == "__main__":

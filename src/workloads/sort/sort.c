@@ -16,11 +16,11 @@ static const BuiltIn kernels[] = {
      .by_width = true},
     {"ips4o", "cpu", "ips4o", true, "a copy, then IPS4o's parallel samplesort", .by_width = true},
     {"merge", "gpu", "ours", false, "tiles sorted on chip, then multi-way merge passes",
-     TUNABLE("TILE", "PASS", "WAYS")},
-    {"auto", "gpu", "ours", false, "our fastest for the size: that, ranking, or a sample sort",
-     TUNABLE("METHOD", "SAMPLES")},
-    {"cub-merge", "gpu", "cub", true, "CUB's DeviceMergeSort::SortKeysCopy", NULL},
-    {"cub-radix", "gpu", "cub", true, "CUB's DeviceRadixSort::SortKeys", NULL},
+     TUNABLE("TILE", "PASS", "WAYS"), .by_width = true},
+    {"auto", "gpu", "ours", false, "our fastest for the size: ranking, or a sample sort",
+     TUNABLE("METHOD", "SAMPLES"), .by_width = true},
+    {"cub-merge", "gpu", "cub", true, "CUB's DeviceMergeSort", .by_width = true},
+    {"cub-radix", "gpu", "cub", true, "CUB's DeviceRadixSort", .by_width = true},
     {0},
 };
 
@@ -94,10 +94,10 @@ static bool suits(const BuiltIn *kernel, const char *const *values, const json_t
     if (!kernel)
         return true;
     bool pairs = sort_payload_bytes(values[AXIS_PAYLOAD]) > 0;
-    if (same(kernel->device, "gpu") && (pairs || *values[AXIS_PRECISION] != 'f'))
-        return false;
-    /* `merge` is the one with stages, and sorts keys alone. */
-    return same(kernel->name, "merge") ? !pairs : !is_one_stage(values);
+    if (!same(kernel->name, "merge"))
+        return !is_one_stage(values);
+    /* `merge` alone has stages. It takes no payloads, and on a GPU no integers. */
+    return !pairs && (same(kernel->device, "cpu") || *values[AXIS_PRECISION] == 'f');
 }
 
 static void *load(const Request *request, json_t *facts, GError **error) {

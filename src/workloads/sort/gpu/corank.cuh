@@ -5,6 +5,9 @@
 
 enum { MOST_WAYS = 8 };
 
+/* Both stand for NaNs, so they follow every real key. That is why integers are not merged. */
+constexpr Key SENTINEL = GREATEST, PADDING = SENTINEL - 1;
+
 /* Up to `ways` neighbouring sorted runs, of `count` keys in all. */
 struct Group {
     const Key *keys;

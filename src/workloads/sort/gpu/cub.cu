@@ -1,48 +1,47 @@
 /* CUB's two sorts, with their temporary storage allocated ahead. */
-#include <ksweep/sort.h>
+#include "workloads/sort/gpu/cub/calls.cuh"
 
 #include <cstring>
-#include <cub/device/device_merge_sort.cuh>
-#include <cub/device/device_radix_sort.cuh>
 #include <cub/version.cuh>
-#include <cuda/std/functional>
 
-struct Storage {
-    void *memory; /* while this is NULL, a call only sets the bytes */
-    size_t bytes;
-    bool radix;
+struct State {
+    Storage storage;
+    Call call;
 };
 
-template <typename Count>
-static cudaError_t call(Storage &s, const ksweep_sort *p, Count count, cudaStream_t stream) {
-    const int bits = 8 * sizeof *p->in;
-    if (s.radix)
-        return p->descending ? cub::DeviceRadixSort::SortKeysDescending(
-                                   s.memory, s.bytes, p->in, p->out, count, 0, bits, stream)
-                             : cub::DeviceRadixSort::SortKeys(s.memory, s.bytes, p->in, p->out,
-                                                              count, 0, bits, stream);
-    return p->descending
-               ? cub::DeviceMergeSort::SortKeysCopy(s.memory, s.bytes, p->in, p->out, count,
-                                                    cuda::std::greater<ksweep_value>(), stream)
-               : cub::DeviceMergeSort::SortKeysCopy(s.memory, s.bytes, p->in, p->out, count,
-                                                    cuda::std::less<ksweep_value>(), stream);
+static Call find_call(ksweep_context *context, const ksweep_sort *p) {
+    const bool vast = p->count > INT32_MAX;
+    if (p->key_kind == KSWEEP_KEYS_FLOATING && !p->payload_bytes)
+        return vast ? call_for_order<FloatingKey, void, int64_t>(p)
+                    : call_for_order<FloatingKey, void>(p);
+    if (vast)
+        ksweep_skip(context, "from 2^31 keys on, it is built for f32 and f64 without payloads");
+    const Call call = other_call(p);
+    if (!call)
+        ksweep_skip(context,
+                    "for integers and pairs on this GPU, build ksweep with CUDA_ARCHS=%d%d",
+                    device_attribute(cudaDevAttrComputeCapabilityMajor),
+                    device_attribute(cudaDevAttrComputeCapabilityMinor));
+    return call;
 }
 
-/* 32-bit offsets are its fastest, where they do. */
 void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
-    Storage &storage = *(Storage *)context->state;
-    cudaError_t status = p->count <= INT32_MAX
-                             ? call(storage, p, (int32_t)p->count, context->stream)
-                             : call(storage, p, p->count, context->stream);
+    State &state = *(State *)context->state;
+    const cudaError_t status = state.call(state.storage, p, context->stream);
     if (status != cudaSuccess)
         ksweep_fail(context, "CUB: %s", cudaGetErrorString(status));
 }
 
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
-    Storage *storage = (Storage *)ksweep_state(context, sizeof *storage);
-    storage->radix = strcmp(context->kernel, "cub-radix") == 0;
+    State *state = (State *)ksweep_state(context, sizeof *state);
+    Storage &storage = state->storage;
+    state->call = find_call(context, p);
+    storage.radix = strcmp(context->kernel, "cub-radix") == 0;
     ksweep_run(context, p);
-    storage->memory = ksweep_alloc(context, context->memory_bytes = storage->bytes);
+    context->memory_bytes = storage.bytes;
+    storage.memory = ksweep_alloc(context, storage.bytes);
     ksweep_note(context, "CUB %d.%d.%d", CUB_MAJOR_VERSION, CUB_MINOR_VERSION,
                 CUB_SUBMINOR_VERSION);
+    if (storage.radix && p->payload_bytes)
+        ksweep_flag(context, "stable");
 }

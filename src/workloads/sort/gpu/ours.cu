@@ -1,9 +1,10 @@
 /* `merge`, an iterative merge sort: tiles are sorted on chip, and then merged in global passes of
  * up to eight ways, each block finding its share of the runs by co-rank. Large tiles and many ways
- * make few passes. `auto` chooses by the number of keys between that, ranking and a sample sort. */
+ * make few passes. It takes floating-point keys without payloads.
+ *
+ * `auto` is sorter.cuh's sort. It merges only what is too large for that. */
 #include "workloads/sort/gpu/merge.cuh"
-#include "workloads/sort/gpu/ranking.cuh"
-#include "workloads/sort/gpu/sampled.cuh"
+#include "workloads/sort/gpu/sorter.cuh"
 
 #include <cstring>
 
@@ -32,25 +33,15 @@ static const struct Choice {
                {10240, 0, 0},   {294912, 2, 0},
                {1 << 22, 4, 1}, {INT64_MAX, 3, sizeof(Key) == 4 ? 3 : 4}};
 
-/* The values of the parameter METHOD. */
-enum Method { MERGE, RANKING, SAMPLED, METHODS };
-static const int64_t most_keys[METHODS] = {INT64_MAX, 1 << 18, 1 << 30};
-
-enum { MOST_RANKED = 8192 };
-
-struct Plan {
-    Method method;
+struct Merging {
     const Shape *tiles, *passes;
     int tile_keys, levels, pass_count, processors;
     Key *spare;
     int64_t *ranks;
-    Sampled sampled;
-    Dealer dealer;
-    ksweep_sort samples; /* which the fields for merging then serve, unless they are ranked */
     Order order;
 };
 
-static Pass pass_for(const Plan &plan, const ksweep_sort *p, int64_t run_length, int ways,
+static Pass pass_for(const Merging &plan, const ksweep_sort *p, int64_t run_length, int ways,
                      unsigned *tiles) {
     const int64_t group = min(run_length * ways, p->count);
     const int tile_keys =
@@ -65,7 +56,7 @@ static Pass pass_for(const Plan &plan, const ksweep_sort *p, int64_t run_length,
             plan.order};
 }
 
-static void launch_pass(const Plan &plan, const ksweep_sort *p, const Key *in, Key *out,
+static void launch_pass(const Merging &plan, const ksweep_sort *p, const Key *in, Key *out,
                         int64_t run_length, int ways, cudaStream_t stream) {
     unsigned tiles;
     Pass pass = pass_for(plan, p, run_length, ways, &tiles);
@@ -77,7 +68,7 @@ static void launch_pass(const Plan &plan, const ksweep_sort *p, const Key *in, K
     plan.passes->merge<<<tiles, plan.passes->threads, plan.passes->shared_bytes, stream>>>(pass);
 }
 
-static void merge_sort(const Plan &plan, const ksweep_sort *p, cudaStream_t stream) {
+static void merge_sort(const Merging &plan, const ksweep_sort *p, cudaStream_t stream) {
     Key *const buffers[] = {(Key *)p->out, plan.spare};
     if (p->stage == KSWEEP_SORT_PASS)
         return launch_pass(plan, p, (const Key *)p->in, buffers[0], p->run_length, p->ways, stream);
@@ -90,27 +81,6 @@ static void merge_sort(const Plan &plan, const ksweep_sort *p, cudaStream_t stre
                     (int64_t)plan.tile_keys << done, 1 << levels, stream);
         done += levels;
     }
-}
-
-template <typename T>
-static void rank_keys(const ksweep_sort *p, Order order, cudaStream_t stream) {
-    sort_by_ranking<T><<<blocks_for(p->count, WARP), RANKING_STEP, 0, stream>>>(
-        (const Key *)p->in, (Key *)p->out, (int)p->count, order);
-}
-
-void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
-    const Plan &plan = *(const Plan *)context->state;
-    if (plan.method == MERGE)
-        return merge_sort(plan, p, context->stream);
-    if (plan.method == RANKING)
-        return rank_keys<ksweep_value>(p, plan.order, context->stream);
-    const int64_t threads = max(plan.samples.count, (int64_t)2 * plan.sampled.bucket_count());
-    draw_samples<<<blocks_for(threads, 256), 256, 0, context->stream>>>(plan.sampled);
-    if (plan.tiles)
-        merge_sort(plan, &plan.samples, context->stream);
-    else
-        rank_keys<Key>(&plan.samples, plan.order, context->stream);
-    sampled_sort(plan.sampled, plan.dealer, context->stream);
 }
 
 /* The usual one, or the next smaller that the GPU has shared memory for. */
@@ -134,7 +104,9 @@ static void *allocate(ksweep_context *context, size_t bytes) {
     return ksweep_alloc(context, bytes);
 }
 
-static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan) {
+static void plan_merge(ksweep_context *context, const ksweep_sort *p, Merging *plan) {
+    plan->processors = device_attribute(cudaDevAttrMultiProcessorCount);
+    plan->order = order_of(p->key_kind, p->descending);
     if (p->stage == KSWEEP_SORT_WHOLE)
         plan->spare = (Key *)allocate(context, p->count * sizeof(Key));
     const Choice *usual = choices;
@@ -166,70 +138,68 @@ static void plan_merge(ksweep_context *context, const ksweep_sort *p, Plan *plan
     ksweep_note(context, "tiles of %d keys, and %d passes", plan->tile_keys, plan->pass_count);
 }
 
-/* Less what a kernel declares statically. */
-static int shared_room() {
-    return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - 1024;
+/* The values of the parameter METHOD. */
+enum Method { FASTEST = -1, MERGE, RANKING, SAMPLED };
+
+enum { MOST_FORCED_RANKED = 1 << 18, MOST_OVERSAMPLING = 256 };
+
+struct Plan {
+    bool merges;
+    Merging merging;
+    Sorter sorter;
+};
+
+static bool plan_sorter(ksweep_context *context, const ksweep_sort *p, long method,
+                        Sorter &sorter) {
+    const Order order = order_of(p->key_kind, p->descending);
+    if (p->count > (method == RANKING ? (int64_t)MOST_FORCED_RANKED : MOST_SAMPLED))
+        return false;
+    const long samples = ksweep_tuning(context, "SAMPLES", 0);
+    if (samples < 0 || samples > MOST_OVERSAMPLING)
+        ksweep_skip(context, "SAMPLES is from 1 to %d", MOST_OVERSAMPLING);
+    if (method == FASTEST && !samples)
+        return sorter_plan(sorter, p->count, p->payload_bytes, order);
+    if (method == RANKING)
+        return sorter_plan_as(sorter, (uint32_t)p->count, p->payload_bytes, order, nullptr);
+    Aim aim = usual_aim((uint32_t)p->count);
+    aim.forced_oversampling = (uint32_t)samples;
+    return sorter_plan_as(sorter, (uint32_t)p->count, p->payload_bytes, order, &aim);
 }
 
-static size_t sampled_bytes(const Sampled &s) {
-    return sizeof(Key) * ((size_t)s.bucket_count() * BUCKET_ROOM +
-                          (s.group_count > 1 ? (size_t)s.group_count * s.group_room : 0));
-}
-
-static void plan_sampled(ksweep_context *context, const ksweep_sort *p, Plan *plan) {
-    Sampled &s = plan->sampled = sampled_shape((uint32_t)p->count);
-    s.oversampling = (uint32_t)ksweep_tuning(context, "SAMPLES", s.oversampling);
-    if (s.oversampling < 1 || s.oversampling > 256)
-        ksweep_skip(context, "SAMPLES is from 1 to 256");
-    const size_t samples = (size_t)s.bucket_count() * s.oversampling;
-    s.in = (const Key *)p->in;
-    s.out = (Key *)p->out;
-    s.order = plan->order;
-    s.buckets = (Key *)allocate(context, sampled_bytes(s));
-    s.groups = s.buckets + (size_t)s.bucket_count() * BUCKET_ROOM;
-    s.drawn = (Key *)allocate(context, 2 * samples * sizeof(Key));
-    s.samples = s.drawn + samples;
-    s.fillings =
-        (Filling *)allocate(context, (s.bucket_count() + s.group_count + 1) * sizeof(Filling));
-    plan->samples = *p;
-    plan->samples.in = (const ksweep_value *)s.drawn;
-    plan->samples.out = (ksweep_value *)s.samples;
-    if ((plan->samples.count = (int64_t)samples) > MOST_RANKED)
-        plan_merge(context, &plan->samples, plan);
-    plan->dealer = dealer_for(s.count, shared_room());
-    cudaFuncSetAttribute(plan->dealer.deal, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                         plan->dealer.shared_bytes);
-    cudaFuncSetAttribute(finish_buckets, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                         sizeof(Bucket));
-    ksweep_note(context, "sample sort, into %u buckets", s.bucket_count());
-}
-
-static bool sampled_fits(int64_t count) {
+static bool leaves_memory(const Sorter &sorter) {
     size_t unused = 0, total = 0;
     cudaMemGetInfo(&unused, &total);
-    return count <= most_keys[SAMPLED] &&
-           sampled_bytes(sampled_shape((uint32_t)count)) < unused / 2 &&
-           usual_dealer.shared_bytes < shared_room();
-}
-
-static Method fastest_for(int64_t count) {
-    if (count <= MOST_RANKED)
-        return RANKING;
-    return count > 10240 && sampled_fits(count) ? SAMPLED : MERGE;
+    return sorter.workspace_bytes < unused / 2;
 }
 
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
     Plan *plan = (Plan *)ksweep_state(context, sizeof *plan);
-    plan->processors = device_attribute(cudaDevAttrMultiProcessorCount);
-    plan->order = {p->descending ? ~Key(0) : 0};
-    const long method = strcmp(context->kernel, "auto") == 0
-                            ? ksweep_tuning(context, "METHOD", fastest_for(p->count))
-                            : (long)MERGE;
-    if (method >= METHODS || p->count > most_keys[method] ||
-        (method == SAMPLED && !sampled_fits(p->count)))
-        ksweep_skip(context, "METHOD %ld cannot take this many keys on this GPU", method);
-    if ((plan->method = (Method)method) == RANKING)
-        ksweep_note(context, "ranking");
+    Sorter &sorter = plan->sorter;
+    const bool is_auto = strcmp(context->kernel, "auto") == 0;
+    const long method = is_auto ? ksweep_tuning(context, "METHOD", FASTEST) : (long)MERGE;
+    const bool can_merge = p->key_kind == KSWEEP_KEYS_FLOATING && !p->payload_bytes;
+    if (method < FASTEST || method > SAMPLED)
+        ksweep_skip(context, "METHOD is 0, 1 or 2");
+    const bool planned = method != MERGE && plan_sorter(context, p, method, sorter);
+    plan->merges = method == MERGE;
+    if (method == FASTEST && can_merge)
+        plan->merges = !planned || !leaves_memory(sorter);
+    if (plan->merges && !can_merge)
+        ksweep_skip(context, "it merges only floating-point keys without payloads");
+    if (plan->merges)
+        return plan_merge(context, p, &plan->merging);
+    if (!planned)
+        ksweep_skip(context, "its method cannot take this many keys on this GPU");
+    if (!sorter.stage_count)
+        return ksweep_note(context, "ranking");
+    sorter_attach(sorter, allocate(context, sorter.workspace_bytes));
+    ksweep_note(context, "sample sort, into %u buckets", sorter.stages[0].sampled.bucket_count());
+}
+
+void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
+    const Plan &plan = *(const Plan *)context->state;
+    if (plan.merges)
+        merge_sort(plan.merging, p, context->stream);
     else
-        (method == MERGE ? plan_merge : plan_sampled)(context, p, plan);
+        sorter_run(plan.sorter, p->in, p->payload_in, p->out, p->payload_out, context->stream);
 }

@@ -2,7 +2,7 @@
  * of keys before it. That is quadratic work, but the whole chip shares it, in one launch. */
 #pragma once
 
-#include "workloads/sort/gpu/keys.cuh"
+#include "workloads/sort/gpu/pairs.cuh"
 
 #include <type_traits>
 
@@ -17,8 +17,8 @@ template <typename T> using Others = Several<T, RANKING_WIDE>[WARP / RANKING_WID
 
 /* Floating-point values compare fastest, but only a Key tells the two zeros apart. */
 template <typename T> static __device__ T comparable(Key bits, Order order) {
-    const Key key =
-        std::is_same_v<T, Key> ? order.encode(bits) : bits ^ order.flip << (KEY_BITS - 1);
+    const Key negation = order.flip << (KEY_BITS - 1); /* for a descending order */
+    const Key key = std::is_same_v<T, Key> ? order.encode(bits) : bits ^ negation;
     T value;
     __builtin_memcpy(&value, &key, sizeof key);
     return value;
@@ -43,11 +43,13 @@ static __device__ float count_before(const Others<T> &others, Precedes precedes)
  * Equal keys go by their index. */
 template <typename T>
 static __global__ void __launch_bounds__(RANKING_STEP)
-    sort_by_ranking(const Key *__restrict__ in, Key *__restrict__ out, int count, Order order) {
+    sort_by_ranking(Pairs from, Pairs to, int count, Order order) {
     __shared__ Others<T> others[RANKING_ITEMS][RANKING_WARPS];
     __shared__ float places[RANKING_WARPS][WARP];
     const int lane = (int)threadIdx.x % WARP, warp = (int)threadIdx.x / WARP,
               own = (int)blockIdx.x * WARP;
+    await_kernel_before();
+    const Key *in = from.keys;
     const Key given = in[min(own + lane, count - 1)];
     const T key = comparable<T>(given, order);
     float place = 0;
@@ -57,7 +59,7 @@ static __global__ void __launch_bounds__(RANKING_STEP)
         for (int i = 0; i < RANKING_ITEMS; i++)
             others[i][warp][lane / RANKING_WIDE].at[lane % RANKING_WIDE] = comparable<T>(
                 first + i * RANKING_STEP + lane < count ? in[first + i * RANKING_STEP + lane]
-                                                        : order.decode(SENTINEL),
+                                                        : order.decode(GREATEST),
                 order);
         __syncwarp();
 #pragma unroll 1
@@ -79,5 +81,6 @@ static __global__ void __launch_bounds__(RANKING_STEP)
 #pragma unroll
     for (int other = 1; other < RANKING_WARPS; other++)
         place += places[other][lane];
-    out[(int)place] = given;
+    to.keys[(int)place] = given;
+    copy_payload(to, (int)place, from, own + lane);
 }

@@ -1,306 +1,219 @@
-/* A sample sort. Splitters from a sorted sample deal the keys into buckets, in one pass or, by way
- * of groups of buckets, in two. A block then sorts each bucket on chip.
+/* The kernels of a sample sort. Splitters from a sorted sample deal the pairs into buckets, in one
+ * pass or, by way of groups of buckets, in two. A block then sorts each bucket on chip.
  *
- * No pass counts first: each bucket has room for far more keys than it should get. Keys that equal
- * a splitter are only counted, so repeats cannot fill one. Should one overflow all the same, which
- * a sort in a hundred million does, one block sorts everything. */
+ * No pass counts first: each bucket has room for far more pairs than it should get. A frequent key
+ * is shared among buckets as its samples are, so repeats cannot fill one. Should one overflow all
+ * the same, which a sort in a hundred million does, one block sorts everything. */
 #pragma once
 
 #include "workloads/sort/gpu/bucket.cuh"
+#include "workloads/sort/gpu/deal.cuh"
 
-enum { DEAL_THREADS = 512, MOST_FAN = 1024 };
-
-/* A bucket's keys between its splitter and the one before, and those that equal its splitter. */
-struct alignas(8) Filling {
-    uint32_t inside, equal;
-};
+/* A key counts as frequent where more than this part of a bucket's samples lie beyond its splitter.
+ */
+enum { TIE_SHARE = 8 };
 
 struct Sampled {
-    const Key *in;
-    Key *out, *drawn, *samples, *groups, *buckets;
-    Filling *fillings; /* of each bucket, then of each group, then a word that says "overflow" */
-    uint32_t count, group_count, fan, oversampling, group_room;
+    Pairs in, out;
     Order order;
+    uint32_t count, group_count, fan, oversampling;
+    Key *drawn, *samples;
+    Bins groups, buckets; /* with one group, `groups` is not used */
+    uint32_t *overflow;   /* followed by the other counters, which start at 0 with it */
+    uint32_t counters;
 
     __host__ __device__ uint32_t bucket_count() const {
         return group_count * fan;
     }
-    __device__ uint32_t *overflow() const {
-        return &fillings[bucket_count() + group_count].inside;
-    }
-    __device__ Key splitter(uint32_t bucket) const {
-        return bucket + 1 < bucket_count() ? order.encode(samples[(bucket + 1) * oversampling])
-                                           : SENTINEL;
+    __host__ __device__ uint32_t sample_count() const {
+        return bucket_count() * oversampling;
     }
 };
 
 /* One from each stretch of the input, at a place that follows no pattern. */
 static __global__ void draw_samples(Sampled s) {
-    const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x,
-                   samples = s.bucket_count() * s.oversampling;
-    uint32_t noise = (index + 1) * 0x9e3779b9U;
-    noise = (noise ^ noise >> 15) * 0x85ebca6bU;
-    noise = (noise ^ noise >> 13) * 0xc2b2ae35U;
-    if (index < samples)
-        s.drawn[index] = s.in[((uint64_t)index * s.count + __umulhi(noise, s.count)) / samples];
-    if (index <= s.bucket_count() + s.group_count)
-        s.fillings[index] = {0, 0};
+    await_kernel_before();
+    const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    const uint64_t scaled = (uint64_t)index * s.count + __umulhi(noise_of(index), s.count);
+    if (index < s.sample_count())
+        s.drawn[index] = s.order.encode(s.in.keys[scaled / s.sample_count()]);
+    if (index < s.counters)
+        s.overflow[index] = 0;
 }
 
-struct Bins {
-    Key splitters[MOST_FAN];
-    Key tree[MOST_FAN]; /* the splitters level by level, so that a search meets different banks */
-    uint32_t counts[2 * MOST_FAN]; /* of the keys inside each bin, then of the equal ones */
-    uint32_t shifts[MOST_FAN], stored;
-};
-
-template <int ITEMS> struct Dealing : Bins {
-    Key keys[DEAL_THREADS * ITEMS];
-    uint16_t bins[DEAL_THREADS * ITEMS];
-};
-
-/* What one pass deals from, and into. */
-struct Deal {
-    const Key *from;
-    Key *to;
-    Filling *fillings;
-    uint32_t count, fan, room, first_bucket, step;
-};
-
-static __device__ Deal deal_of(const Sampled &s, bool into_groups) {
-    const uint32_t first = blockIdx.y * s.fan;
-    Filling *of_groups = s.fillings + s.bucket_count();
-    if (into_groups)
-        return {s.in, s.groups, of_groups, s.count, s.group_count, s.group_room, s.fan - 1, s.fan};
-    const bool direct = s.group_count == 1;
-    return {direct ? s.in : s.groups + (size_t)blockIdx.y * s.group_room,
-            s.buckets + (size_t)first * BUCKET_ROOM,
-            s.fillings + first,
-            direct ? s.count : min(of_groups[blockIdx.y].inside, s.group_room),
-            s.fan,
-            BUCKET_ROOM,
-            first,
-            1};
-}
-
-/* Where a splitter repeats, blocks count its keys for each of its bins in turn, so that writing
- * them out is shared too. */
-static __device__ void report_equal(const Deal &deal, const Bins &tile, uint32_t bin) {
-    uint32_t last = bin;
-    for (uint32_t step = deal.fan / 2; step; step /= 2)
-        if (last + step < deal.fan && tile.splitters[last + step] == tile.splitters[bin])
-            last += step;
-    atomicAdd(&deal.fillings[bin + blockIdx.x % (last - bin + 1)].equal,
-              tile.counts[MOST_FAN + bin]);
-}
-
-/* Takes room in each bin for the tile's keys. A bin that has none left is written from its start,
- * and perhaps on into the next bin or the groups, which no longer matter then. */
-static __device__ void reserve(const Sampled &s, const Deal &deal, Bins &tile) {
-    constexpr int BINS_EACH = MOST_FAN / DEAL_THREADS;
-    uint32_t counts[BINS_EACH], taken[BINS_EACH], own = 0;
-#pragma unroll
-    for (int i = 0; i < BINS_EACH; i++) {
-        const uint32_t bin = threadIdx.x + i * DEAL_THREADS;
-        own += counts[i] = bin < deal.fan ? tile.counts[bin] : 0;
-        taken[i] = counts[i] ? atomicAdd(&deal.fillings[bin].inside, counts[i]) : 0;
-        if (bin < deal.fan && tile.counts[MOST_FAN + bin])
-            report_equal(deal, tile, bin);
+/* The first index from `low` to `high` that `reached` holds for, or `high`. */
+template <typename Reached>
+static __device__ uint32_t bisect(uint32_t low, uint32_t high, Reached reached) {
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (reached(middle))
+            high = middle;
+        else
+            low = middle + 1;
     }
-    uint32_t start = sum_before<DEAL_THREADS>(own);
-#pragma unroll
-    for (int i = 0; i < BINS_EACH; i++) {
-        const uint32_t bin = threadIdx.x + i * DEAL_THREADS;
-        if (taken[i] + counts[i] > deal.room) {
-            *s.overflow() = 1;
-            taken[i] = 0;
-        }
-        tile.counts[bin] = start;
-        tile.shifts[bin] = bin * deal.room + taken[i] - start;
-        start += counts[i];
-    }
-    if (threadIdx.x == DEAL_THREADS - 1)
-        tile.stored = start;
+    return low;
 }
 
-static __device__ unsigned like_first_lane(uint32_t value) {
-    return __ballot_sync(~0U, value == __shfl_sync(~0U, value, 0));
+/* For one of `fan` bins, which share `samples` evenly. */
+static __device__ Splitter splitter_of(const Key *samples, uint32_t bin, uint32_t fan,
+                                       uint32_t samples_each, uint32_t tolerated) {
+    const uint32_t own = (bin + 1) * samples_each - 1, all = fan * samples_each;
+    const uint32_t beyond = own + tolerated + 1;
+    const Key key = samples[own];
+    if (beyond >= all || samples[beyond] != key)
+        return {key, bin << FRACTION_BITS, 0};
+    const uint64_t first = bisect(0, own, [&](uint32_t at) { return samples[at] == key; });
+    const uint64_t end = bisect(beyond, all, [&](uint32_t at) { return samples[at] != key; });
+    const uint32_t first_bin = (uint32_t)((first << FRACTION_BITS) / samples_each);
+    const uint32_t end_bin = (uint32_t)((end << FRACTION_BITS) / samples_each);
+    return {key, first_bin, end_bin - first_bin};
 }
 
-enum : uint32_t { NO_COUNTER = ~0U };
-
-/* Returns the count before. Lanes that meet at a counter would take turns, as they do on sorted
- * input, so where they seem `alike`, the first counts for its peers. */
-static __device__ uint32_t count_key(uint32_t *counts, uint32_t counter, bool alike) {
-    if (!alike)
-        return counter == NO_COUNTER ? 0 : atomicAdd(counts + counter, 1U);
-    const unsigned lane = threadIdx.x % WARP, peers = like_first_lane(counter);
-    const bool follows = lane && peers >> lane & 1;
-    const uint32_t own = counter == NO_COUNTER || follows
-                             ? 0
-                             : atomicAdd(counts + counter, lane ? 1U : __popc(peers));
-    const uint32_t leaders = __shfl_sync(~0U, own, 0);
-    return follows ? leaders + __popc(peers << (WARP - lane)) : own;
+/* A thread for each bucket, and then one for each group. */
+static __global__ void choose_splitters(Sampled s) {
+    await_kernel_before();
+    const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    const uint32_t group_samples = s.fan * s.oversampling, tolerated = s.oversampling / TIE_SHARE;
+    if (index < s.bucket_count()) {
+        const Key *samples = s.samples + index / s.fan * group_samples;
+        s.buckets.splitters[index] =
+            splitter_of(samples, index % s.fan, s.fan, s.oversampling, tolerated);
+    } else if (const uint32_t group = index - s.bucket_count(); group < s.group_count)
+        s.groups.splitters[group] =
+            splitter_of(s.samples, group, s.group_count, group_samples, tolerated);
 }
 
-template <int ITEMS, int AT_ONCE>
-static __global__ void __launch_bounds__(DEAL_THREADS, blocks_at_once(DEAL_THREADS, AT_ONCE))
-    deal_keys(Sampled s, bool into_groups) {
-    enum { TILE = DEAL_THREADS * ITEMS };
-    Dealing<ITEMS> &tile = dynamic_shared<Dealing<ITEMS>>();
-    const Deal deal = deal_of(s, into_groups);
-    const uint32_t first = blockIdx.x * TILE + threadIdx.x;
-    if (blockIdx.x * TILE >= deal.count)
+static __device__ void exchange_if_falling(const Sampled &s, uint32_t low, uint32_t high) {
+    const Key first = s.out.keys[low], second = s.out.keys[high];
+    if (s.order.encode(first) <= s.order.encode(second))
         return;
-    Key keys[ITEMS];
-    uint32_t places[ITEMS]; /* a node of the tree, and then a bin with a rank in it */
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++)
-        keys[i] = deal.from[min(first + i * DEAL_THREADS, deal.count - 1)];
-    for (uint32_t bin = threadIdx.x; bin < deal.fan; bin += DEAL_THREADS) {
-        const uint32_t node = (deal.fan + bin + 1) >> __ffs((int)bin + 1);
-        tile.tree[bin + 1 < deal.fan ? node : 0] = tile.splitters[bin] =
-            s.splitter(deal.first_bucket + bin * deal.step);
-        tile.counts[bin] = tile.counts[MOST_FAN + bin] = 0;
-    }
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++) {
-        keys[i] = deal.from == s.in ? s.order.encode(keys[i]) : keys[i];
-        places[i] = 1;
-    }
-    __syncthreads();
-#pragma unroll 1
-    for (uint32_t width = 1; width < deal.fan; width *= 2)
-#pragma unroll
-        for (int i = 0; i < ITEMS; i++)
-            places[i] = 2 * places[i] + (tile.tree[places[i]] < keys[i]);
-    const bool alike = __popc(like_first_lane(places[0])) >= WARP / 4;
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++) {
-        const uint32_t bin = places[i] - deal.fan;
-        const bool real = first + i * DEAL_THREADS < deal.count,
-                   equal = tile.splitters[bin] == keys[i];
-        const uint32_t rank =
-            count_key(tile.counts, real ? equal * MOST_FAN + bin : NO_COUNTER, alike);
-        places[i] = real && !equal ? rank << 16 | bin : ~0U;
-    }
-    __syncthreads();
-    reserve(s, deal, tile);
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < ITEMS; i++)
-        if (places[i] != ~0U) {
-            const uint32_t at = tile.counts[(uint16_t)places[i]] + (places[i] >> 16);
-            tile.keys[at] = keys[i];
-            tile.bins[at] = (uint16_t)places[i];
-        }
-    __syncthreads();
-#pragma unroll
-    for (uint32_t i = 0, at = threadIdx.x; i < ITEMS; i++, at += DEAL_THREADS)
-        if (at < tile.stored)
-            deal.to[tile.shifts[tile.bins[at]] + at] = tile.keys[at];
+    s.out.keys[low] = second;
+    s.out.keys[high] = first;
+    with_payload_type(s.out, [&](auto spare) {
+        auto *payloads = (decltype(spare) *)s.out.payloads;
+        spare = payloads[low];
+        payloads[low] = payloads[high];
+        payloads[high] = spare;
+    });
 }
 
-/* For a whole block: the keys in all of some fillings. It is in *sum after the next barrier. */
-static __device__ void add_fillings(const Filling *fillings, uint32_t count, uint32_t *sum) {
-    uint32_t own = 0;
-    for (uint32_t i = threadIdx.x; i < count; i += BUCKET_THREADS)
-        own += fillings[i].inside + fillings[i].equal;
-    if (threadIdx.x / WARP * WARP >= count)
-        return;
-    for (int distance = WARP / 2; distance; distance /= 2)
-        own += __shfl_xor_sync(~0U, own, distance);
-    if (threadIdx.x % WARP == 0)
-        atomicAdd(sum, own);
-}
-
-static __device__ void repeat_key(Key *out, uint32_t first, uint32_t end, Key bits) {
-    for (uint32_t i = first + threadIdx.x; i < end; i += BUCKET_THREADS)
-        out[i] = bits;
-}
-
+/* For a whole block: a bitonic sort of everything. */
 static __device__ void sort_alone(const Sampled &s) {
-    for (uint32_t i = threadIdx.x; i < s.count; i += BUCKET_THREADS)
-        s.out[i] = s.order.encode(s.in[i]);
-    sort_bitonic(s.out, s.count);
-    for (uint32_t i = threadIdx.x; i < s.count; i += BUCKET_THREADS)
-        s.out[i] = s.order.decode(s.out[i]);
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < s.count; i += blockDim.x) {
+        s.out.keys[i] = s.in.keys[i];
+        copy_payload(s.out, i, s.in, i);
+    }
+    for (uint32_t half = 1; half < s.count; half *= 2)
+        for (uint32_t distance = half; distance; distance /= 2) {
+            __syncthreads();
+#pragma unroll 1
+            for (uint32_t pair = threadIdx.x;; pair += blockDim.x) {
+                const uint32_t low = 2 * pair - (pair & (distance - 1));
+                const uint32_t high = low ^ (distance == half ? 2 * half - 1 : distance);
+                if (low >= s.count)
+                    break;
+                if (high < s.count)
+                    exchange_if_falling(s, low, high);
+            }
+        }
 }
 
-/* A block writes one bucket, the keys that equal its splitter, and a share of its group's. */
-static __global__ void __launch_bounds__(BUCKET_THREADS, blocks_at_once(BUCKET_THREADS, 4))
-    finish_buckets(Sampled s) {
-    __shared__ uint32_t before_group, before_bucket;
-    const uint32_t group = blockIdx.y, bucket = group * s.fan + blockIdx.x;
-    const Filling own = s.fillings[bucket], of_group = s.fillings[s.bucket_count() + group];
-    const Key low = bucket ? s.splitter(bucket - 1) : 0, high = s.splitter(bucket);
-    if (*s.overflow()) {
-        if (!bucket)
+/* The number of pairs in all buckets before one. A whole block makes it, and reads it after a
+ * barrier. */
+struct PairsBefore {
+    uint32_t of_warps[WARP];
+
+    __device__ void add_up(const Sampled &s, uint32_t group, uint32_t in_group) {
+        const uint32_t *of_buckets = s.buckets.counts + group * s.fan;
+        uint32_t sum = 0;
+#pragma unroll 1
+        for (uint32_t i = threadIdx.x; i < max(group, in_group); i += blockDim.x)
+            sum += (i < group ? s.groups.counts[i] : 0) + (i < in_group ? of_buckets[i] : 0);
+        sum = sum_of_warp(sum);
+        if (threadIdx.x % WARP == 0)
+            of_warps[threadIdx.x / WARP] = sum;
+    }
+    __device__ uint32_t read() const {
+        const unsigned lane = threadIdx.x % WARP;
+        return sum_of_warp(lane < blockDim.x / WARP ? of_warps[lane] : 0);
+    }
+};
+
+/* For a whole block: pairs that all have one key. */
+static __device__ void copy_equal(const Pairs &to, const Pairs &from, uint32_t count, Key bits) {
+    enum { AT_ONCE = 4 };
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+        to.keys[i] = bits;
+    with_payload_type(from, [&](auto type) {
+        using Payload = decltype(type);
+#pragma unroll 1
+        for (uint32_t first = threadIdx.x; first < count; first += AT_ONCE * blockDim.x) {
+            Payload payloads[AT_ONCE];
+            for (uint32_t i = 0, at = first; i < AT_ONCE; i++, at += blockDim.x)
+                payloads[i] = at < count ? ((const Payload *)from.payloads)[at] : 0;
+            for (uint32_t i = 0, at = first; i < AT_ONCE; i++, at += blockDim.x)
+                if (at < count)
+                    ((Payload *)to.payloads)[at] = payloads[i];
+        }
+    });
+}
+
+/* The groups whose buckets are in memory together. Most buckets go to small blocks, of which many
+ * run at once. Those that do not fit are listed, for a second launch of the largest blocks. */
+struct Batch {
+    uint32_t first_group;
+    uint32_t *large_count, *large;
+    bool of_large, last;
+};
+
+/* For a whole block. A group of equal keys was not dealt: its buckets' blocks share its copying. */
+static __device__ void finish_bucket(const Sampled &s, const Batch &batch, uint32_t group,
+                                     uint32_t in_group) {
+    __shared__ PairsBefore before;
+    const uint32_t bucket = group * s.fan + in_group;
+    uint32_t count = s.buckets.counts[bucket], skipped = 0;
+    Range range = {s.buckets.splitters[bucket ? bucket - 1 : 0].key,
+                   s.buckets.splitters[bucket].key, 0};
+    const bool bounded = bucket > 0 && bucket + 1 < s.bucket_count();
+    Pairs from = s.buckets.pairs + (size_t)(bucket - batch.first_group * s.fan) * s.buckets.room;
+    if (*s.overflow) {
+        if (batch.last && !batch.of_large && !blockIdx.x && !blockIdx.y)
             sort_alone(s);
         return;
     }
-    if (!threadIdx.x)
-        before_group = before_bucket = 0;
-    __syncthreads();
-    add_fillings(s.fillings + s.bucket_count(), group, &before_group);
-    add_fillings(s.fillings + group * s.fan, blockIdx.x, &before_bucket);
-    sort_bucket(s.buckets + (size_t)bucket * BUCKET_ROOM, own.inside, low, high,
-                [&](uint32_t rank, Key key) {
-                    s.out[before_group + before_bucket + rank] = s.order.decode(key);
-                });
-    repeat_key(s.out + before_group + before_bucket + own.inside, 0, own.equal,
-               s.order.decode(high));
-    const uint32_t share = blocks_for(of_group.equal, s.fan);
-    if (blockIdx.x * share < of_group.equal)
-        repeat_key(s.out + before_group + of_group.inside, blockIdx.x * share,
-                   min((blockIdx.x + 1) * share, of_group.equal),
-                   s.order.decode(s.splitter((group + 1) * s.fan - 1)));
+    before.add_up(s, group, in_group);
+    if (bounded && range.least == range.most) {
+        if (s.groups.is_constant(group, s.group_count)) {
+            const uint32_t all = s.groups.counts[group], share = blocks_for(all, s.fan);
+            skipped = min(in_group * share, all);
+            count = min(share, all - skipped);
+            from = s.groups.pairs + ((size_t)group * s.groups.room + skipped);
+        }
+        __syncthreads();
+        copy_equal(s.out + (before.read() + skipped), from, count, s.order.decode(range.most));
+    } else if (count > blockDim.x * BUCKET_ITEMS) {
+        if (!threadIdx.x)
+            batch.large[atomicAdd(batch.large_count, 1U)] = bucket;
+    } else if (count)
+        sort_bucket(from, count, range, bounded, s.order, [&] { return s.out + before.read(); });
 }
 
-/* All but its buffers. The fuller the buckets, the more samples each needs to stay in its room. */
-static Sampled sampled_shape(uint32_t count) {
-    uint32_t buckets = 2, groups = 1;
-    while (count / buckets > (buckets < MOST_FAN ? 1024U : 2048U))
-        buckets *= 2;
-    while (buckets > MOST_FAN && 4 * groups * groups <= buckets)
-        groups *= 2;
-    const double mean = (double)count / buckets;
-    Sampled s = {};
-    s.count = count;
-    s.group_count = groups;
-    s.fan = buckets / groups;
-    s.oversampling = (uint32_t)fmax(8, ceil(32 * pow(mean / 2048, 2)));
-    s.group_room = (uint32_t)(mean * s.fan * (1 + 8 / sqrt(s.fan * s.oversampling))) / WARP * WARP;
-    return s;
-}
-
-struct Dealer {
-    void (*deal)(Sampled, bool);
-    int keys, shared_bytes;
-};
-
-template <int ITEMS, int AT_ONCE> static constexpr Dealer dealer() {
-    return {deal_keys<ITEMS, AT_ONCE>, DEAL_THREADS * ITEMS, sizeof(Dealing<ITEMS>)};
-}
-
-static constexpr Dealer usual_dealer = dealer<8, 3>();
-
-/* With many bins, a larger tile writes longer pieces. Only 32-bit keys leave registers for it. */
-static Dealer dealer_for(uint32_t count, int shared_bytes) {
-#ifdef KSWEEP_F32
-    if (count > 1 << 22 && dealer<22, 2>().shared_bytes < shared_bytes)
-        return dealer<22, 2>();
-#endif
-    return usual_dealer;
-}
-
-/* After the samples are sorted. */
-static void sampled_sort(const Sampled &s, const Dealer &dealer, cudaStream_t stream) {
-    const unsigned tiles = blocks_for(s.count, dealer.keys);
-    if (s.group_count > 1)
-        dealer.deal<<<tiles, DEAL_THREADS, dealer.shared_bytes, stream>>>(s, true);
-    dealer.deal<<<dim3(s.group_count > 1 ? blocks_for(s.group_room, dealer.keys) : tiles,
-                       s.group_count),
-                  DEAL_THREADS, dealer.shared_bytes, stream>>>(s, false);
-    finish_buckets<<<dim3(s.fan, s.group_count), BUCKET_THREADS, sizeof(Bucket), stream>>>(s);
+static __global__ void __launch_bounds__(MOST_BUCKET_THREADS, 1)
+    finish_buckets(GRID_CONSTANT const Sampled s, GRID_CONSTANT const Batch batch) {
+    await_kernel_before();
+    uint32_t group = batch.first_group + blockIdx.y, in_group = blockIdx.x;
+    for (uint32_t entry = blockIdx.x;; entry += gridDim.x) {
+        if (batch.of_large) {
+            if (entry >= *batch.large_count)
+                return;
+            group = batch.large[entry] / s.fan;
+            in_group = batch.large[entry] % s.fan;
+        }
+        finish_bucket(s, batch, group, in_group);
+        if (!batch.of_large)
+            return;
+        __syncthreads();
+    }
 }
