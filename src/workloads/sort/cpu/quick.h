@@ -89,6 +89,8 @@ INLINED bool NAME(choose_pivot)(const Word *words, Range *range) {
 
 /* Up to LEAF words, with no access beyond them. `from` is encoded with `first`. */
 FUNCTION void NAME(sort_exactly)(const Word *from, Word *to, int count, Order first, Order order) {
+    if (count <= 0)
+        return;
     Word padded[LEAF];
     for (int i = 0; i < count; i += LANES)
         NAME(store)(padded + i, NAME(encode)(NAME(load_some)(from + i, count - i), first));
