@@ -36,6 +36,7 @@ ANYWHERE T atomicMax(T *, T);
 ANYWHERE T atomicOr(T *, T);
 __device__ unsigned __ballot_sync(unsigned, int);
 __device__ unsigned __brev(unsigned);
+__device__ void *memcpy(void *, const void *, size_t);
 __device__ int __clz(int);
 __device__ int __clzll(long long);
 __device__ long long __double_as_longlong(double);

@@ -24,6 +24,36 @@ static void write_rows(const char *name, int rows, int cols, const int *lengths,
                format("%s%d %d %d\n%s", BANNER, rows, cols, entries, lines->str));
 }
 
+/* Each row has its entries far apart, with values that count from 1 to `distinct` steps. */
+static void write_spread(const char *name, int rows, int length, int distinct, double step) {
+    enum { GAP = 131 };
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 0; i < rows * length; i++)
+        g_string_append_printf(lines, "%d %d %.17g\n", i / length + 1, i % length * GAP + 1,
+                               step * (1 + i % distinct));
+    write_text(format("%s.mtx", name),
+               format("%s%d %d %d\n%s", BANNER, rows, length * GAP, rows * length, lines->str));
+}
+
+/* A band that is symmetric but for a few values and a few missing entries, with zeros of both
+ * signs. */
+static void write_nearly_symmetric(int rows) {
+    g_autoptr(GString) lines = g_string_new(NULL);
+    int entries = 0;
+    for (int row = 0; row < rows; row++)
+        for (int column = MAX(row - 9, 0); column < MIN(row + 10, rows); column++) {
+            uint64_t chance = random_at(1, row * rows + column) % 100;
+            double value = (row * column % 7) * ((row + column) % 2 ? -1.0 : 1.0);
+            if (chance == 0)
+                continue;
+            g_string_append_printf(lines, "%d %d %.1f\n", row + 1, column + 1,
+                                   chance == 1 ? 0.5 : value);
+            entries++;
+        }
+    write_text("nearly-symmetric.mtx",
+               format("%s%d %d %d\n%s", BANNER, rows, rows, entries, lines->str));
+}
+
 static void write_awkward_matrices(void) {
     Random random = {3, 0};
     expect_sh(0, "cp '%s' .", checkout("tests/fixtures/matrices/hermitian.mtx"));
@@ -35,6 +65,10 @@ static void write_awkward_matrices(void) {
     write_rows("mostly-empty", 30000, 50, (int[1000]){[500] = 50}, 1000, &random);
     write_rows("far-apart", 200, 300000, (int[]){5, 6}, 2, &random);
     write_rows("ragged", 1500, 3000, NULL, 0, &random);
+    write_spread("byte-values", 5, 600, 256, 0.1);
+    write_spread("short-values", 5, 600, 257, 0.1);
+    write_spread("float-values", 9, 600, 5000, 0.5);
+    write_nearly_symmetric(301);
     for (int tile = 32; tile <= 1024; tile *= 2) {
         write_rows(format("length-%d", tile), 12, 5000,
                    (int[]){tile - 1, tile, tile + 1, 1, 2 * tile, 0}, 6, &random);
@@ -54,16 +88,18 @@ static void expect_all_right(const char *precision, const char *settings) {
     cr_expect(count_records(rows, "status", "ok") > 300);
     FOR_RECORDS(row, rows)
         if (!same(cell(row, "status"), "ok"))
-            cr_expect(strstr(cell(row, "reason"), "too padded") ||
-                          strstr(cell(row, "reason"), "block") ||
-                          strstr(cell(row, "reason"), "BSR") ||
-                          strstr(cell(row, "reason"), "instruction set") ||
-                          (*cell(row, "precision") == 'f' && same(cell(row, "input"), "hermitian")),
-                      "%s", cell(row, "reason"));
+            cr_expect(
+                strstr(cell(row, "reason"), "too padded") || strstr(cell(row, "reason"), "block") ||
+                    strstr(cell(row, "reason"), "BSR") || strstr(cell(row, "reason"), "SpMVOp") ||
+                    strstr(cell(row, "reason"), "instruction set") ||
+                    (*cell(row, "precision") == 'f' && same(cell(row, "input"), "hermitian")),
+                "%s", cell(row, "reason"));
 }
 
-#define GPU_LAYOUTS \
-    "{ name = \"layouts\"; kernel = \"auto\"; tune = { LAYOUT = [0, 1, 2, 3]; ITEMS = 4; }; }"
+#define GPU_LAYOUTS                                                                               \
+    "{ name = \"layouts\"; kernel = \"auto\"; tune = { LAYOUT = [0, 1, 2, 3, 4, 5]; ITEMS = 4; "  \
+    "SIDE = 3; }; }, { name = \"others\"; kernel = \"auto\"; tune = { LAYOUT = [2, 5]; CHUNKS = " \
+    "1; SIDE = 2; }; }"
 #define CPU_LAYOUTS                                                                           \
     "{ name = \"sets\"; kernel = \"auto\"; tune = { ISA = [0, 1, 2, 3, 4]; GATHER = 0; }; }," \
     "{ name = \"gathers\"; kernel = \"auto\"; tune = { GATHER = 1; }; }"
@@ -118,6 +154,32 @@ Test(spmv, cpu_auto_keeps_infinity_to_its_rows) {
 Test(spmv, gpu_auto_keeps_infinity_to_its_rows) {
     need_gpu();
     expect_infinity_contained("gpu", GPU_LAYOUTS);
+}
+
+Test(spmv, gpu_auto_chooses_by_statistics) {
+    need_gpu();
+    static const struct {
+        const char *input, *size, *note;
+    } cases[] = {
+        {"gen:poisson3d", "5000", "packed"},
+        {"gen:stencil7", "500000", "sliced"},
+        {"gen:road", "1500000", "flat"},
+        {"gen:circuit", "700000", "flat"},
+        {"gen:neighbours", "400000", "tiled"},
+        {"gen:cover", "500000", "panels"},
+        {"gen:elasticity", "100000", "blocked, side 3, mirrored"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const json_t *rows =
+            sweep(0, "spmv",
+                  format("devices = \"gpu\"; matrices = \"%s\"; sizes = %s; precisions = \"f64\"; "
+                         "kernels = (\"auto\", { name = \"fixed\"; kernel = \"auto\"; tune = { "
+                         "ATOMICS = 0; }; });",
+                         cases[i].input, cases[i].size));
+        cr_expect_eq(count_records(rows, "status", "ok"), 2);
+        expect_has(cell(find_record(rows, "kernel", "auto"), "note"), cases[i].note);
+        cr_expect(!strstr(cell(find_record(rows, "kernel", "fixed"), "note"), "blocked"));
+    }
 }
 
 Test(spmv, x_is_chosen_and_y_is_saved) {

@@ -1,7 +1,8 @@
 """Measures the built-in SpMV kernels on real and generated matrices, and sums up by class.
 
 Usage: spmv.py DEVICE MATRICES OUT. MATRICES is a folder of .gz files; OUT keeps the results. On the
-CPU the baseline is MKL, from the folder that MKLROOT names, where that is set.
+CPU the baseline is MKL, from the folder that MKLROOT names, where that is set. A GPU also runs
+the models of applications in configs/spmv.cfg.
 """
 
 import os
@@ -9,6 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from operator import itemgetter
 from pathlib import Path
+from statistics import median
 
 from common import ROOT, Row, geometric_mean, sweep
 
@@ -41,9 +43,10 @@ def config(device: str, matrices: Path) -> str:
             f'{{ name = "{name}"; matrices = [{generators}]; sizes = {rows};'
             '  zip = ["matrices", "sizes"]; caches = "cold"; }'
         )
+    budget = 0.5 if device == "cpu" else 0.2
     return (
         f'workload = "spmv"; devices = "{device}"; precisions = ["f64", "f32"];'
-        f"{kernels(device)} measure = {{ budget = 0.5; }}; sweeps = ({', '.join(sweeps)});"
+        f"{kernels(device)} measure = {{ budget = {budget}; }}; sweeps = ({', '.join(sweeps)});"
     )
 
 
@@ -65,17 +68,19 @@ def print_classes(rows: list[Row]) -> None:
         if csr:
             over_csr = (csr[case_of(row)] / float(row["time_s"]) for row in members)
             line += f", {geometric_mean(over_csr):.2f}x cusparse-csr"
-        print(f"{line}; least {float(worst['speedup']):.2f}x on {worst['input']}")
+        line += f"; least {float(worst['speedup']):.2f}x on {worst['input']}"
+        calls = median(float(row["prepare_s"]) / float(row["time_s"]) for row in members)
+        print(f"{line}; prepared in {calls:.0f} calls")
 
 
 def print_times(rows: list[Row]) -> None:
     """Microseconds, and the fraction of the ceiling where there is one."""
     cases: dict[str, list[str]] = defaultdict(list)
     for row in rows:
-        if row["size"] and row["precision"] == "f64":
+        if row["size"]:
             share = f" ({float(row['ceiling_fraction']):.2f})" if row["ceiling_fraction"] else ""
             time = f"{row['kernel']} {1e6 * float(row['time_s']):.0f}{share}"
-            cases[f"{row['input']} {row['size']}"].append(time)
+            cases[f"{row['input']} {row['size']} {row['precision']}"].append(time)
     for name, times in cases.items():
         print(f"{name}: {', '.join(times)}")
 
@@ -84,6 +89,10 @@ def main() -> None:
     device, matrices, out = sys.argv[1], Path(sys.argv[2]).resolve(), Path(sys.argv[3])
     out.mkdir(parents=True, exist_ok=True)
     rows, seconds = sweep(out, device, config(device, matrices))
+    if device != "cpu":
+        models, more_seconds = sweep(out, "models", (ROOT / "configs" / "spmv.cfg").read_text())
+        rows += [row | {"sweep": "large, models"} for row in models]
+        seconds += more_seconds
     print(f"{seconds:.0f} s:", dict(Counter(row["reason"].split(":")[0] or "ok" for row in rows)))
     good = [row for row in rows if row["status"] == "ok"]
     print_classes(good)

@@ -9,8 +9,8 @@ static const BuiltIn kernels[] = {
     {"auto", "cpu", "auto", false,
      "our fastest: diagonals, columns and groups of like rows, vectorised",
      TUNABLE("ISA", "GATHER")},
-    {"auto", "gpu", "auto", false, "our fastest: a layout for each part of the matrix",
-     TUNABLE("LAYOUT", "ITEMS")},
+    {"auto", "gpu", "auto", false, "our fastest: the layout that suits the matrix, made on the GPU",
+     TUNABLE("LAYOUT", "ITEMS", "CHUNKS", "SIDE", "ATOMICS")},
     {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads",
      NULL},
     {"csr", "gpu", "csr", false, "CSR, with the entries shared evenly among blocks, in one launch",
@@ -30,6 +30,8 @@ static const BuiltIn kernels[] = {
      TUNABLE("SLICE")},
     {"cusparse-bsr", "gpu", "cusparse", true,
      "cuSPARSE BSR_ALG1, with the blocks that take least memory", NULL},
+    {"cusparse-op", "gpu", "cusparse", true, "cuSPARSE SpMVOp ALG1, from cuSPARSE 12.8", NULL},
+    {"cusparse-op2", "gpu", "cusparse", true, "cuSPARSE SpMVOp ALG2, from cuSPARSE 12.8", NULL},
     {0},
 };
 

@@ -4,6 +4,8 @@
 #include "device/cuda/common.cuh"
 
 #include <ksweep/spmv.h>
+#include <string.h>
+#include <type_traits>
 
 /* `operation` is done to each part of a value, and is told which. */
 template <typename Operation> static __device__ ksweep_value by_parts(Operation operation) {
@@ -26,6 +28,27 @@ static __device__ inline ksweep_value load_once(const ksweep_value *value) {
 #else
     return __ldcs(value);
 #endif
+}
+
+/* The same, for a struct of 8 or 16 bytes. */
+template <typename Struct> static __device__ Struct load_several_once(const Struct *from) {
+    using Words = std::conditional_t<sizeof(Struct) == sizeof(uint4), uint4, uint2>;
+    static_assert(sizeof(Struct) == sizeof(Words));
+    const Words words = __ldcs((const Words *)from);
+    Struct loaded;
+    memcpy((void *)&loaded, &words, sizeof loaded);
+    return loaded;
+}
+
+/* Of memory that no kernel writes meanwhile. */
+static __device__ inline ksweep_value load_constant(const ksweep_value *value) {
+    return by_parts([&](int part) { return __ldg((const ksweep_real *)value + part); });
+}
+
+static __device__ inline bool is_negative_zero(ksweep_real value) {
+    std::conditional_t<sizeof value == sizeof(int32_t), int32_t, int64_t> bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits == (sizeof value == sizeof(int32_t) ? INT32_MIN : INT64_MIN);
 }
 
 static __device__ inline void prefetch(const void *memory) {
@@ -52,6 +75,10 @@ static __device__ inline ksweep_value from_lane_below(ksweep_value value, int di
     return by_parts([&](int part) { return __shfl_up_sync(~0U, part_of(value, part), distance); });
 }
 
+static __device__ inline ksweep_value from_lane(ksweep_value value, int lane) {
+    return by_parts([&](int part) { return __shfl_sync(~0U, part_of(value, part), lane); });
+}
+
 /* Gives each lane the sum over its aligned group of `lanes`, a power of two. */
 static __device__ inline ksweep_value sum_lanes(ksweep_value sum, int lanes) {
     for (int distance = lanes / 2; distance; distance /= 2)
@@ -65,7 +92,7 @@ static __device__ inline ksweep_value sum_lanes(ksweep_value sum, int lanes) {
 template <typename Add>
 static __device__ ksweep_value sum_outliers(ksweep_value sum, bool outlier, int first, int end,
                                             Add add) {
-    const int lane = (int)threadIdx.x % WARP;
+    const int lane = (int)(threadIdx.x % WARP);
     for (unsigned waiting = __ballot_sync(~0U, outlier); waiting; waiting &= waiting - 1) {
         int owner = __ffs((int)waiting) - 1;
         ksweep_value whole = sum_lanes(
@@ -75,34 +102,70 @@ static __device__ ksweep_value sum_outliers(ksweep_value sum, bool outlier, int 
     return sum;
 }
 
-/* For a warp whose lanes all have the sum of one part of a row that neighbouring blocks share.
- * The last block, which starts no sooner than the others, waits for their parts and adds them in
- * order. A part is its own flag, which saves two fences: it is +0 until it is there, and again for
- * the next call. */
+/* Gives each lane the sum from the start of its segment up to itself. A segment starts at lane 0,
+ * and at each lane whose bit is in `firsts`. */
+static __device__ inline ksweep_value sum_within_segments(ksweep_value sum, unsigned firsts) {
+    const int lane = (int)(threadIdx.x % WARP);
+    const int before = __clz((int)((firsts | 1) << (WARP - 1 - lane)));
+    unsigned unfinished = ~(firsts | 1); /* lanes with `distance` or more before them */
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        if (!unfinished)
+            break;
+        const ksweep_value below = from_lane_below(sum, distance);
+        if (before >= distance)
+            sum += below;
+        unfinished &= unfinished << distance;
+    }
+    return sum;
+}
+
+/* Neighbouring blocks or warps share a long row. The last of them, which starts no sooner than the
+ * others, waits for their parts and adds them in a fixed order. A part is its own flag, which saves
+ * two fences: it is +0 until it is there, and again for the next call. */
+static __device__ inline void publish_part(ksweep_value sum, ksweep_value *place) {
+    by_parts([&](int half) {
+        const ksweep_real value = part_of(sum, half) == 0 ? (ksweep_real)-0.0 : part_of(sum, half);
+        ((volatile ksweep_real *)place)[half] = value;
+        return value;
+    });
+}
+
+/* For a whole warp. A first look at several parts at once finds most of them there. */
+static __device__ inline ksweep_value collect_parts(ksweep_value *parts, int count, int step = 1) {
+    enum { AT_ONCE = 4, STRIDE = WARP * sizeof(ksweep_value) / sizeof(ksweep_real) };
+    ksweep_value sum = 0;
+#pragma unroll 1
+    for (int first = (int)(threadIdx.x % WARP); first < count; first += AT_ONCE * WARP)
+        sum += by_parts([&](int half) {
+            volatile ksweep_real *places = (ksweep_real *)&parts[first * step] + half;
+            ksweep_real seen[AT_ONCE], total = 0;
+#pragma unroll
+            for (int k = 0; k < AT_ONCE; k++)
+                seen[k] = first + k * WARP < count ? places[k * STRIDE * step] : 0;
+#pragma unroll
+            for (int k = 0; k < AT_ONCE && first + k * WARP < count; k++) {
+                while (seen[k] == 0 && !is_negative_zero(seen[k]))
+                    seen[k] = places[k * STRIDE * step];
+                places[k * STRIDE * step] = 0;
+                total += seen[k];
+            }
+            return total;
+        });
+    return sum_lanes(sum, WARP);
+}
+
+/* For a warp whose lanes all have the sum of one part. */
 static __device__ inline void finish_long_row(ksweep_value sum, int part, int parts,
                                               ksweep_value *sums, ksweep_value *y) {
-    const int lane = (int)threadIdx.x % WARP;
+    const bool first_lane = threadIdx.x % WARP == 0;
     if (part < parts - 1) {
-        if (lane == 0)
-            by_parts([&](int half) {
-                ksweep_real value =
-                    part_of(sum, half) == 0 ? (ksweep_real)-0.0 : part_of(sum, half);
-                ((volatile ksweep_real *)&sums[part])[half] = value;
-                return value;
-            });
+        if (first_lane)
+            publish_part(sum, &sums[part]);
         return;
     }
-    ksweep_value others = 0;
-    for (int other = lane; other < part; other += WARP)
-        others += by_parts([&](int half) {
-            volatile ksweep_real *place = (ksweep_real *)&sums[other] + half;
-            ksweep_real value = *place;
-            while (value == 0 && !signbit(value))
-                value = *place;
-            *place = 0;
-            return value;
-        });
-    sum += part ? sum_lanes(others, WARP) : others;
-    if (lane == 0)
+    if (part)
+        sum += collect_parts(sums, part);
+    if (first_lane)
         *y = sum;
 }

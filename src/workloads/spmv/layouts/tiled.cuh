@@ -1,8 +1,29 @@
-/* Multiplies the tiles of formats/tiled.h, a block for each. */
+/* For a large matrix whose columns are scattered, where the gathers of x set the time.
+ *
+ * A tile is the share of one multiprocessor: some thousands of rows, whose sums stay in shared
+ * memory. Its entries are sorted by column, so that a warp's gathers share cache lines. They are
+ * dealt into rounds, an entry a thread, in which no two add to the same sum; so there are no
+ * atomics, and the order of each sum is fixed. A long row has several sums, or slots. */
 #pragma once
 
-#include "workloads/spmv/formats/tiled.h"
-#include "workloads/spmv/gpu/lanes.cuh"
+#include "workloads/spmv/layouts/workshop.cuh"
+
+enum { TILE_THREADS = 1024, BATCH_ROUNDS = 4, NO_SLOT = 0xffff };
+
+struct alignas(16) Tile {
+    int32_t first_batch, batches, first_row, rows;
+};
+
+struct Tiled {
+    int32_t count, slots; /* of the tile with the most */
+    const Tile *tiles;
+    const int32_t *bases;       /* [batch][warp][round]: the column that offsets count from */
+    const uint32_t *places;     /* [batch][thread][round]: offset << 16 | slot */
+    const ksweep_value *values; /* [batch][round][thread]; NULL where all are `value` */
+    ksweep_value value;
+    const int32_t *rows;  /* of each tile in turn */
+    const uint16_t *ends; /* of those rows' slots */
+};
 
 /* A thread's entries in one batch of rounds. */
 struct Batch {
@@ -98,4 +119,9 @@ static __global__ void __launch_bounds__(TILE_THREADS, 1)
     }
     __syncthreads();
     write_rows(a, tile, sums, y);
+}
+
+static void run_tiled(Queue queue, const Tiled &a, const ksweep_value *x, ksweep_value *y) {
+    launch({queue.stream, false}, multiply_tiled,
+           {(unsigned)a.count, TILE_THREADS, a.slots * sizeof(ksweep_value)}, a, x, y);
 }

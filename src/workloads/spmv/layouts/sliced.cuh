@@ -1,8 +1,37 @@
-/* Multiplies a slice of formats/sliced.h, with a warp. */
+/* For a large matrix on a structured grid, where only fewer bytes are faster.
+ *
+ * A slice is 32 rows, a warp's work. Its columns are stored relative to its rows, in 8 or 16 bits
+ * where they fit, and its values as one-byte codes where few are distinct; both four to a lane, for
+ * wide loads. Slices whose columns or codes are then the same share one copy, which stays in cache.
+ * That one rule finds stencils, bands, repeated blocks and constant coefficients without knowing of
+ * any. */
 #pragma once
 
-#include "workloads/spmv/formats/sliced.h"
-#include "workloads/spmv/gpu/lanes.cuh"
+#include "workloads/spmv/layouts/workshop.cuh"
+
+enum { QUAD = 4, TWINS = 3, SLICED_WARPS = 8 };
+
+/* Columns and codes are placed in these. */
+using Unit = Several<uint32_t, 8>;
+
+/* At step 4q + k, lane r has column row + r + base[q][k] + offset[q][r][k], unless that offset has
+ * all bits set. The int32 bases come first, padded to a unit. The value is
+ * distinct[code[q][r][k]], or without codes, value[4q + k][r]. */
+struct alignas(16) Slice {
+    uint32_t columns_at; /* in units */
+    uint32_t values_at;  /* in units, or without codes in rows of 32 values */
+    int32_t row;
+    uint16_t width, offset_bytes;
+    int32_t twins[TWINS]; /* the rows of slices with the same columns and codes, or 0 */
+};
+
+struct Sliced {
+    const Slice *slices;
+    const Unit *units;
+    const ksweep_value *values; /* or the distinct ones */
+    int32_t count, rows;
+    bool coded, twinned;
+};
 
 /* For a slice, and as many of its twins as make MEMBERS. */
 template <typename Offset, bool CODED, int MEMBERS>
@@ -39,7 +68,8 @@ static __device__ void multiply_slices(const Sliced &a, const Slice &slice,
     }
 #pragma unroll
     for (int m = 0; m < MEMBERS; m++)
-        y[rows[m] + lane] = sums[m];
+        if (rows[m] + lane < a.rows)
+            y[rows[m] + lane] = sums[m];
 }
 
 template <bool CODED, int MEMBERS>
@@ -54,18 +84,39 @@ static __device__ void multiply_by_width(const Sliced &a, const Slice &slice,
         multiply_slices<uint32_t, CODED, MEMBERS>(a, slice, x, y);
 }
 
+/* Blocks on a multiprocessor at once, which limits their registers. */
+static constexpr int sliced_blocks(bool coded, bool twinned) {
+    if (sizeof(ksweep_value) > 8)
+        return 3;
+    if (sizeof(ksweep_value) == 8)
+        return twinned ? 4 : 5;
+    return coded && !twinned ? 8 : 5;
+}
+
 template <bool CODED, bool TWINNED>
-static __device__ void multiply_sliced(const Sliced &a, int32_t s,
-                                       const ksweep_value *__restrict__ x,
-                                       ksweep_value *__restrict__ y) {
+static __global__ void __launch_bounds__(SLICED_WARPS *WARP,
+                                         blocks_at_once(SLICED_WARPS *WARP,
+                                                        sliced_blocks(CODED, TWINNED)))
+    multiply_sliced(const ksweep_value *__restrict__ x, ksweep_value *__restrict__ y,
+                    const GRID_CONSTANT Sliced a) {
     enum { SLICES_AHEAD = 8192 }; /* about as many as a large GPU works on at once */
+    const int32_t s = (int32_t)(blockIdx.x * SLICED_WARPS + threadIdx.x / WARP);
+    if (s >= a.count)
+        return;
     const Slice slice = a.slices[s];
-    /* With so few bytes of matrix, a warp mostly waits; so it fetches what a later one starts with.
-     */
+    /* With so few bytes of matrix a warp mostly waits, so it fetches a later one's start. */
     if (s + SLICES_AHEAD < a.count)
         prefetch(&a.slices[s + SLICES_AHEAD]);
     if (TWINNED && slice.twins[0])
         multiply_by_width<CODED, TWINS + 1>(a, slice, x, y);
     else
         multiply_by_width<CODED, 1>(a, slice, x, y);
+}
+
+static void run_sliced(Queue queue, const Sliced &a, const ksweep_value *x, ksweep_value *y) {
+    auto *kernel = a.coded ? multiply_sliced<true, false> : multiply_sliced<false, false>;
+    if (a.twinned)
+        kernel = multiply_sliced<true, true>;
+    launch({queue.stream, false}, kernel,
+           {blocks_for(a.count, SLICED_WARPS), SLICED_WARPS * WARP, 0}, x, y, a);
 }
