@@ -18,14 +18,24 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wno-unused-paramete
 C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes -D_GNU_SOURCE \
     -Isrc -Iinclude -fopenmp -fPIC
 # Without contraction, generated inputs are the same on every processor.
-CORE_OPTIONS := $(C_OPTIONS) -DKSWEEP_ITSELF -ffp-contract=off $(call package,--cflags $(LIBRARIES))
+CORE_OPTIONS := $(C_OPTIONS) -ffp-contract=off $(call package,--cflags $(LIBRARIES))
 KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden $(call package,--cflags $(LIBRARIES))
 # libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
 ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz
-LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) $(ARCHIVE_LIBS) -lisal -lstdc++ -lm
+LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -lm
 
-CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*.cpp src/run/*/*.c src/workloads/*/*.c))
+# The executable, the device modules and the built-in workloads share one library of plain helpers.
+SUPPORT := $(B)/lib/ksweep/support.so
+SUPPORT_SOURCES := $(wildcard src/base/*.c src/build/*.c src/matrix/*.c src/matrix/*.cpp src/device/*.c) \
+    src/workloads/input.c src/workloads/matrices.c
+CORE_SOURCES := $(filter-out src/cli/% $(SUPPORT_SOURCES),$(wildcard src/*/*.c src/workloads/problem/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
+WORKLOADS := $(filter-out problem,$(notdir $(patsubst %/,%,$(wildcard src/workloads/*/))))
+PLUGINS := $(WORKLOADS:%=$(B)/lib/ksweep/%/workload.so)
+# $1 is the way from what is linked to lib/ksweep.
+with_support = $(SUPPORT) -Wl,-rpath,'$$ORIGIN/$1' $(LINK_LIBRARIES)
+# An executable offers plug-ins and kernels their public services, and nothing else.
+SERVICES := -Wl,--dynamic-list=src/worker/services.list
 objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
@@ -36,10 +46,10 @@ types_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm
     $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
-SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
+SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* configs/workloads/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
     $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
     $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
-PRODUCT := $(B)/ksweep $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
+PRODUCT := $(B)/ksweep $(SUPPORT) $(PLUGINS) $(B)/lib/ksweep/watch.so $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c src/workloads/*/cpu/*.cpp)
 
 ifneq ($(NVCC),)
@@ -48,8 +58,12 @@ CUDA_TARGET := $(firstword $(wildcard $(CUDA_ROOT)/targets/*-linux) $(CUDA_ROOT)
 CUDA_LIB := $(firstword $(wildcard $(CUDA_TARGET)/lib64 $(CUDA_ROOT)/lib64) $(CUDA_TARGET)/lib)
 CUDA_INCLUDE := $(if $(filter /usr,$(CUDA_ROOT)),,-isystem $(CUDA_TARGET)/include)
 CUDA_LINK := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB),--as-needed -L$(CUDA_LIB)/stubs -lcudart -lcusparse -lcublas -lcublasLt -lnvrtc -lcuda
+# Machine code for each GPU, and PTX of the last for newer ones. By default, the common GPUs that the toolkit knows.
+known_archs = $(filter $1,$(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)))
+code_for = $(foreach arch,$1,--generate-code=arch=compute_$(arch),code=sm_$(arch))
+ARCHS := $(or $(CUDA_ARCHS),$(shell printf '%s\n' $(call known_archs,70 75 80 86 89 90 100 120) | sort -n))
 CUDA_OPTIONS := -Wno-deprecated-gpu-targets -O3 -std=c++17 -Isrc -Iinclude $(if $(WERROR),-Werror all-warnings) -Xfatbin -compress-all \
-    $(if $(CUDA_ARCHS),$(foreach arch,$(CUDA_ARCHS),--generate-code=arch=compute_$(arch),code=[sm_$(arch),compute_$(arch)]),-arch=all-major) \
+    $(call code_for,$(ARCHS)) --generate-code=arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS)) \
     $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
 PRODUCT += $(B)/lib/ksweep/cuda.so $(call kernels,src/workloads/*/gpu/*.c src/workloads/*/gpu/*.cu)
 endif
@@ -58,7 +72,7 @@ endif
 OPENCL ?= $(call package,--libs OpenCL)
 CLBLAST := $(and $(OPENCL),$(call package,--libs clblast))
 ifneq ($(OPENCL),)
-PRODUCT += $(B)/lib/ksweep/opencl.so $(call kernels,src/workloads/*/opencl/generated.c $(if $(CLBLAST),src/workloads/*/opencl/clblast.c))
+PRODUCT += $(B)/lib/ksweep/opencl.so $(B)/lib/ksweep/opencl-loader.so $(call kernels,src/workloads/*/opencl/generated.c $(if $(CLBLAST),src/workloads/*/opencl/clblast.c))
 endif
 
 # LIBXSMM= builds without it. Release 1 is static, and calls a BLAS for products that we never give it.
@@ -69,7 +83,7 @@ $(B)/lib/ksweep/gemm/cpu/libxsmm-%.so: OWN_LIBRARIES = -Wl,--gc-sections,--exclu
 endif
 
 # For the provenance, and as the compiler of users' kernels.
-IDENTITY := -DKSWEEP_CC='"$(notdir $(lastword $(CC)))"' \
+IDENTITY := -DKSWEEP_CXX='"$(notdir $(lastword $(CXX)))"' -DKSWEEP_CC='"$(notdir $(lastword $(CC)))"' \
     -DKSWEEP_BUILT_WITH='"$(shell $(CC) --version 2>/dev/null | head -n 1) $(CFLAGS)"' \
     -DKSWEEP_CUDA_BUILT_WITH='"$(if $(NVCC),$(shell $(NVCC) --version | grep release) -O3)"'
 
@@ -88,9 +102,26 @@ endif
 making = @mkdir -p $(@D)$(if $(V),,; echo "  $@")
 Q := $(if $(V),,@)
 
-$(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES))
+$(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES)) $(SUPPORT)
 	$(making)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -rdynamic -o $@ $^ $(LINK_LIBRARIES)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $(SERVICES) -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep)
+
+$(SUPPORT): $(call objects,$(SUPPORT_SOURCES))
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -Wl,-soname,support.so,-Bsymbolic-functions,--exclude-libs=ALL -o $@ $^ \
+	    $(LINK_LIBRARIES) $(ARCHIVE_LIBS) -lisal -lstdc++
+
+define plugin_rule
+$(B)/lib/ksweep/$1/workload.so: $(call objects,$(wildcard src/workloads/$1/*.c)) $(SUPPORT)
+	$$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -Wl,-soname,workload-$1.so,-Bsymbolic -o $$@ $$(filter %.o,$$^) $$(call with_support,..)
+endef
+$(foreach workload,$(WORKLOADS),$(eval $(call plugin_rule,$(workload))))
+
+# It is loaded into compilers, so it is plain whatever CFLAGS say.
+$(B)/lib/ksweep/watch.so: src/build/watch/preload.c src/build/watch/events.h $(SETTINGS)
+	$(making)
+	$(Q)$(CC) $(filter-out -fopenmp -Wpedantic -Wmissing-prototypes,$(C_OPTIONS)) -O2 -U_FORTIFY_SOURCE -shared -o $@ $< -ldl
 
 $(B)/ksweep: $(B)/bin/ksweep
 	$(Q)ln -sf bin/ksweep $@
@@ -99,7 +130,7 @@ $(B)/objects/%.c.o: %.c $(SETTINGS)
 	$(making)
 	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
 
-$(call objects,src/run/build.c src/run/compile.c src/run/program/recipe.c src/workloads/vector/source_cpu.c): OWN_OPTIONS = $(IDENTITY)
+$(call objects,src/run/builds.c src/build/toolchain.c): OWN_OPTIONS = $(IDENTITY)
 $(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
 $(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
 $(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)
@@ -112,7 +143,7 @@ $(B)/objects/%.cu.o: %.cu $(SETTINGS)
 	$(making)
 	$(Q)$(NVCC) $(CUDA_OPTIONS) -MMD -MP -c -o $@ $<
 
-# Modules find the rest of ksweep in the executable.
+# Modules find the library of helpers loaded already.
 $(B)/lib/ksweep/curl.so: $(call objects,src/base/curl/transfer.c)
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(call package,--libs libcurl)
@@ -122,6 +153,8 @@ $(B)/lib/ksweep/cuda.so: $(call objects,$(wildcard src/device/cuda/*.c src/devic
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(CUDA_LINK) -lstdc++
 
 $(B)/lib/ksweep/opencl.so: $(call objects,$(wildcard src/device/opencl/*.c))
+$(B)/lib/ksweep/opencl-loader.so: $(call objects,src/device/opencl/loader/loader.c)
+$(B)/lib/ksweep/opencl.so $(B)/lib/ksweep/opencl-loader.so:
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(OPENCL) -lm
 
@@ -146,15 +179,15 @@ $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 
 $(B)/lib/ksweep/sort/cpu/ips4o-%.so: OWN_LIBRARIES = -lstdc++ -latomic
 
+# These kernels call into their plug-in, which a worker has loaded before them.
+$(call kernels,src/workloads/vector/*/*.c): $(B)/lib/ksweep/vector/workload.so
 # CUB's sorts of integers and pairs are slow to build. Without CUDA_ARCHS, they are for Hopper and this machine's GPUs.
-OWN_ARCHS = $(filter $(shell $(NVCC) --list-gpu-arch), \
-    $(addprefix compute_,90 $(subst .,,$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null))))
-FOR_OWN_ARCHS = $(foreach arch,$(sort $(OWN_ARCHS)),--generate-code=arch=$(arch),code=$(arch:compute%=sm%))
+OWN_ARCHS = $(or $(CUDA_ARCHS),$(call known_archs,90 $(subst .,,$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null))))
 $(B)/lib/ksweep/sort/gpu/cub-u32.so: $(B)/objects/kernels/sort/gpu/cub/others-32.o
 $(B)/lib/ksweep/sort/gpu/cub-u64.so: $(B)/objects/kernels/sort/gpu/cub/others-64.o
 $(B)/objects/kernels/sort/gpu/cub/others-%.o: src/workloads/sort/gpu/cub/others.cu $(SETTINGS)
 	$(making)
-	$(Q)$(NVCC) $(subst -arch=all-major,$(FOR_OWN_ARCHS),$(CUDA_OPTIONS)) -DKSWEEP_U$* -MMD -MP -c -o $@ $<
+	$(Q)$(NVCC) $(filter-out --generate-code=%,$(CUDA_OPTIONS)) $(call code_for,$(or $(OWN_ARCHS),$(lastword $(ARCHS)))) -DKSWEEP_U$* -MMD -MP -c -o $@ $<
 
 copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)

@@ -42,9 +42,13 @@ test-install:
 
 $(B)/objects/tests/%.c.o: CORE_OPTIONS := $(TEST_OPTIONS)
 
-$(B)/bin/ksweep-tests: $(call objects,$(wildcard tests/*.c) $(CORE_SOURCES))
+# Some tests call into these parts of the plug-ins.
+PLUGIN_PARTS := $(wildcard src/workloads/vector/*.c) src/workloads/sort/keys.c src/workloads/sort/order.c
+
+$(B)/bin/ksweep-tests: $(call objects,$(wildcard tests/*.c) $(CORE_SOURCES) $(PLUGIN_PARTS)) $(SUPPORT)
 	$(making)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -rdynamic -o $@ $^ $(LINK_LIBRARIES) $(call package,--libs criterion)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $(SERVICES) -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep) \
+	    $(call package,--libs criterion)
 
 $(B)/standin/cuda.so: $(call objects,tests/standin/backend.c)
 	$(making)
@@ -67,9 +71,9 @@ run-fuzzer-%: $(B)/bin/fuzz-% $(SHARED)
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -rss_limit_mb=8192 -verbosity=0 \
 	    $(FUZZ_OPTIONS) -print_final_stats=1 -artifact_prefix=$(B)/$*- $(B)/corpus/$* $(seeds_$*)
 
-$(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
+$(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES) $(PLUGIN_PARTS)) $(SUPPORT) $(PLUGINS)
 	$(making)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -fopenmp -o $@ $^ $(LINK_LIBRARIES)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -fopenmp $(SERVICES) -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep)
 
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
@@ -84,7 +88,7 @@ SCRIPTS := $(wildcard tests/bench/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc -Iinclude -fopenmp, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,-DKSWEEP_F64)) \
+    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,-DKSWEEP_F64) -Iconfigs/start/workload) \
     $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 

@@ -12,8 +12,8 @@ static bool no_gpu(const DeviceKind *kind) {
 
 static json_t *invent_runs(const Case *c, size_t index, Invent *seconds) {
     json_t *runs = json_array();
-    for (guint i = 0; i < c->roster->variants->len; i++) {
-        const char *label = ((Variant *)c->roster->variants->pdata[i])->label;
+    for (guint i = 0; i < c->list->variants->len; i++) {
+        const char *label = ((Variant *)c->list->variants->pdata[i])->label;
         double time = seconds(index, i);
         if (isnan(time))
             json_array_append_new(runs, json_pack("{ss ss ss}", "run", label, "status", "wrong",
@@ -42,9 +42,9 @@ void invent_results(const char *config, const char *folder, const char *model, I
                                        : 1000 * (i + 1L));
         g_autoptr(json_t) group = json_pack(
             "{ss ss ss ss s{sI} sI sI sf sf si so}", "case", c->id.text, "settings",
-            c->roster->settings.text, "device", c->values[AXIS_DEVICE], "device_name", model,
-            "facts", "nnz", entries, "flops", 2 * entries, "bytes", 12 * entries, "bandwidth", 1e12,
-            "peak", 1e13, "threads", 4, "runs", invent_runs(c, i, seconds));
+            c->list->settings.text, "device", c->values[AXIS_DEVICE], "device_name", model, "facts",
+            "nnz", entries, "flops", 2 * entries, "bytes", 12 * entries, "bandwidth", 1e12, "peak",
+            1e13, "threads", 4, "runs", invent_runs(c, i, seconds));
         cr_assert(writer_append(writer, "group", group, NULL));
     }
 }

@@ -208,7 +208,7 @@ void need_program(const char *name) {
 const char *need_shared(const char *relative) {
     const char *path = checkout(format("../shared/%s", relative));
     if (!exists(path))
-        cr_skip_test("the public matrices are not in ../shared");
+        cr_skip_test("its public files are not in ../shared");
     return path;
 }
 
@@ -218,7 +218,10 @@ const char *with_gpus(const char *models, int together) {
               "rm -rf tree; mkdir -p tree/bin tree/lib/ksweep/spmv; b='%s'; cp $b/bin/ksweep "
               "tree/bin; ln -s "
               "$b/share $b/include tree; cp -r $b/lib/ksweep/spmv/cpu tree/lib/ksweep/spmv/gpu;"
-              "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep",
+              "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep;"
+              "cp $b/lib/ksweep/support.so $b/lib/ksweep/watch.so tree/lib/ksweep; cp -r "
+              "$b/lib/ksweep/program tree/lib/ksweep;"
+              "cp $b/lib/ksweep/spmv/workload.so tree/lib/ksweep/spmv",
               built);
     return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models,
                   together);

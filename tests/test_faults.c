@@ -16,7 +16,7 @@ static const json_t *expect_verdicts(const char *file, const char *settings,
     for (const Verdict *verdict = verdicts; verdict->status; verdict++) {
         kernels = format("%s, %s", kernels,
                          faulty(format("fault-%d", verdict->fault), file, verdict->fault));
-        status |= !same(verdict->status, "ok") && !same(verdict->status, "skipped");
+        status |= !same(verdict->status, "ok");
     }
     write_config("c", format("kernels = (%s, \"csr\"); %s", kernels, settings));
     expect_sh(status, "ksweep run c.cfg");
@@ -43,7 +43,7 @@ Test(faults, wrong_answers) {
                                 {LOW_PRECISION, "wrong", "y["},
                                 {ONLY_ONCE, "wrong", "later call"},
                                 {REMEMBERS, "wrong", "other input"},
-                                {TIRES, "wrong", "after it was timed"},
+                                {TIRES, "wrong", "one call of several"},
                                 {0}});
 }
 
@@ -76,7 +76,7 @@ Test(faults, vandals) {
 Test(faults, deaths) {
     expect_verdicts("faulty.c", "measure = { samples = 24; timeout = 3; };",
                     (Verdict[]){{CRASHES, "crashed", "Segmentation fault"},
-                                {CRASHES_LATE, "crashed", "a timed call"},
+                                {CRASHES_LATE, "crashed", "repeated calls"},
                                 {CRASHES_IN_PREPARE, "crashed", "prepare"},
                                 {EXITS, "crashed", "exited with status 0"},
                                 {ASSERTS, "crashed", "Aborted"},
@@ -95,7 +95,7 @@ Test(faults, flush_to_zero_stays_with_its_kernel) {
                             "2 == 0) ksweep_fail(c, \"flushed\"); ksweep_skip(c, \"exact\"); }\n");
     write_config("c", format("kernels = (%s, { source = \"watcher.c\"; });",
                              faulty("flusher", "faulty.c", FLUSHES_TO_ZERO)));
-    expect_sh(0, "ksweep run c.cfg");
+    expect_sh(1, "ksweep run c.cfg");
     cr_expect_str_eq(
         cell(find_record(read_csv("results/c/results.csv"), "kernel", "watcher"), "reason"),
         "exact");

@@ -96,8 +96,8 @@ Test(kernels, cuda_is_prepared_without_a_gpu) {
     expect_sh(0, "ksweep init spmv .");
     write_config(
         "c", "devices = \"gpu\"; kernels = { source = \"kernel.cu\"; tune = { LANES = 4; }; };");
-    expect_sh(0, "ksweep prepare c.cfg && ls cache/kernels/*.so");
-    expect_has(expect_sh(0, "cat cache/kernels/*.json").out, "all-major");
+    expect_sh(0, "ksweep prepare c.cfg && ls cache/builds/*/*/kernel.so");
+    expect_has(expect_sh(0, "cat cache/builds/*/*/build.log").out, "-arch=all");
 }
 
 Test(kernels, the_best_tuning_is_measured_again) {

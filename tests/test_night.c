@@ -137,7 +137,7 @@ Test(night, torn_and_damaged_records) {
     cr_expect_eq(rerun(0, ""), 2);
     expect_each_run_once("out");
     expect_has(
-        expect_sh(2, "sed -i '1s/\"format\":1/\"format\":9/' out/journal/log-*; ksweep report out")
+        expect_sh(2, "sed -i '1s/\"format\":2/\"format\":9/' out/journal/log-*; ksweep report out")
             .err,
         "format 9");
 }

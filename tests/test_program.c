@@ -192,7 +192,7 @@ Test(program, after_prepare_a_node_needs_no_tool) {
 Test(program, a_missing_tool_is_named) {
     const char *settings = "programs = \"wave\"; ppcg = \"no-such-ppcg\";";
     row_of(programs(0, settings), "ppcg-openmp", "skipped",
-           "needs no-such-ppcg, which cannot be found");
+           "needs no-such-ppcg, which is not on PATH");
     write_sweep("program", format("%s kernels = \"ppcg-openmp\";", settings));
     expect_has(expect_sh(2, "ksweep run c.cfg").err, "ppcg-openmp needs no-such-ppcg");
     expect_has(expect_sh(0, "k=$(command -v ksweep); PATH=/nowhere $k list").out,
@@ -260,7 +260,7 @@ Test(program, where_one_build_is_for_any_processor_all_are) {
     write_sweep("program", "datasets = \"MINI\"; programs = \"wave\"; kernels = { name = \"k\"; "
                            "build = [\"./count-cc\", " COMPILE("{source}") "]; };");
     expect_sh(0, "ksweep prepare c.cfg; rm -r count-cc $(grep -l native "
-                 "\"$KSWEEP_CACHE\"/programs/*/*/build.log | xargs dirname); ksweep run c.cfg");
+                 "\"$KSWEEP_CACHE\"/builds/*/*/build.log | xargs dirname); ksweep run c.cfg");
     FOR_RECORDS(row, read_csv("results/c/results.csv"))
         expect_has(cell(row, "note"), "built for any processor");
     FOR_RECORDS(build, journal_records("results/c", "build"))
@@ -349,7 +349,7 @@ Test(program, a_cuda_port_compiles_for_named_architectures) {
                                   "compiler_flags = \"-O2 -Wp,-DUNUSED -DPAIR=1,2\"; %s",
                                   cuda_port()));
     cr_expect(!strstr(expect_sh(0, "ksweep prepare c.cfg").err, "port on"));
-    expect_sh(0, "grep -l 'code=sm_80.*code=sm_90' \"$KSWEEP_CACHE\"/programs/*/*/build.log | sed "
+    expect_sh(0, "grep -l 'code=sm_80.*code=sm_90' \"$KSWEEP_CACHE\"/builds/*/*/build.log | sed "
                  "s/build.log/program/ | xargs grep -q multiply");
 }
 

@@ -67,7 +67,7 @@ Test(slurm, an_array_survives_a_kill_and_a_requeue) {
                  "gated.h && sed -i s/111/112/ c.cfg");
     expect_has(submit(2, "").err, "an earlier version");
     expect_sh(0, "cd \"$FOLDER\" && echo broken > gated.c && echo broken > c.cfg && rm -r "
-                 "\"$KSWEEP_CACHE/kernels\" && scontrol update PartitionName=main State=UP");
+                 "\"$KSWEEP_CACHE/builds\" && scontrol update PartitionName=main State=UP");
     await("test -e gates/waiting-2 -a -e gates/waiting-3");
     expect_has(status(), format("2/4 2 0 4 %d_2 RUNNING", job));
     expect_sh(0, "scancel --signal=KILL %d_2 && scancel --batch --signal=USR1 %d_3", job, job);

@@ -14,10 +14,6 @@ typedef struct ksweep_gemm {
     ksweep_value *c; /* holds NaN or an old result, so write every element */
 } ksweep_gemm;
 
-#ifndef KSWEEP_ITSELF
-KSWEEP_ENTRY void ksweep_prepare(ksweep_context *context, const ksweep_gemm *problem);
-KSWEEP_ENTRY void ksweep_run(ksweep_context *context, const ksweep_gemm *problem);
-KSWEEP_ENTRY void ksweep_release(ksweep_context *context);
-#endif
+KSWEEP_KERNEL_FUNCTIONS(ksweep_gemm);
 
 #endif

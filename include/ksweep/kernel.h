@@ -1,9 +1,11 @@
 /* What every kernel is written against, whether it is yours, built in, or a vendor's.
  *
- * Include the header of your workload, such as <ksweep/spmv.h>, and define up to three functions:
+ * Include the header of your workload, such as <ksweep/spmv.h>, and define up to four functions:
  *
  *   ksweep_prepare   optional  converts the input to your format; timed apart, as prepare_s
  *   ksweep_run                 the call that is checked and timed
+ *   ksweep_finish    optional  puts the output in its right form before it is checked; not timed,
+ *                              so its rows get the flag `untimed-finish`
  *   ksweep_release   optional  frees what ksweep_prepare got from malloc, cudaMalloc or a library
  *
  * They are called as prepare, run many times, release; and then again from the start. The file is
@@ -24,6 +26,10 @@ typedef __half ksweep_real;
 #elif defined(KSWEEP_BF16) && defined(__CUDACC__)
 #include <cuda_bf16.h>
 typedef __nv_bfloat16 ksweep_real;
+#elif defined(KSWEEP_F16) && defined(__FLT16_MAX__)
+__extension__ typedef _Float16 ksweep_real;
+#elif defined(KSWEEP_BF16) && defined(__BFLT16_MAX__)
+typedef __bf16 ksweep_real;
 #elif defined(KSWEEP_F64) || defined(KSWEEP_C64)
 typedef double ksweep_real;
 #elif defined(KSWEEP_U32)
@@ -48,13 +54,16 @@ typedef void ksweep_real;
 
 #ifndef KSWEEP_COMPLEX
 typedef ksweep_real ksweep_value;
-#elif defined(__cplusplus)
+#elif defined(__CUDACC__)
 #include <cuda/std/complex>
 typedef cuda::std::complex<ksweep_real> ksweep_value;
+#elif defined(__cplusplus)
+#include <complex>
+typedef std::complex<ksweep_real> ksweep_value;
 #elif defined(KSWEEP_C32)
-typedef float _Complex ksweep_value;
+__extension__ typedef float _Complex ksweep_value;
 #else
-typedef double _Complex ksweep_value;
+__extension__ typedef double _Complex ksweep_value;
 #endif
 
 #ifdef __cplusplus
@@ -80,6 +89,9 @@ typedef struct ksweep_context {
 
     /* For dlopen: the case's value of the `libraries` axis, or "". */
     const char *library;
+
+    /* "f32", for a file that is built once for all precisions. */
+    const char *precision;
 } ksweep_context;
 
 #define KSWEEP_PRINTF __attribute__((format(printf, 2, 3)))
@@ -107,8 +119,54 @@ long ksweep_tuning(ksweep_context *context, const char *name, long otherwise);
 /* Text for the run's `note` column, such as the layout that was picked. */
 void ksweep_note(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF;
 
-/* Puts one word in the run's `flags` column, where a reader should know of a doubt. */
+/* Adds a word to the run's `flags` column, where a reader should know of a doubt. */
 void ksweep_flag(ksweep_context *context, const char *word);
+
+/* A number for a column of your own, such as ksweep_metric(context, "padding", "%", 12.5). The
+ * unit may be "". */
+void ksweep_metric(ksweep_context *context, const char *name, const char *unit, double value);
+
+/* The bytes of one data cache of the processor's, at level 1, 2 or 3. */
+int64_t ksweep_cache_bytes(int level);
+
+/* The problem again, as named arguments, for a kernel that serves any workload. */
+enum { KSWEEP_MOST_DIMENSIONS = 6 };
+
+typedef enum ksweep_role {
+    KSWEEP_INPUT,
+    KSWEEP_FIXED,
+    KSWEEP_OUTPUT,
+    KSWEEP_UPDATED,
+    KSWEEP_SCALAR /* no array: a KSWEEP_INT64 in `integer`, or a KSWEEP_DOUBLE in `number` */
+} ksweep_role;
+
+typedef enum ksweep_type {
+    KSWEEP_VALUE, /* the case's precision */
+    KSWEEP_FLOAT,
+    KSWEEP_DOUBLE,
+    KSWEEP_INT8,
+    KSWEEP_UINT8,
+    KSWEEP_INT16,
+    KSWEEP_UINT16,
+    KSWEEP_INT32,
+    KSWEEP_UINT32,
+    KSWEEP_INT64,
+    KSWEEP_UINT64
+} ksweep_type;
+
+typedef struct ksweep_argument {
+    const char *name;
+    ksweep_role role;
+    ksweep_type type;
+    void *data; /* on the kernel's device */
+    int dimensions;
+    int64_t shape[KSWEEP_MOST_DIMENSIONS], strides[KSWEEP_MOST_DIMENSIONS]; /* in elements */
+    int64_t integer;
+    double number;
+} ksweep_argument;
+
+/* Those of the problem that was just handed to the kernel. They end at a NULL name. */
+const ksweep_argument *ksweep_arguments(ksweep_context *context, const void *problem);
 
 /* Ends the run as `skipped`, where the input does not suit the kernel, or as `failed`.
  * ksweep_release is called only if ksweep_prepare had returned. */
@@ -122,6 +180,39 @@ void ksweep_fail(ksweep_context *context, const char *format, ...) KSWEEP_PRINTF
 #define KSWEEP_ENTRY extern "C" __attribute__((visibility("default")))
 #else
 #define KSWEEP_ENTRY __attribute__((visibility("default")))
+#endif
+
+/* Declares a kernel's four functions, for a workload whose problem has this type. */
+#define KSWEEP_KERNEL_FUNCTIONS(Problem)                                               \
+    KSWEEP_ENTRY void ksweep_prepare(ksweep_context *context, const Problem *problem); \
+    KSWEEP_ENTRY void ksweep_run(ksweep_context *context, const Problem *problem);     \
+    KSWEEP_ENTRY void ksweep_finish(ksweep_context *context, const Problem *problem);  \
+    KSWEEP_ENTRY void ksweep_release(ksweep_context *context)
+
+/* For the header that a workload of your own shares with its kernels:
+ *
+ *   KSWEEP_PROBLEM({ int64_t n; const ksweep_value *x; ksweep_value *y; });
+ *
+ * defines that struct as ksweep_problem, and declares the four functions for it. */
+typedef struct ksweep_problem ksweep_problem;
+
+#ifndef KSWEEP_BUILDING_WORKLOAD
+#define KSWEEP_PROBLEM(...)            \
+    struct ksweep_problem __VA_ARGS__; \
+    KSWEEP_KERNEL_FUNCTIONS(ksweep_problem)
+#else
+/* The workload fills in one struct for all precisions, so its layout must not depend on them. */
+#define KSWEEP_PROBLEM(...)                                                                  \
+    struct ksweep_problem __VA_ARGS__;                                                       \
+    static inline void ksweep_check_layout(void) {                                           \
+        _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"");       \
+        typedef long double ksweep_value __attribute__((unused));                            \
+        _Pragma("GCC diagnostic pop");                                                       \
+        struct wider __VA_ARGS__;                                                            \
+        _Static_assert(sizeof(struct wider) == sizeof(ksweep_problem),                       \
+                       "a problem can only point to ksweep_value; make its scalars double"); \
+    }                                                                                        \
+    KSWEEP_KERNEL_FUNCTIONS(ksweep_problem)
 #endif
 
 #endif

@@ -38,10 +38,6 @@ typedef struct ksweep_sort {
     int key_kind;
 } ksweep_sort;
 
-#ifndef KSWEEP_ITSELF
-KSWEEP_ENTRY void ksweep_prepare(ksweep_context *context, const ksweep_sort *problem);
-KSWEEP_ENTRY void ksweep_run(ksweep_context *context, const ksweep_sort *problem);
-KSWEEP_ENTRY void ksweep_release(ksweep_context *context);
-#endif
+KSWEEP_KERNEL_FUNCTIONS(ksweep_sort);
 
 #endif

@@ -39,10 +39,6 @@ typedef struct ksweep_vector {
     const struct ksweep_expression *parsed; /* for the built-in kernels */
 } ksweep_vector;
 
-#ifndef KSWEEP_ITSELF
-KSWEEP_ENTRY void ksweep_prepare(ksweep_context *context, const ksweep_vector *problem);
-KSWEEP_ENTRY void ksweep_run(ksweep_context *context, const ksweep_vector *problem);
-KSWEEP_ENTRY void ksweep_release(ksweep_context *context);
-#endif
+KSWEEP_KERNEL_FUNCTIONS(ksweep_vector);
 
 #endif

@@ -70,3 +70,12 @@ double seconds_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+double seconds_awake(void) {
+    const double longest_step = 1.5;
+    static double asked, awake;
+    double now = seconds_now();
+    awake += fmin(now - asked, longest_step);
+    asked = now;
+    return awake;
+}

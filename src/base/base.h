@@ -24,8 +24,12 @@ typedef enum {
     ERROR_SKIPPED,   /* it cannot be done here, and that is nobody's fault */
     ERROR_MEMORY,    /* skipped, unless memory can be freed */
     ERROR_TRANSIENT, /* skipped, for a cause that need not come again */
+    ERROR_DISK,      /* failed for lack of room on a disk, so the next run tries again */
     ERROR_WRONG,     /* a kernel gave a wrong answer */
-    ERROR_FAULT,     /* the device is lost, and the process with it */
+    ERROR_CRASHED,   /* a program did */
+    ERROR_TIMEOUT,
+    ERROR_WORKLOAD, /* the workload is at fault, and no kernel */
+    ERROR_FAULT,    /* the device is lost, and the process with it */
 } ErrorCode;
 
 /* These set *error and return false, so that a caller can `return fail(...)`. */
@@ -67,3 +71,7 @@ void json_append_line(GString *text, const json_t *value);
 
 /* Monotonic seconds. */
 double seconds_now(void);
+
+/* The same, less the time for which this process was suspended. It must be asked every second or
+ * more often, for as long as a deadline counts on it. */
+double seconds_awake(void);

@@ -68,6 +68,13 @@ char *relative_path(const char *folder, const char *path) {
     return g_string_free(g_string_append(relative, rest), false);
 }
 
+char *file_stem(const char *path) {
+    char *name = g_path_get_basename(path), *ending = strrchr(name, '.');
+    if (ending && ending != name)
+        *ending = '\0';
+    return name;
+}
+
 bool make_folder(const char *path, GError **error) {
     if (g_mkdir_with_parents(path, 0777) != 0)
         return fail(error, "cannot make the folder %s: %s", path, g_strerror(errno));

@@ -23,6 +23,9 @@ char *resolve_path(const char *folder, const char *path);
  */
 char *relative_path(const char *folder, const char *path);
 
+/* A file's name, without its folder and its last ending. */
+char *file_stem(const char *path);
+
 bool make_folder(const char *path, GError **error);
 
 /* Replaces a file atomically, making its folder first. */

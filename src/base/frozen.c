@@ -38,16 +38,12 @@ bool frozen_use(const char *folder, GError **error) {
                    root);
 }
 
-bool frozen_in_use(void) {
-    return root != NULL;
+const char *frozen_folder(void) {
+    return root;
 }
 
 char *frozen_path(const char *path) {
     g_autofree char *absolute = root ? g_canonicalize_filename(path, NULL) : NULL;
     g_autofree char *copy = root ? g_strconcat(root, absolute, NULL) : NULL;
     return g_strdup(copy && g_file_test(copy, G_FILE_TEST_EXISTS) ? copy : path);
-}
-
-const char *frozen_original(const char *path) {
-    return root && starts_with(path, root) ? path + strlen(root) : NULL;
 }

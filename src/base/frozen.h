@@ -10,10 +10,7 @@ char *frozen_make(GPtrArray *paths, GError **error);
 
 /* From here on, this process reads from such a folder. */
 bool frozen_use(const char *folder, GError **error);
-bool frozen_in_use(void);
+const char *frozen_folder(void); /* NULL where it does not */
 
 /* The copy of a file or folder if there is one, and otherwise the path itself. */
 char *frozen_path(const char *path);
-
-/* What a path is the copy of, or NULL. */
-const char *frozen_original(const char *path);

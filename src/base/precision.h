@@ -3,6 +3,8 @@
 
 #include "base/base.h"
 
+#include <math.h>
+
 typedef struct {
     const char *name;
     const char *aliases;               /* each between spaces */
@@ -41,4 +43,18 @@ static inline void precision_set(const Precision *precision, void *array, size_t
         ((float *)array)[index] = (float)value;
     else
         ((uint16_t *)array)[index] = precision_narrow(precision, value);
+}
+
+/* An error as a fraction of its bound, which may be 0. NaN is infinitely wrong. */
+static inline double error_fraction(double difference, double bound) {
+    if (difference == 0)
+        return 0;
+    return isnan(difference) ? INFINITY : fabs(difference) / bound;
+}
+
+/* The same, where the two may be the same infinity. */
+static inline double error_between(double got, double expected, double bound) {
+    if (got == expected)
+        return 0;
+    return isinf(expected) ? INFINITY : error_fraction(got - expected, bound);
 }

@@ -107,64 +107,95 @@ void command_free(Command *command) {
 typedef struct {
     Command *command;
     GPid pid;
+    int output; /* -1 once it is closed */
     double deadline;
-} Slot;
+} Running;
 
-static bool start_command(Command *command, Slot *slot, struct pollfd *watched) {
+static bool start_command(Command *command, Running *running) {
     g_autoptr(GError) error = NULL;
-    *slot = (Slot){command, 0, seconds_now() + command->timeout};
-    *watched = (struct pollfd){.events = POLLIN};
+    *running = (Running){command, .deadline = seconds_awake() + command->timeout};
     if (process_start(command->arguments, command->environment, command->folder, &command->passed,
-                      command->passed > 0, &slot->pid, &watched->fd, &error))
+                      command->passed > 0, &running->pid, &running->output, &error))
         return true;
     g_string_append(command->output, error->message);
     return false;
 }
 
-/* Takes what a command has printed. Returns true when it has ended, by itself or not. */
-static bool follow_command(const Slot *slot, const struct pollfd *watched, bool stopping) {
-    Command *command = slot->command;
-    char buffer[16384];
-    ssize_t length = watched->revents ? read(watched->fd, buffer, sizeof buffer) : -1;
-    if (length > 0 && command->output->len < MOST_OUTPUT)
-        g_string_append_len(command->output, buffer, length);
-    bool late = seconds_now() > slot->deadline;
-    if (length != 0 && !late && !stopping)
+bool process_has_ended(GPid pid) {
+    siginfo_t ended = {0};
+    return waitid(P_PID, pid, &ended, WEXITED | WNOWAIT | WNOHANG) != 0 || ended.si_pid == pid;
+}
+
+/* Of a flood, the start and the end are kept, since an error may be at either. */
+static void take_output(Running *running) {
+    GString *output = running->command->output;
+    for (int piece = 0; piece < 64 && running->output >= 0; piece++) {
+        char buffer[16384];
+        if (poll(&(struct pollfd){running->output, POLLIN, 0}, 1, 0) <= 0)
+            return;
+        ssize_t length = read(running->output, buffer, sizeof buffer);
+        if (length <= 0) {
+            close(running->output);
+            running->output = -1;
+        }
+        g_string_append_len(output, buffer, MAX(length, 0));
+        if (output->len > MOST_OUTPUT)
+            g_string_erase(output, MOST_OUTPUT / 2, MOST_OUTPUT / 4);
+    }
+}
+
+/* Returns true when a command has ended, by itself or not. Its output says nothing of that: it may
+ * close that early, or leave it open in a child. */
+static bool follow_command(Running *running, bool stopping) {
+    Command *command = running->command;
+    bool ended = process_has_ended(running->pid);
+    take_output(running);
+    command->late = !ended && seconds_awake() > running->deadline;
+    if (!ended && !command->late && !stopping)
         return false;
-    siginfo_t ended;
-    if (length == 0) /* It may close its output before it exits. */
-        waitid(P_PID, slot->pid, &ended, WEXITED | WNOWAIT);
-    else if ((command->late = late))
+    if (command->late)
         g_string_append_printf(command->output, "error: stopped after %g s\n", command->timeout);
-    command->wait_status = process_finish(slot->pid);
+    command->wait_status = process_finish(running->pid);
     command->succeeded = !command->wait_status && !command->late;
-    close(watched->fd);
+    if (running->output >= 0)
+        close(running->output);
     return true;
 }
 
+static void wait_for_news(const GArray *all) {
+    g_autofree struct pollfd *watched = g_new(struct pollfd, all->len);
+    int patience_ms = 200;
+    for (guint i = 0; i < all->len; i++) {
+        watched[i] = (struct pollfd){g_array_index(all, Running, i).output, POLLIN, 0};
+        if (watched[i].fd < 0) /* it is about to exit, as a rule */
+            patience_ms = 1;
+    }
+    if (all->len)
+        poll(watched, all->len, patience_ms);
+}
+
 bool commands_run(GPtrArray *commands, void (*finished)(Command *command, void *data), void *data) {
-    enum { MOST_SLOTS = 256 };
-    Slot slots[MOST_SLOTS];
-    struct pollfd watched[MOST_SLOTS];
-    int limit = MIN(usable_processors(), MOST_SLOTS), running = 0, stopped_before = stop_signal();
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Running));
+    int stopped_before = stop_signal();
     bool stopping = false;
-    for (guint next = 0; running || (next < commands->len && !stopping);) {
-        while (running < limit && next < commands->len && !stopping) {
+    for (guint next = 0; all->len || (next < commands->len && !stopping);) {
+        while ((int)all->len < usable_processors() && next < commands->len && !stopping) {
             Command *command = commands->pdata[next++];
-            if (start_command(command, &slots[running], &watched[running]))
-                running++;
+            Running running;
+            if (start_command(command, &running))
+                g_array_append_val(all, running);
             else if (finished)
                 finished(command, data);
         }
-        bool polled = poll(watched, running, running ? 200 : 0) >= 0;
+        wait_for_news(all);
         stopping = stop_signal() != stopped_before;
-        for (int i = running - 1; polled && i >= 0; i--) {
-            if (!follow_command(&slots[i], &watched[i], stopping))
+        for (guint i = all->len; i-- > 0;) {
+            Running *running = &g_array_index(all, Running, i);
+            if (!follow_command(running, stopping))
                 continue;
             if (finished && !stopping)
-                finished(slots[i].command, data);
-            slots[i] = slots[--running];
-            watched[i] = watched[running];
+                finished(running->command, data);
+            g_array_remove_index_fast(all, i);
         }
     }
     return !stopping;

@@ -17,6 +17,9 @@ void ignore_stop_signals(void);
 bool process_start(char **arguments, char **environment, const char *folder, const int *passed,
                    size_t count, GPid *pid, int *output, GError **error);
 
+/* It is still there for process_finish. */
+bool process_has_ended(GPid pid);
+
 /* Kills the process's group and returns the process's wait status. */
 int process_finish(GPid pid);
 

@@ -28,6 +28,19 @@ static int outside_interval(size_t count) {
     return k;
 }
 
+/* A coarse clock rounds each sample up or down by chance, which a mean undoes and a median does
+ * not.
+ */
+static double mean_around(double median, const double *samples, size_t count, double resolution) {
+    double sum = 0, near = 0;
+    for (size_t i = 0; i < count; i++)
+        if (fabs(samples[i] - median) < 1.5 * resolution) {
+            sum += samples[i];
+            near++;
+        }
+    return near > 0 ? sum / near : median;
+}
+
 Estimate estimate_median(const double *samples, size_t count, double resolution) {
     double *copy = g_memdup2(samples, count * sizeof *samples);
     double medians[STATISTICS_BATCHES];
@@ -38,6 +51,8 @@ Estimate estimate_median(const double *samples, size_t count, double resolution)
     }
     Estimate estimate = {median_of(copy, count), NAN, NAN};
     g_free(copy);
+    if (resolution > 0.02 * estimate.value)
+        estimate.value = mean_around(estimate.value, samples, count, resolution);
 
     int outside = outside_interval(batches);
     if (outside >= 0) {

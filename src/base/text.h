@@ -8,6 +8,13 @@ typedef struct {
     char text[48];
 } Short;
 
+/* In a function with a `format` and "...": declares `text`, which is freed by itself. */
+#define FORMATTED(text, format)                                    \
+    va_list arguments;                                             \
+    va_start(arguments, format);                                   \
+    g_autofree char *(text) = g_strdup_vprintf(format, arguments); \
+    va_end(arguments)
+
 Short text_whole(int64_t number);
 Short text_bytes(double bytes);
 Short text_duration(double seconds);

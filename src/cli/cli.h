@@ -15,8 +15,8 @@ typedef struct {
     int (*run)(char **operands, GError **error);
 } CliCommand;
 
-extern const CliCommand run_command, plan_command, report_command, status_command, compare_command,
-    prepare_command, submit_command, init_command, list_command, info_command;
+extern const CliCommand run_command, check_command, plan_command, report_command, status_command,
+    compare_command, prepare_command, submit_command, init_command, list_command, info_command;
 
 /* console.c */
 void console_start(void);
@@ -37,9 +37,10 @@ Counts *count_shards(const Table *table, int shards);
 Counts count_runs(const Table *table, GHashTable *only);
 char *describe_counts(Counts counts);
 
-/* Loads a config, with its figures checked. `planned`, if wanted, gets the plan as a journal with
- * no results. */
-Plan *load_checked_plan(const char *path, PlanSite site, Journal **planned, GError **error);
+/* Loads a config, with its figures checked. `has` and `job_has_gpus` are a PlanSite's. `planned`,
+ * if wanted, gets the plan as a journal with no results. */
+Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), bool job_has_gpus,
+                        Journal **planned, GError **error);
 
 #define OUT_OPTION(variable)                                             \
     {                                                                    \
@@ -52,3 +53,15 @@ char *result_folder(const Plan *plan, const char *chosen);
  */
 int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
                      GError **error);
+
+/* skips.c */
+typedef struct Skips Skips;
+Skips *skips_new(void);
+void skips_free(Skips *skips);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Skips, skips_free)
+
+/* `kernel` is interned. `result` is NULL for a run that is still to do. */
+void skips_add(Skips *skips, const char *kernel, bool is_users, const Result *result);
+
+/* NULL unless every run, or every run of a user's kernel, was skipped. */
+char *skips_describe(const Skips *skips);

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "report/figure.h"
 #include "report/report.h"
+#include "run/own_workload.h"
 #include "run/records.h"
 
 static void count_row(const Row *row, Counts *counts) {
@@ -45,8 +46,9 @@ char *describe_counts(Counts counts) {
     return g_string_free(text, false);
 }
 
-Plan *load_checked_plan(const char *path, PlanSite site, Journal **planned, GError **error) {
-    g_autoptr(Plan) plan = plan_load(path, site, error);
+Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), bool job_has_gpus,
+                        Journal **planned, GError **error) {
+    g_autoptr(Plan) plan = plan_load(path, (PlanSite){has, job_has_gpus, own_workload_load}, error);
     if (!plan)
         return NULL;
     g_autoptr(Journal) journal = journal_new(false);
@@ -70,11 +72,11 @@ int report_and_judge(const Table *table, const char *folder, const json_t *figur
     g_autofree char *words = describe_counts(counts);
     say("%s\nResults: %s/results.csv\nFigures: %s/plots/\nReport:  %s/report.html", words, folder,
         folder, folder);
-    bool all_skipped = counts.runs && counts.statuses[STATUS_SKIPPED] == counts.runs;
+    g_autoptr(Skips) skips = skips_new();
     FOR_ROWS(row, table)
-        if (all_skipped && row->result) {
-            say("ksweep: every run was skipped; the first because %s", row->result->reason);
-            break;
-        }
-    return counts.failures || all_skipped ? EXIT_PROBLEM : EXIT_OK;
+        skips_add(skips, row->run->kernel, row->run->is_users, row->result);
+    g_autofree char *never_ran = skips_describe(skips);
+    if (never_ran)
+        say("ksweep: %s", never_ran);
+    return counts.failures || never_ran ? EXIT_PROBLEM : EXIT_OK;
 }

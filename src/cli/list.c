@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 #include "device/isa.h"
-#include "run/build.h"
 #include "run/devices.h"
 
 static void list_devices(const DeviceKind *kind, GString *text) {
@@ -39,8 +38,8 @@ static void list_processor(GString *text) {
 
 /* Why it cannot run here, or NULL. */
 static const char *obstacle(const Workload *workload, const BuiltIn *kernel) {
-    g_autofree char *object = kernel->file ? built_in_path(workload, kernel, "f64") : NULL;
-    const char *lack = workload->lacks ? workload->lacks(kernel) : NULL;
+    g_autofree char *object = kernel->file ? workload_kernel_path(workload, kernel, "f64") : NULL;
+    const char *lack = workload->planning.lacks ? workload->planning.lacks(kernel) : NULL;
     if (lack)
         return lack;
     if (object && !g_file_test(object, G_FILE_TEST_EXISTS))
@@ -61,24 +60,24 @@ static void list_kernel(const Workload *workload, const BuiltIn *kernel, GString
 
 static void list_workload(const Workload *workload, GString *text) {
     g_string_append_printf(text, "\nWorkload %s: %s\n  Settings\n", workload->name,
-                           workload->summary);
-    Axis axis;
-    for (size_t i = 0; (axis = sweep_axis(workload, i)).column; i++) {
+                           workload->description.summary);
+    for (size_t i = 0; i < workload->axis_count; i++) {
+        const Axis axis = workload->axes[i];
         g_autofree char *help = axis.key ? g_strchomp(g_strdup(axis.help)) : NULL;
         if (help)
             g_string_append_printf(text, "    %-18s %s%s%s\n", axis.key, help,
                                    axis.fallback ? "; default: " : "",
                                    axis.fallback ? axis.fallback : "");
     }
-    for (const Option *option = workload->options; option && option->key; option++)
+    for (const Option *option = workload->planning.options; option->key; option++)
         g_string_append_printf(text, "    %-18s %s%s%s\n", option->key, option->help,
                                option->words ? "; default: " : "",
                                option->words ? option->words[0] : "");
     g_string_append(text, "  Kernels\n");
-    for (const BuiltIn *kernel = workload->kernels; kernel->name; kernel++)
+    for (const BuiltIn *kernel = workload->planning.kernels; kernel->name; kernel++)
         list_kernel(workload, kernel, text);
-    if (workload->list_inputs)
-        workload->list_inputs(text);
+    if (workload->planning.list_inputs)
+        workload->planning.list_inputs(text);
 }
 
 static int list(char **operands, GError **error) {
@@ -90,8 +89,8 @@ static int list(char **operands, GError **error) {
         if (kind == CPU)
             list_processor(text);
     }
-    for (const Workload *const *workload = workloads; *workload; workload++)
-        list_workload(*workload, text);
+    FOR_EACH(const Workload, workload, workloads_built_in())
+        list_workload(workload, text);
     print(text);
     return EXIT_OK;
 }

@@ -3,18 +3,22 @@
 #include "worker/worker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
-static const CliCommand *const commands[] = {
-    &init_command,    &plan_command,    &run_command,    &status_command, &report_command,
-    &compare_command, &prepare_command, &submit_command, &list_command,   &info_command};
+static const CliCommand *const commands[] = {&init_command,    &check_command,   &plan_command,
+                                             &run_command,     &status_command,  &report_command,
+                                             &compare_command, &prepare_command, &submit_command,
+                                             &list_command,    &info_command};
 
 /* ksweep counts and pins threads itself. OpenMP's runtime reads these variables before main, and
  * would bind this process, and with it every worker, to a single core. */
 static void ignore_openmp_settings(int count, char **arguments, char **environment) {
     static const char *const names[] = {
         "OMP_PROC_BIND=",    "OMP_PLACES=",      "GOMP_CPU_AFFINITY=", "OMP_NUM_THREADS=",
-        "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY=", "OMP_DYNAMIC=",       "KMP_AFFINITY="};
+        "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY=", "OMP_DYNAMIC=",       "KMP_AFFINITY=",
+        "GOMP_SPINCOUNT=",   "KMP_BLOCKTIME="};
     for (; *environment; environment++)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
             if (starts_with(*environment, names[i]))
@@ -32,14 +36,16 @@ static void print_usage(FILE *stream) {
         fprintf(stream, "  ksweep %-8s %-13s %s\n", commands[i]->name, commands[i]->operands,
                 commands[i]->summary);
     fputs("  ksweep COMMAND --help\n  ksweep --version\n\nWorkloads:", stream);
-    for (const Workload *const *workload = workloads; *workload; workload++)
-        fprintf(stream, " %s%c", (*workload)->name, workload[1] ? ',' : '.');
+    FOR_EACH(const Workload, workload, workloads_built_in())
+        fprintf(stream, " %s,", workload->name);
     fputs(
-        "\n\nExamples:\n"
+        " workload.\nThe last starts one of your own.\n\nExamples:\n"
         "  ksweep init spmv mine            # a config, and kernels to edit\n"
+        "  ksweep check mine/sweep.cfg      # a quick verdict, with nothing timed\n"
         "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"
         "  ksweep compare before after      # exits 1 on a regression\n\n"
-        "Exit status: 0 if every run is ok or skipped; 1 if any is not, or all are skipped;\n"
+        "Exit status: 0 if every run is ok or skipped; 1 if any is not, or a kernel of yours never "
+        "ran;\n"
         "2 for a wrong call or config; 128 + the signal after a clean stop.\n",
         stream);
 }
@@ -86,9 +92,19 @@ static int dispatch(char **arguments, GError **error) {
     return EXIT_USAGE;
 }
 
+/* Or the first files to be opened would take their places, and get what is printed. */
+static void open_standard_streams(void) {
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDONLY);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
 int main(int count, char **arguments) {
     if (count == 2 && same(arguments[1], "worker"))
         return worker_main();
+    open_standard_streams();
     console_start();
     g_autoptr(GError) error = NULL;
     int status = dispatch(arguments + 1, &error);

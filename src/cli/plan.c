@@ -28,40 +28,42 @@ static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
 
 /* Shows the values that are left after the sweep's rules. */
 static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) {
-    enum { KERNELS = MOST_AXES, BASELINES, LISTS };
-    GPtrArray *lists[LISTS];
+    const size_t kernels = sweep->axis_count, baselines = kernels + 1, count = kernels + 2;
+    g_autofree GPtrArray **lists = g_new0(GPtrArray *, count);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t cases = 0, runs = 0;
-    for (size_t i = 0; i < LISTS; i++)
+    for (size_t i = 0; i < count; i++)
         lists[i] = g_ptr_array_new();
     const Case *previous = NULL;
     FOR_EACH(const Case, c, plan->cases) {
-        if (c->roster->sweep != sweep)
+        if (c->list->sweep != sweep)
             continue;
         cases++;
-        runs += c->roster->variants->len;
+        runs += c->list->variants->len;
         for (size_t axis = 0; axis < sweep->axis_count; axis++)
             if (!previous || previous->values[axis] != c->values[axis])
                 add_once(lists[axis], seen, axis == AXIS_INPUT ? c->input->label : c->values[axis]);
         previous = c;
     }
-    FOR_EACH(const Roster, roster, plan->rosters)
-        for (guint i = 0; roster->sweep == sweep && i < roster->variants->len; i++)
-            for (size_t list = KERNELS; list <= (size_t)KERNELS + roster->baseline[i]; list++)
-                add_once(lists[list], seen, ((Variant *)roster->variants->pdata[i])->label);
+    FOR_EACH(const RunList, list, plan->lists)
+        for (guint i = 0; list->sweep == sweep && i < list->variants->len; i++) {
+            const Variant *variant = list->variants->pdata[i];
+            add_once(lists[kernels], seen, variant->label);
+            if (list->baseline[i])
+                add_once(lists[baselines], seen, variant->label);
+        }
     append_printable(text, sweep->name);
     g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name,
                            text_count(runs, "run").text, text_count(cases, "case").text);
     if (sweep->open_from < sweep->axes[AXIS_SIZE].values->len)
         g_string_append(text,
                         "  at most: its sizes grow only until all kernels have dropped out\n");
-    for (size_t i = 0; i < LISTS; i++) {
-        describe_values(i == KERNELS     ? "kernels"
-                        : i == BASELINES ? "baseline"
-                                         : sweep->axes[i].key,
-                        lists[i], text);
+    for (size_t axis = 0; axis < sweep->axis_count; axis++)
+        describe_values(sweep->axes[axis].key, lists[axis], text);
+    describe_values("kernels", lists[kernels], text);
+    describe_values("baseline", lists[baselines], text);
+    for (size_t i = 0; i < count; i++)
         g_ptr_array_unref(lists[i]);
-    }
 }
 
 static void describe_cost(const Plan *plan, GString *text) {
@@ -75,14 +77,13 @@ static void describe_cost(const Plan *plan, GString *text) {
                 continue;
             Cost cost = case_cost(c);
             double operands =
-                cost.device_memory + cost.kernel_memory * MIN(c->roster->variants->len, GROUP_RUNS);
+                cost.device_memory + cost.kernel_memory * MIN(c->list->variants->len, GROUP_RUNS);
             host = fmax(host,
                         cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
             device = fmax(device, c->device == CPU ? 0 : operands);
-            most += c->roster->variants->len *
-                    (member_integer(c->roster->sweep->measure, "samples")
-                         ? 0
-                         : member_number(c->roster->sweep->measure, "budget"));
+            const Measure *measure = &c->list->sweep->settings.measure;
+            if (!measure->samples)
+                most += c->list->variants->len * measure->budget;
         }
     }
     g_string_append_printf(
@@ -105,8 +106,8 @@ static void describe_shards(const Plan *plan, GString *text) {
 
 static int plan_sweeps(char **operands, GError **error) {
     g_autoptr(Journal) planned = NULL;
-    g_autoptr(Plan) plan = load_checked_plan(operands[0], (PlanSite){devices_include, true},
-                                             csv ? &planned : NULL, error);
+    g_autoptr(Plan) plan =
+        load_checked_plan(operands[0], devices_include, true, csv ? &planned : NULL, error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!plan)
         return EXIT_USAGE;

@@ -5,8 +5,7 @@
 #include "run/run.h"
 
 static int prepare(char **operands, GError **error) {
-    g_autoptr(Plan) plan =
-        load_checked_plan(operands[0], (PlanSite){devices_include, true}, NULL, error);
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], devices_include, true, NULL, error);
     if (!plan)
         return EXIT_USAGE;
     stop_on_signals();

@@ -54,11 +54,10 @@ static int run(char **operands, GError **error) {
     RunOptions options = {.retry = retry, .progress = console_progress};
     if (requeue) /* the warning may come while a large plan is read */
         stop_on_signals();
-    g_autoptr(Plan) plan =
-        parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
-            ? load_checked_plan(operands[0], (PlanSite){requeue ? job_has : devices_include, false},
-                                NULL, error)
-            : NULL;
+    g_autoptr(Plan) plan = parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
+                               ? load_checked_plan(operands[0], requeue ? job_has : devices_include,
+                                                   false, NULL, error)
+                               : NULL;
     if (!plan)
         return EXIT_USAGE;
     g_autofree char *folder = result_folder(plan, out);

@@ -94,7 +94,7 @@ static bool ask_job(const DeviceKind *kind) {
 
 /* As its tasks will see it: GPUs that one sweep needs are a default for the others too. */
 static Plan *load_for_job(const char *path, GError **error) {
-    g_autoptr(Plan) plan = load_checked_plan(path, (PlanSite){ask_job, true}, NULL, error);
+    g_autoptr(Plan) plan = load_checked_plan(path, ask_job, true, NULL, error);
     bool had_gpus = plan && (job_has_gpus || slurm_has_gpus(&plan->slurm));
     if (!plan || !plan_fit_job(plan, error))
         return NULL;

@@ -8,12 +8,14 @@
 #include <dlfcn.h>
 #include <fenv.h>
 #include <hwloc.h>
+#include <hwloc/linux.h>
 #include <omp.h>
 #include <unistd.h>
 
 static hwloc_topology_t topology;
 static GPtrArray *processors; /* the first of each core, then the second of each... */
 static int core_count;
+static hwloc_bitmap_t pinned_to; /* NULL where threads are not pinned */
 
 static void discover(void) {
     if (topology)
@@ -71,14 +73,17 @@ static bool is_running(const char *thread) {
            starts_with(strrchr(text, ')'), ") R");
 }
 
-void cores_quieten(void) {
+bool cores_quieten(void) {
     g_autoptr(GPtrArray) threads = other_threads();
-    double deadline = seconds_now() + 1;
+    double deadline = seconds_awake() + 1;
     if ((int)threads->len < omp_get_max_threads())
-        return;
+        return true;
     FOR_EACH(const char, thread, threads)
-        while (is_running(thread) && seconds_now() < deadline)
+        while (is_running(thread)) {
+            if (seconds_awake() > deadline)
+                return false;
             g_usleep(200);
+        }
     /* This thread may have woken on a core that one of the team is pinned to. */
     hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
     hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
@@ -87,6 +92,48 @@ void cores_quieten(void) {
                           HWLOC_CPUBIND_THREAD);
     hwloc_set_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(allowed);
+    return true;
+}
+
+static double seconds_on(clockid_t clock) {
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+double cores_busy_seconds(void) {
+    return seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* As pthread_getcpuclockid makes it, which takes no thread id. */
+static clockid_t clock_of_thread(pid_t thread) {
+    const unsigned per_thread = 6;
+    return (clockid_t)(~(unsigned)thread << 3 | per_thread);
+}
+
+double cores_stray_seconds(void) {
+    g_autoptr(GPtrArray) threads = other_threads();
+    hwloc_bitmap_t bound = hwloc_bitmap_alloc();
+    double seconds = 0;
+    FOR_EACH(const char, path, threads) {
+        pid_t thread = (pid_t)g_ascii_strtoll(strrchr(path, '/') + 1, NULL, 10);
+        if (pinned_to && hwloc_linux_get_tid_cpubind(topology, thread, bound) == 0 &&
+            !hwloc_bitmap_intersects(bound, pinned_to))
+            seconds += seconds_on(clock_of_thread(thread));
+    }
+    hwloc_bitmap_free(bound);
+    return seconds;
+}
+
+int64_t cores_cache_bytes(int level) {
+    static const int64_t usual[] = {32 << 10, 1 << 20,
+                                    16 << 20}; /* some virtual machines do not say */
+    static const hwloc_obj_type_t types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                             HWLOC_OBJ_L3CACHE};
+    discover();
+    int index = CLAMP(level, 1, 3) - 1;
+    hwloc_obj_t cache = hwloc_get_obj_by_type(topology, types[index], 0);
+    return cache && cache->attr->cache.size ? (int64_t)cache->attr->cache.size : usual[index];
 }
 
 /* LLVM's idle threads would spin for 200 ms, and cores_quieten wait that long before every turn.
@@ -122,6 +169,8 @@ double cores_pin(int threads) {
     if (pinned)
         hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_THREAD);
     double bytes = cache_bytes(all);
+    hwloc_bitmap_free(pinned_to);
+    pinned_to = pinned ? hwloc_bitmap_dup(all) : NULL;
     hwloc_bitmap_free(all);
     return bytes;
 }

@@ -15,5 +15,15 @@ json_t *cores_describe(void);
 double cores_pin(int threads);
 
 /* Idle threads spin for a while, which would slow those of another pool. So where the process has
- * threads beside OpenMP's team, this waits until all sleep, for a second at most. */
-void cores_quieten(void);
+ * threads beside OpenMP's team, this waits until all sleep, for a second at most. Returns whether
+ * they do. */
+bool cores_quieten(void);
+
+/* The time that all of this process's threads have run for. */
+double cores_busy_seconds(void);
+
+/* The same, of those that have bound themselves to none of the cores of cores_pin. */
+double cores_stray_seconds(void);
+
+/* Of one data cache at level 1, 2 or 3. */
+int64_t cores_cache_bytes(int level);

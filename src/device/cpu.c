@@ -149,6 +149,10 @@ static double measure_bandwidth(bool writes, GError **error) {
     return pages ? (double)bytes / least : NAN;
 }
 
+static void vacate(void) {
+    cores_quieten();
+}
+
 const Backend cpu_backend = {
     .describe = describe,
     .open = open_cpu,
@@ -165,5 +169,5 @@ const Backend cpu_backend = {
     .finish = finish,
     .measure_bandwidth = measure_bandwidth,
     .measure_peak = cpu_measure_peak,
-    .vacate = cores_quieten,
+    .vacate = vacate,
 };

@@ -4,9 +4,9 @@
 #include "base/text.h"
 
 const DeviceKind device_kinds[] = {
-    {"cpu", NULL, ".c", 3e10, 1e11},
-    {"gpu", "cuda", ".cu", 1e12, 1e13},
-    {"opencl", "opencl", NULL, 1e11, 1e12},
+    {"cpu", NULL, 3e10, 1e11},
+    {"gpu", "cuda", 1e12, 1e13},
+    {"opencl", "opencl", 1e11, 1e12},
     {0},
 };
 
@@ -32,4 +32,9 @@ const DeviceKind *device_parse(const char *text, int *index, GError **error) {
         return NULL;
     *index = (int)number;
     return kind;
+}
+
+void restore_operands(const Backend *backend, const Restore *restore) {
+    for (size_t i = 0; i < restore->count; i++)
+        backend->copy(restore->copies[i].to, restore->copies[i].from, restore->copies[i].bytes);
 }

@@ -15,15 +15,34 @@ typedef struct {
     void *data;
 } Call;
 
-/* A copy on the device that undoes a call. It may have no bytes. */
 typedef struct {
     void *to;
     const void *from;
     size_t bytes;
+} Copy;
+
+/* Copies on the device that undo a call. There may be none. */
+typedef struct {
+    Copy *copies;
+    size_t count;
 } Restore;
 
+/* Timed runs of a recording. Each follows a restore, and an eviction if `cold`. */
+typedef struct {
+    void *recording;
+    const Restore *restore;
+    bool cold;
+    bool warms; /* they follow each other, after an untimed one */
+    int count;  /* at most MOST_REPLAYS */
+} Replay;
+
 enum { MOST_REPLAYS = 8 };
-enum { DEVICE_THROTTLED = 1, DEVICE_SHARED = 2 };
+enum {
+    DEVICE_THROTTLED = 1,
+    DEVICE_SHARED = 2,
+    DEVICE_THROTTLING_UNKNOWN = 4,
+    DEVICE_SHARING_UNKNOWN = 8
+};
 
 typedef struct {
     /* An array with, for each device: name, target (what to compile for), memory_bytes, and what
@@ -31,8 +50,8 @@ typedef struct {
     json_t *(*describe)(GError **error);
     bool (*open)(int index, GError **error);
 
-    /* Puts the host's side as a kernel expects it, whatever the last one did: `threads` threads, or
-     * for 0 as many as may be used. */
+    /* Puts the host and the device as a kernel expects them, whatever the last one did: `threads`
+     * threads, or for 0 as many as may be used. */
     void (*settle)(int threads);
     double (*cache_bytes)(void);
 
@@ -59,24 +78,24 @@ typedef struct {
      * nothing to what ran before it. */
     void (*vacate)(void);
 
-    /* Records calls, to replay them with the host kept out, timed by the device's own clock. Each
-     * of up to MOST_REPLAYS follows a restore, and an eviction if `cold`. With neither, they follow
-     * each other, after an untimed one. */
-    void *(*record)(Call call, int count, GError **error);
-    bool (*replay)(void *recording, bool cold, const Restore *restore, int count, double *seconds,
-                   GError **error);
+    /* Records calls, to replay them with the host kept out, timed by the device's own clock. No
+     * call overlaps the next. `host_excess` gets the seconds a call that the host took beyond what
+     * its launches can explain, which is negative for most kernels. */
+    void *(*record)(Call call, int count, double *host_excess, GError **error);
+    bool (*replay)(const Replay *replay, double *seconds, GError **error);
     void (*forget)(void *recording);
-    double clock_resolution;
+    double (*clock_tick)(void); /* seconds */
 
     unsigned (*disturbances)(void);
     double (*joules)(void); /* a running total, or NaN */
 } Backend;
 
+void restore_operands(const Backend *backend, const Restore *restore);
+
 /* What is known of a kind of device without loading its backend. */
 typedef struct {
     const char *name;
     const char *module;                     /* that exports `backend`; NULL for the CPU */
-    const char *extension;                  /* of a user's kernel; NULL where they can bring none */
     double typical_bandwidth, typical_peak; /* for estimates alone */
 } DeviceKind;
 

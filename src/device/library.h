@@ -13,9 +13,6 @@ extern const LibraryName library_names[]; /* ends at a NULL name */
  * `folder`. */
 char *library_file(const char *value, const char *folder);
 
-/* Of a library's size and its start, which holds its build ID. */
-Digest library_digest(const char *path);
-
 /* For a worker, since it loads the library: a digest of the file that is found, and of the settings
  * in the environment that choose its kernels. */
 Digest library_identity(const char *file);

@@ -10,18 +10,15 @@ static void session_free(Session *session) {
 
 static void sweep_free(PlannedSweep *sweep) {
     g_ptr_array_unref(sweep->axes);
+    json_decref(sweep->defaults);
     json_decref(sweep->facts);
     g_free(sweep);
 }
 
-static void roster_free(PlannedRoster *roster) {
-    for (size_t i = 0; i < roster->count; i++)
-        json_decref(roster->runs[i].values);
-    g_free(roster);
-}
-
-static void json_free(void *json) {
-    json_decref(json);
+static void planned_list_free(PlannedList *list) {
+    for (size_t i = 0; i < list->count; i++)
+        json_decref(list->runs[i].values);
+    g_free(list);
 }
 
 Journal *journal_new(bool keep_samples) {
@@ -30,15 +27,14 @@ Journal *journal_new(bool keep_samples) {
         .keep_samples = keep_samples,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)session_free),
         .cases = g_ptr_array_new(),
-        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                        (GDestroyNotify)g_ptr_array_unref),
+        .groups =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         .revisions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
-        .rosters = g_ptr_array_new_with_free_func((GDestroyNotify)roster_free),
+        .lists = g_ptr_array_new_with_free_func((GDestroyNotify)planned_list_free),
         .all_cases = g_ptr_array_new_with_free_func(g_free),
         .bookmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .planned = g_hash_table_new(g_str_hash, g_str_equal),
-        .shared_facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, json_free)};
+        .planned = g_hash_table_new(g_str_hash, g_str_equal)};
     return journal;
 }
 
@@ -48,11 +44,10 @@ void journal_free(Journal *journal) {
     g_hash_table_unref(journal->groups);
     g_hash_table_unref(journal->revisions);
     g_ptr_array_unref(journal->sweeps);
-    g_ptr_array_unref(journal->rosters);
+    g_ptr_array_unref(journal->lists);
     g_ptr_array_unref(journal->all_cases);
     g_hash_table_unref(journal->planned);
     g_hash_table_unref(journal->bookmarks);
-    g_hash_table_unref(journal->shared_facts);
     g_free(journal);
 }
 
@@ -63,6 +58,11 @@ static bool read_file(Journal *journal, const char *path, const char *folder, GE
         return false;
     size_t length = g_mapped_file_get_length(file);
     const char *text = length ? g_mapped_file_get_contents(file) : "";
+    g_autofree char *name =
+        g_strdup_printf("/plan-%s.jsonl", folder ? "" : digest_bytes(text, length).text);
+    if (!folder && !g_str_has_suffix(path, name))
+        return fail(error, "%s is damaged or cut short; run the sweep again to write it anew",
+                    path);
     if (!folder)
         return journal_parse_plan(journal, text, length, path, error);
     if (!g_hash_table_contains(journal->bookmarks, path))
@@ -161,20 +161,40 @@ void journal_revise(Journal *journal, const char *name, Revision revision) {
     }
 }
 
-static bool is_newest(const Journal *journal, Dependency dependency, const char *origin) {
-    const Revision *revision = journal_revision(journal, dependency.name, origin);
-    return !revision || revision->digest == dependency.digest;
+char *journal_run_name(const char *case_id, const char *model, const char *label) {
+    return g_strconcat(case_id, "/", model, "/", label, NULL);
 }
 
-/* A file's name means something only in its own folder, while a kernel's includes its sweep. A run
- * that was timed beside an outdated baseline is outdated with it. */
-static bool is_current(const Journal *journal, const Group *group) {
-    for (size_t i = 0; i < group->file_count; i++)
-        if (!is_newest(journal, group->files[i], group->session->origin) ||
-            !is_newest(journal, group->files[i], group->session->folder))
+static bool is_newest(const Journal *journal, const char *name, const char *digest,
+                      const char *origin) {
+    const Revision *revision = journal_revision(journal, name, origin);
+    return !revision || same(revision->digest, digest);
+}
+
+/* A file's name, or a run's, means something only in its own folder. */
+static bool is_newest_there(const Journal *journal, const char *name, const char *digest,
+                            const Session *session) {
+    return is_newest(journal, name, digest, session->origin) &&
+           is_newest(journal, name, digest, session->folder);
+}
+
+/* A kernel's name includes its sweep, and so holds across merged folders. */
+static bool result_is_current(const Journal *journal, const Result *result) {
+    const Group *group = result->group;
+    g_autofree char *name = journal_run_name(group->case_id, group->device_name, result->label);
+    return is_newest(journal, result->build, result->source, NULL) &&
+           is_newest_there(journal, name, result->fingerprint, group->session);
+}
+
+/* A run that was timed beside an outdated baseline is outdated with it. */
+static bool group_is_current(const Journal *journal, const Group *group) {
+    const char *id;
+    json_t *digest;
+    json_object_foreach(group->files, id, digest)
+        if (!is_newest_there(journal, id, json_string_value(digest), group->session))
             return false;
     for (const Result *result = group->results; result < group->results + group->count; result++)
-        if (result->baseline && !is_newest(journal, result->source, NULL))
+        if (result->baseline && !result_is_current(journal, result))
             return false;
     return true;
 }
@@ -185,12 +205,14 @@ GHashTable *journal_current(const Journal *journal, const char *case_id, const c
     const GPtrArray *groups = g_hash_table_lookup(journal->groups, case_id);
     for (guint g = 0; groups && g < groups->len; g++) {
         Group *group = groups->pdata[g];
-        bool valid = same(group->settings, settings) && same(group->device_name, model) &&
-                     is_current(journal, group);
-        for (Result *result = group->results; valid && result < group->results + group->count;
-             result++)
-            if (!result->reference && is_newest(journal, result->source, NULL))
+        if (!same(group->settings, settings) || !same(group->device_name, model) ||
+            !group_is_current(journal, group))
+            continue;
+        for (size_t i = 0; i < group->count; i++) {
+            Result *result = &group->results[i];
+            if (!result->reference && result_is_current(journal, result))
                 g_hash_table_insert(current, (char *)result->label, result);
+        }
     }
     return current;
 }

@@ -4,30 +4,13 @@
  * is "", and an absent number NaN. */
 #pragma once
 
-#include "base/base.h"
-#include "base/random.h"
-#include "base/statistics.h"
+#include "journal/result.h"
 
-enum { JOURNAL_FORMAT = 1 };
-
-typedef enum {
-    STATUS_OK,
-    STATUS_WRONG,
-    STATUS_FAILED,
-    STATUS_CRASHED,
-    STATUS_TIMEOUT,
-    STATUS_SKIPPED,
-    STATUSES
-} Status;
-extern const char *const status_names[];
-
-static inline bool status_is_failure(Status status) {
-    return status != STATUS_OK && status != STATUS_SKIPPED;
-}
+enum { JOURNAL_FORMAT = 2 };
 
 /* One process's start. */
-typedef struct {
-    int64_t time;
+typedef struct Session {
+    int64_t time, format;
     json_t *record;           /* host, version, config, devices... */
     json_t *builds;           /* the build records, by name */
     const char *log, *folder; /* its file, and the result folder that has it */
@@ -35,60 +18,18 @@ typedef struct {
 } Session;
 
 typedef struct {
-    const char *name, *digest;
-} Dependency;
-
-typedef struct Group Group;
-
-/* One measurement of one run. */
-typedef struct {
-    const Group *group;
-    const char *label; /* the kernel's name and tuning */
-    Status status;
-    const char *reason, *log, *note, *flags, *saved;
-    const char *environment; /* a digest of the software that it ran on */
-    Dependency source;       /* of a user's kernel */
-    bool reference;          /* a baseline, measured again only to compare others with */
-    bool baseline;
-    bool transient; /* skipped for a cause that need not come again, such as lack of memory */
-    double cutoff;  /* in force, where that is why it was skipped */
-    int64_t winner; /* for the best tuning, measured again: the rival_mark of all that it beat,
-                       summed */
-    Estimate time;
-    double time_min, compute_s, transfer_s, prepare_s, memory_bytes, error, joules;
-    int calls, sample_count;
-    float *samples; /* NULL unless the journal was asked to keep them */
-} Result;
-
-/* Never 0, and small enough that a sum stays exact in JSON. */
-static inline int64_t rival_mark(const char *label) {
-    return (int64_t)(random_at(g_str_hash(label), 0) >> 36) + 1;
-}
-
-/* Runs of one case that were measured together. */
-struct Group {
-    int64_t time;
-    const Session *session;
-    const char *settings, *roster; /* digests */
-    const char *device, *device_name, *timing, *flags;
-    json_t *facts;
-    double flops, bytes, bandwidth, peak, threads, timeout;
-    bool arithmetic; /* the ceiling is the peak alone */
-    Dependency *files;
-    size_t file_count, count;
-    Result results[];
-};
-
-typedef struct {
-    const char *name, *workload, *rate, *rate_label, *input_column;
-    GPtrArray *axes; /* their columns */
-    json_t *facts;   /* pairs of a column and its label */
+    const char *name, *workload, *rate, *rate_label;
+    const char *input_column, *size_column; /* that repeat `input` and `size`, or "" */
+    const char *size_measure;               /* the column that says how large an input is */
+    GPtrArray *axes;                        /* their columns */
+    json_t *defaults;                       /* of the workload's own axes, by column */
+    json_t *facts;                          /* pairs of a metric's column and its label */
 } PlannedSweep;
 
 typedef struct {
     const char *kernel, *tuning, *label;
     json_t *values; /* by parameter */
-    bool baseline;
+    bool baseline, is_users;
 } PlannedRun;
 
 typedef struct {
@@ -96,18 +37,18 @@ typedef struct {
     const char *settings;
     size_t count;
     PlannedRun runs[];
-} PlannedRoster;
+} PlannedList;
 
 typedef struct {
     const char *id, *file;
     const char *after;   /* the case before it in an open-ended range */
     const char *against; /* the case that has its baseline, where that is on another device */
-    const PlannedRoster *roster;
+    const PlannedList *list;
     int shard;            /* 0 where the plan was not split */
     const char *values[]; /* by axis */
 } PlannedCase;
 
-/* The newest content that a file or a user's kernel was seen to have, in one origin. */
+/* The newest digest that a file, a kernel's source or a run was seen to have, in one origin. */
 typedef struct {
     int64_t time;
     const char *digest, *stamp, *origin;
@@ -122,8 +63,8 @@ typedef struct {
         *revisions; /* origin, or NULL for any -> a file's id or a build's name -> Revision */
     int64_t newest; /* time of any record */
 
-    GPtrArray *sweeps, *rosters, *all_cases; /* what `cases` point to */
-    GHashTable *planned, *shared_facts, *bookmarks;
+    GPtrArray *sweeps, *lists, *all_cases; /* what `cases` point to */
+    GHashTable *planned, *bookmarks;
 } Journal;
 
 Journal *journal_new(bool keep_samples);
@@ -157,6 +98,9 @@ bool journal_parse_plan(Journal *journal, const char *text, size_t length, const
 /* The newest revision in an origin or, for NULL, in any. NULL if there is none. */
 const Revision *journal_revision(const Journal *journal, const char *name, const char *origin);
 void journal_revise(Journal *journal, const char *name, Revision revision);
+
+/* The name that a run's fingerprint has among the revisions. */
+char *journal_run_name(const char *case_id, const char *model, const char *label);
 
 /* The device models on which a case has been measured. */
 GPtrArray *journal_models(const Journal *journal, const char *case_id);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LONGEST_RANGE = 1000000, LONGEST_OPEN_RANGE = 1000 };
+enum { LONGEST_RANGE = 1000000, MOST_RANGE_VALUES = 1200000, LONGEST_OPEN_RANGE = 1000 };
 
 static Place place_of_line(const Config *config, int line) {
     const GArray *places = config->mended.places;
@@ -35,11 +35,14 @@ void config_free(Config *config) {
     g_free(config);
 }
 
+static Config *config_of(const Setting *setting) {
+    while (config_setting_parent(setting))
+        setting = config_setting_parent(setting);
+    return config_setting_get_hook(setting);
+}
+
 Place setting_place(const Setting *setting) {
-    const Setting *root = setting;
-    while (config_setting_parent(root))
-        root = config_setting_parent(root);
-    return place_of_line(config_setting_get_hook(root), (int)config_setting_source_line(setting));
+    return place_of_line(config_of(setting), (int)config_setting_source_line(setting));
 }
 
 void setting_prefix(const Setting *setting, GError **error) {
@@ -136,9 +139,9 @@ bool setting_truth(const Setting *setting, bool *value, GError **error) {
     return true;
 }
 
-static bool add_value(const Setting *setting, const char *text,
-                      char *(*parse)(const char *, GError **), GPtrArray *values, GError **error) {
-    g_autofree char *parsed = parse ? parse(text, error) : g_strdup(text);
+static bool add_value(const Setting *setting, const char *text, const Axis *axis, GPtrArray *values,
+                      GError **error) {
+    g_autofree char *parsed = axis ? axis_parse(axis, text, error) : g_strdup(text);
     if (!parsed)
         return setting_blame(setting, error);
     g_ptr_array_add(values, (char *)intern(parsed));
@@ -146,8 +149,8 @@ static bool add_value(const Setting *setting, const char *text,
 }
 
 /* One with no `to` ends at `largest`, unless that is -1. */
-static bool add_range(const Setting *range, char *(*parse)(const char *, GError **),
-                      int64_t largest, GPtrArray *values, GError **error) {
+static bool add_range(const Setting *range, const Axis *axis, int64_t largest, GPtrArray *values,
+                      GError **error) {
     const Setting *times = setting_member(range, "times"), *step = setting_member(range, "step");
     int64_t from = -1, to = -1, increment = 0;
     double factor = 0;
@@ -171,14 +174,17 @@ static bool add_range(const Setting *range, char *(*parse)(const char *, GError 
     if (steps >= LONGEST_RANGE)
         return setting_fail(range, error, "this range has %.0f values; the limit is %d",
                             floor(steps) + 1, LONGEST_RANGE);
+    if ((config_of(range)->range_values += steps) > MOST_RANGE_VALUES)
+        return setting_fail(range, error, "the ranges of one config may have at most %d values",
+                            MOST_RANGE_VALUES);
     for (int64_t i = 0, previous = -1;; i++) {
-        double value =
-            times ? round((double)from * pow(factor, (double)i)) : (double)(from + i * increment);
-        if (value > (double)to)
+        double value = times ? round((double)from * pow(factor, (double)i))
+                             : (double)from + (double)i * (double)increment;
+        if (value > (double)to || (double)i > steps + 1 || value >= 0x1p63)
             return true;
         char text[24];
         g_snprintf(text, sizeof text, "%.0f", value);
-        if ((int64_t)value != previous && !add_value(range, text, parse, values, error))
+        if ((int64_t)value != previous && !add_value(range, text, axis, values, error))
             return false;
         previous = (int64_t)value;
     }
@@ -198,32 +204,31 @@ static char *pairs_of(const Setting *group) {
     return text->len ? g_strdup(text->str) : NULL;
 }
 
-bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest,
-                   GPtrArray *values, guint *open_from, GError **error) {
+bool setting_sizes(const Setting *setting, const Axis *axis, int64_t largest, GPtrArray *values,
+                   guint *open_from, GError **error) {
     *open_from = G_MAXUINT;
     if (setting && !setting_count(setting))
         return setting_fail(setting, error, "%s is an empty list", setting_name(setting));
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
-        g_autofree char *pairs = parse ? pairs_of(item) : NULL;
+        g_autofree char *pairs = axis && axis->rules.parse ? pairs_of(item) : NULL;
         const char *text = pairs;
         bool range = config_setting_is_group(item) && !pairs;
         if (*open_from != G_MAXUINT)
             return setting_fail(item, error, "a range with no `to` must be the last of its list");
         if (range && !setting_member(item, "to"))
             *open_from = values->len;
-        if (!(range ? add_range(item, parse, largest, values, error)
+        if (!(range ? add_range(item, axis, largest, values, error)
                     : (pairs || setting_text(item, &text, error)) &&
-                          add_value(item, text, parse, values, error)))
+                          add_value(item, text, axis, values, error)))
             return false;
     }
     return true;
 }
 
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
-                    GPtrArray *values, GError **error) {
+bool setting_values(const Setting *setting, const Axis *axis, GPtrArray *values, GError **error) {
     guint open_from;
-    return setting_sizes(setting, parse, -1, values, &open_from, error);
+    return setting_sizes(setting, axis, -1, values, &open_from, error);
 }
 
 bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error) {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "plan/mend.h"
+#include "workloads/workload.h"
 
 #include <libconfig.h>
 
@@ -11,7 +12,8 @@ typedef config_setting_t Setting;
 typedef struct {
     config_t tree;
     Mended mended;
-    char *folder; /* absolute */
+    char *folder;        /* absolute */
+    double range_values; /* that its ranges have given so far */
 } Config;
 
 Config *config_load(const char *path, GError **error);
@@ -49,14 +51,13 @@ bool setting_positive(const Setting *setting, double *value, GError **error);
 bool setting_truth(const Setting *setting, bool *value, GError **error);
 
 /* Appends the interned values of a list. A range, { from; to; times or step; }, gives its numbers.
- * `parse`, if given, checks each value and returns its one spelling. */
-bool setting_values(const Setting *setting, char *(*parse)(const char *, GError **),
-                    GPtrArray *values, GError **error);
+ * `axis`, if given, checks each value and gives it its one spelling. */
+bool setting_values(const Setting *setting, const Axis *axis, GPtrArray *values, GError **error);
 
 /* The same, where the last may be a range with no `to`, which then goes as far as `largest` or for
  * a thousand values. *open_from gets the index of its first value, or else G_MAXUINT. */
-bool setting_sizes(const Setting *setting, char *(*parse)(const char *, GError **), int64_t largest,
-                   GPtrArray *values, guint *open_from, GError **error);
+bool setting_sizes(const Setting *setting, const Axis *axis, int64_t largest, GPtrArray *values,
+                   guint *open_from, GError **error);
 
 /* A list has an argument in each value; a single text is split as a shell would. */
 bool setting_arguments(const Setting *setting, GPtrArray *arguments, GError **error);

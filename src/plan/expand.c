@@ -1,23 +1,39 @@
-/* Expands a sweep into variants, cases and rosters. */
-#include "plan/read.h"
+#include "plan/expand.h"
+
+#include "plan/kernels.h"
 
 #include <math.h>
 
 static Space tuning_space(const Kernel *kernel, const Rules *rules) {
-    Space space = {.size = 1};
+    Space space = EMPTY_SPACE;
     for (size_t i = 0; i < kernel->parameters; i++)
         space_add(&space, &kernel->tune[i], rules);
     return space;
+}
+
+static size_t case_bytes(const Sweep *sweep) {
+    return sizeof(Case) + sweep->axis_count * sizeof(const char *);
 }
 
 /* The cases of one input on one device: their other axes, as far as they apply. */
 typedef struct {
     const Sweep *sweep;
     const Rules *rules;
-    Case c;
-    Point point;
+    Case *c; /* the one at hand */
+    Point *point;
     Space space;
 } Slice;
+
+static Slice slice_new(const Sweep *sweep, const Rules *rules) {
+    return (Slice){sweep, rules, g_malloc(case_bytes(sweep)), point_new(), EMPTY_SPACE};
+}
+
+static void slice_clear(Slice *slice) {
+    g_free(slice->c);
+    g_array_unref(slice->point);
+    space_clear(&slice->space);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Slice, slice_clear)
 
 static bool loads_library(const Sweep *sweep, const DeviceKind *device) {
     FOR_EACH(const Kernel, kernel, sweep->kernels)
@@ -26,24 +42,32 @@ static bool loads_library(const Sweep *sweep, const DeviceKind *device) {
     return false;
 }
 
+static bool varies_in(const Slice *slice, size_t axis) {
+    if (axis == AXIS_INPUT || axis == AXIS_DEVICE || !slice->sweep->axes[axis].values->len)
+        return false;
+    if (axis == AXIS_SIZE)
+        return !slice->c->input->path;
+    if (axis == AXIS_THREADS)
+        return slice->c->device == CPU;
+    return axis != AXIS_LIBRARY || loads_library(slice->sweep, slice->c->device);
+}
+
 static void slice_open(Slice *slice, int input, int device) {
     const Sweep *sweep = slice->sweep;
+    Case *c = memset(slice->c, 0, case_bytes(sweep));
     int index;
-    slice->c = (Case){.input = sweep->inputs->pdata[input]};
-    slice->c.values[AXIS_INPUT] = sweep->axes[AXIS_INPUT].values->pdata[input];
-    slice->c.values[AXIS_DEVICE] = sweep->axes[AXIS_DEVICE].values->pdata[device];
-    slice->c.device = device_parse(slice->c.values[AXIS_DEVICE], &index, NULL);
-    slice->point.count = 0;
-    point_add(&slice->point, sweep->axes[AXIS_INPUT].key, slice->c.values[AXIS_INPUT],
-              slice->c.input->label, input);
-    point_add(&slice->point, sweep->axes[AXIS_DEVICE].key, slice->c.values[AXIS_DEVICE],
-              slice->c.device->name, device);
-    slice->space = (Space){.size = 1};
+    c->input = sweep->inputs->pdata[input];
+    c->values[AXIS_INPUT] = sweep->axes[AXIS_INPUT].values->pdata[input];
+    c->values[AXIS_DEVICE] = sweep->axes[AXIS_DEVICE].values->pdata[device];
+    c->device = device_parse(c->values[AXIS_DEVICE], &index, NULL);
+    g_array_set_size(slice->point, 0);
+    point_add(slice->point, sweep->axes[AXIS_INPUT].key, c->values[AXIS_INPUT], c->input->label,
+              input);
+    point_add(slice->point, sweep->axes[AXIS_DEVICE].key, c->values[AXIS_DEVICE], c->device->name,
+              device);
+    space_clear(&slice->space);
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        if (axis != AXIS_INPUT && axis != AXIS_DEVICE && sweep->axes[axis].values->len &&
-            !(axis == AXIS_SIZE && slice->c.input->path) &&
-            !(axis == AXIS_THREADS && slice->c.device != CPU) &&
-            !(axis == AXIS_LIBRARY && !loads_library(sweep, slice->c.device)))
+        if (varies_in(slice, axis))
             space_add(&slice->space, &sweep->axes[axis], slice->rules);
 }
 
@@ -51,62 +75,88 @@ static GArray *choose_inputs(const Sweep *sweep, const Rules *rules) {
     return sample_indexes(sweep->inputs->len, rules->inputs, rules->seed, NULL, NULL);
 }
 
-/* At most this many, since what rules leave out across slices is not known yet. */
-double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
-    double variants[8] = {0}, runs = 0;
+static double count_variants(const Sweep *sweep, const Rules *rules, const DeviceKind *device) {
+    double count = 0;
     FOR_EACH(const Kernel, kernel, sweep->kernels) {
-        double size = tuning_space(kernel, rules).size;
-        variants[kernel->device - device_kinds] +=
-            rules->tunings && size < 0x1p62 ? fmin(size, (double)rules->tunings) : size;
+        g_auto(Space) space = tuning_space(kernel, rules);
+        bool sampled = rules->tunings && space.size < 0x1p62;
+        if (kernel->device == device)
+            count += sampled ? fmin(space.size, (double)rules->tunings) : space.size;
     }
+    return count;
+}
+
+double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
-    Slice slice = {sweep, rules, .space.size = 1};
-    for (guint i = 0; i < inputs->len; i++)
-        for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {
+    g_auto(Slice) slice = slice_new(sweep, rules);
+    double runs = 0;
+    for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len && inputs->len; device++) {
+        double cases = 0;
+        for (guint i = 0; i < inputs->len; i++) {
             slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
-            runs += slice.space.size * variants[slice.c.device - device_kinds];
+            cases += slice.space.size;
         }
+        /* Cases with no run take time to go through as well. */
+        runs += cases * fmax(count_variants(sweep, rules, slice.c->device), cases > MOST_RUNS);
+    }
     return runs;
 }
 
-static void point_add_variant(Point *point, const Kernel *kernel, const int *choice) {
+static void point_add_variant(Point *point, const Variant *variant) {
+    const Kernel *kernel = variant->kernel;
     point_add(point, intern("kernels"), kernel->name, NULL, 0);
     for (size_t i = 0; i < kernel->parameters; i++)
-        point_add(point, kernel->tune[i].key, kernel->tune[i].values->pdata[choice[i]], NULL,
-                  choice[i]);
+        point_add(point, kernel->tune[i].key, variant_value(variant, i), NULL, variant->choice[i]);
 }
 
 typedef struct {
-    const Kernel *kernel;
     const Rules *rules;
     Space space;
+    Variant *variant; /* the one at hand, without its texts */
+    Point *point;
 } Tunings;
 
+static size_t variant_bytes(const Kernel *kernel) {
+    return sizeof(Variant) + kernel->parameters * sizeof(int);
+}
+
+static void choose_tuning(Tunings *tunings, uint64_t index) {
+    space_choose(&tunings->space, index);
+    for (size_t i = 0; i < tunings->space.count; i++)
+        tunings->variant->choice[i] = tunings->space.factors[i].choice;
+}
+
 static bool tuning_allowed(uint64_t index, void *data) {
-    const Tunings *tunings = data;
-    int choice[MOST_PARAMETERS];
-    Point point;
-    point.count = 0;
-    space_choose(&tunings->space, index, choice);
-    point_add_variant(&point, tunings->kernel, choice);
-    return rules_allow(tunings->rules, &point);
+    Tunings *tunings = data;
+    choose_tuning(tunings, index);
+    g_array_set_size(tunings->point, 0);
+    point_add_variant(tunings->point, tunings->variant);
+    return rules_allow(tunings->rules, tunings->point);
+}
+
+static void name_variant(Variant *variant) {
+    const Kernel *kernel = variant->kernel;
+    g_autoptr(GString) label = g_string_new(kernel->name);
+    for (size_t p = 0; p < kernel->parameters; p++)
+        g_string_append_printf(label, " %s=%s", kernel->tune[p].key, variant_value(variant, p));
+    variant->label = intern(label->str);
+    variant->tuning = intern(label->str + MIN(strlen(kernel->name) + 1, label->len));
 }
 
 static void expand_kernel(Kernel *kernel, const Rules *rules) {
-    Tunings tunings = {kernel, rules, tuning_space(kernel, rules)};
+    g_autofree Variant *at_hand = g_malloc0(variant_bytes(kernel));
+    g_autoptr(GArray) point = point_new();
+    Tunings tunings = {rules, tuning_space(kernel, rules), at_hand, point};
+    at_hand->kernel = kernel;
     g_autoptr(GArray) indexes = sample_indexes((uint64_t)tunings.space.size, rules->tunings,
                                                rules->seed, tuning_allowed, &tunings);
     for (guint i = 0; i < indexes->len; i++) {
-        Variant *variant = g_malloc(sizeof *variant + kernel->parameters * sizeof(int));
-        variant->kernel = kernel;
-        space_choose(&tunings.space, g_array_index(indexes, uint64_t, i), variant->choice);
-        g_autoptr(GString) label = g_string_new(kernel->name);
-        for (size_t p = 0; p < kernel->parameters; p++)
-            g_string_append_printf(label, " %s=%s", kernel->tune[p].key, variant_value(variant, p));
-        variant->label = intern(label->str);
-        variant->tuning = intern(label->str + MIN(strlen(kernel->name) + 1, label->len));
+        choose_tuning(&tunings, g_array_index(indexes, uint64_t, i));
+        Variant *variant = g_memdup2(at_hand, variant_bytes(kernel));
+        name_variant(variant);
         g_ptr_array_add(kernel->variants, variant);
     }
+    space_clear(&tunings.space);
 }
 
 static bool matches_variant(const char *pattern, const Variant *variant) {
@@ -126,199 +176,204 @@ static bool is_vendor(const Kernel *kernel) {
 }
 
 static bool suits(const Sweep *sweep, Kernel *kernel, const Case *c) {
+    const Planning *planning = &sweep->workload->planning;
     bool wanted = !sweep->cpu_for_baseline || c->device != CPU;
     FOR_EACH(const char, pattern, sweep->baselines)
         wanted = wanted || baseline_means(pattern, kernel);
-    bool suited = wanted && kernel->device == c->device &&
-                  (!sweep->workload->suits ||
-                   sweep->workload->suits(kernel->built_in, c->values, sweep->options));
+    bool suited =
+        wanted && kernel->device == c->device &&
+        (!planning->suits || planning->suits(kernel->built_in, c->values, sweep->options));
     kernel->suited |= suited;
     return suited;
 }
 
+typedef enum { BY_NAME, VENDORS, THE_FIRST } BaselineRule;
+
 /* The runs that `baseline` names; else the vendor's; else the first. That is decided for the device
- * as a whole, so that no mean mixes kinds of baseline: a case that lacks its own has none. A
- * whole program has one by name, if only on the CPU. */
-static void mark_baselines(Roster *roster) {
-    const DeviceKind *device = ((Variant *)roster->variants->pdata[0])->kernel->device;
-    const Kernel *first = NULL;
-    bool named = roster->sweep->workload->whole_programs, vendor = false;
-    FOR_EACH(const Kernel, kernel, roster->sweep->kernels)
-        for (guint i = 0;
-             kernel->device == device && kernel->suited && i < kernel->variants->len && !named;
-             i++) {
-            named |= is_named(roster->sweep, kernel->variants->pdata[i]);
-            vendor |= is_vendor(kernel);
-            first = first ? first : kernel;
-        }
-    roster->baseline = g_new0(bool, roster->variants->len);
-    for (guint i = 0; i < roster->variants->len; i++) {
-        const Variant *variant = roster->variants->pdata[i];
-        roster->baseline[i] = named    ? is_named(roster->sweep, variant)
-                              : vendor ? is_vendor(variant->kernel)
-                                       : !i && variant->kernel == first;
+ * as a whole, so that no mean mixes kinds of baseline: a case that lacks its own has none. */
+static BaselineRule baseline_rule(const Sweep *sweep, const DeviceKind *device,
+                                  const Kernel **first) {
+    BaselineRule rule = THE_FIRST;
+    if (sweep->workload->planning.cpu_baseline)
+        return BY_NAME;
+    FOR_EACH(const Kernel, kernel, sweep->kernels) {
+        if (kernel->device != device || !kernel->suited || !kernel->variants->len)
+            continue;
+        FOR_EACH(const Variant, variant, kernel->variants)
+            if (is_named(sweep, variant))
+                return BY_NAME;
+        if (is_vendor(kernel))
+            rule = VENDORS;
+        if (!*first)
+            *first = kernel;
     }
+    return rule;
 }
 
-static Digest digest_settings(const Roster *roster) {
-    const Sweep *sweep = roster->sweep;
-    g_autoptr(json_t) settings =
-        json_pack("{sO sI sb s[] s[]}", "measure", sweep->measure, "seed", (json_int_t)sweep->seed,
-                  "save", sweep->save_output, "options", "baselines");
-    const char *key;
-    json_t *value;
-    g_autoptr(json_t) options = json_copy(sweep->options);
-    for (const Option *option = sweep->workload->options; option && option->key; option++)
-        if (option->incidental)
-            json_object_del(options, option->key);
-    json_object_foreach(options, key, value) /* a file counts by its content, elsewhere */
-        json_array_append_new(json_object_get(settings, "options"),
-                              !json_is_string(value)
-                                  ? json_pack("{sO}", key, value)
-                                  : json_string(g_path_is_absolute(json_string_value(value))
-                                                    ? "file"
-                                                    : json_string_value(value)));
-    json_object_foreach(sweep->files, key, value)
-        json_array_append_new(json_object_get(settings, "options"), json_string(key));
-    for (guint i = 0; i < roster->variants->len; i++)
-        if (roster->baseline[i])
-            json_array_append_new(json_object_get(settings, "baselines"),
-                                  json_string(((Variant *)roster->variants->pdata[i])->label));
-    return digest_json(settings);
+static void mark_baselines(RunList *list) {
+    const Sweep *sweep = list->sweep;
+    const Kernel *first = NULL;
+    BaselineRule rule =
+        baseline_rule(sweep, ((Variant *)list->variants->pdata[0])->kernel->device, &first);
+    list->baseline = g_new0(bool, list->variants->len);
+    list->baselines = json_array();
+    for (guint i = 0; i < list->variants->len; i++) {
+        const Variant *variant = list->variants->pdata[i];
+        if (rule == BY_NAME)
+            list->baseline[i] = is_named(sweep, variant);
+        else if (rule == VENDORS)
+            list->baseline[i] = is_vendor(variant->kernel);
+        else
+            list->baseline[i] = i == 0 && variant->kernel == first;
+        if (list->baseline[i])
+            json_array_append_new(list->baselines, json_string(variant->label));
+    }
+    Settings settings = sweep->settings;
+    settings.baselines = list->baselines;
+    list->settings = codec_digest(&settings_layout, &settings);
 }
 
-void roster_free(Roster *roster) {
-    g_ptr_array_unref(roster->variants);
-    g_free(roster->baseline);
-    g_free(roster);
+void run_list_free(RunList *list) {
+    g_ptr_array_unref(list->variants);
+    g_free(list->baseline);
+    json_decref(list->baselines);
+    g_free(list);
 }
 
 typedef struct {
     Plan *plan;
-    GHashTable *rosters; /* by their variants */
-    GHashTable *cases;   /* by id */
-    GHashTable *series;  /* the newest case of each */
+    GHashTable *lists;  /* by their variants */
+    GHashTable *cases;  /* by id */
+    GHashTable *series; /* the newest case of each */
 } Expansion;
 
 /* NULL where the case has no runs. */
-static const Roster *find_roster(Expansion *expansion, Slice *slice) {
+static const RunList *find_run_list(Expansion *expansion, Slice *slice) {
     g_autoptr(GPtrArray) variants = g_ptr_array_new();
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
-    size_t own = slice->point.count;
-    FOR_EACH(Kernel, kernel, slice->sweep->kernels)
-        for (guint i = 0,
-                   count = suits(slice->sweep, kernel, &slice->c) ? kernel->variants->len : 0;
-             i < count; i++) {
-            Variant *variant = kernel->variants->pdata[i];
-            point_add_variant(&slice->point, kernel, variant->choice);
-            if (rules_allow(slice->rules, &slice->point) &&
+    const guint of_case = slice->point->len;
+    FOR_EACH(Kernel, kernel, slice->sweep->kernels) {
+        if (!suits(slice->sweep, kernel, slice->c))
+            continue;
+        FOR_EACH(Variant, variant, kernel->variants) {
+            point_add_variant(slice->point, variant);
+            if (rules_allow(slice->rules, slice->point) &&
                 g_hash_table_add(labels, (char *)variant->label))
                 g_ptr_array_add(variants, variant);
-            slice->point.count = own;
+            g_array_set_size(slice->point, of_case);
         }
+    }
     if (!variants->len)
         return NULL;
     g_autoptr(GBytes) key = g_bytes_new(variants->pdata, variants->len * sizeof(void *));
-    Roster *roster = g_hash_table_lookup(expansion->rosters, key);
-    if (roster)
-        return roster;
-    roster = g_new(Roster, 1);
-    *roster =
-        (Roster){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->rosters->len};
-    g_ptr_array_add(expansion->plan->rosters, roster);
-    g_hash_table_insert(expansion->rosters, g_steal_pointer(&key), roster);
-    return roster;
+    RunList *list = g_hash_table_lookup(expansion->lists, key);
+    if (list)
+        return list;
+    list = g_new(RunList, 1);
+    *list =
+        (RunList){slice->sweep, g_steal_pointer(&variants), .index = expansion->plan->lists->len};
+    g_ptr_array_add(expansion->plan->lists, list);
+    g_hash_table_insert(expansion->lists, g_steal_pointer(&key), list);
+    return list;
 }
 
+/* A workload's own axis is left out at its default, so that adding one orphans no result. */
 static bool identifies(const Workload *workload, size_t index, const char *value) {
-    if (!value || index < CORE_AXES)
-        return value != NULL;
-    const Axis *axis = &workload->axes[index - CORE_AXES];
-    return !axis->added_later || !same(value, axis->fallback);
+    const Axis *axis = &workload->axes[index];
+    if (!value)
+        return false;
+    return index < CORE_AXES || axis->rules.always_identifies || !same(value, axis->fallback);
 }
 
-static Digest identify(const Sweep *sweep, const Case *c) {
+/* `ignored` has a bit for each of the core's axes that is to be left out. */
+static Digest identify(const Sweep *sweep, const Case *c, unsigned ignored) {
     g_autoptr(GString) identity = g_string_sized_new(200);
     g_string_append(g_string_append_c(g_string_append(identity, sweep->name), '\n'),
                     sweep->workload->name);
-    for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        if (identifies(sweep->workload, axis, c->values[axis]))
+    for (size_t axis = 0; axis < sweep->axis_count; axis++) {
+        bool is_ignored = axis < CORE_AXES && (ignored & 1U << axis);
+        if (!is_ignored && identifies(sweep->workload, axis, c->values[axis]))
             g_string_append_printf(identity, "\n%s=%s", sweep->axes[axis].column, c->values[axis]);
+    }
     return digest_bytes(identity->str, identity->len);
 }
 
 static void join_series(Expansion *expansion, const Sweep *sweep, Case *c) {
-    Case unsized = *c;
-    unsized.values[AXIS_SIZE] = NULL;
-    char *id = g_strdup(identify(sweep, &unsized).text);
+    char *id = g_strdup(identify(sweep, c, 1U << AXIS_SIZE).text);
     const Case *previous = g_hash_table_lookup(expansion->series, id);
     c->series = previous ? previous->series : c;
     c->after = previous && previous->open_ended ? previous : NULL;
     g_hash_table_insert(expansion->series, id, c);
 }
 
+static void choose_case(Slice *slice, uint64_t index) {
+    const Sweep *sweep = slice->sweep;
+    Case *c = slice->c;
+    space_choose(&slice->space, index);
+    for (size_t d = 0; d < slice->space.count; d++) {
+        const Factor *factor = &slice->space.factors[d];
+        const size_t axis = factor->dimension - sweep->axes;
+        const ParameterRules *rules = &sweep->workload->axes[axis].rules;
+        bool applies = !rules->applies || rules->applies(c->values);
+        c->values[axis] = applies ? factor->dimension->values->pdata[factor->choice] : NULL;
+        if (applies)
+            point_add(slice->point, factor->dimension->key, c->values[axis], NULL, factor->choice);
+        if (axis == AXIS_SIZE)
+            c->open_ended = (guint)factor->choice >= sweep->open_from;
+    }
+}
+
 static void expand_slice(Expansion *expansion, Slice *slice) {
-    const Roster *roster = NULL;
-    size_t fixed = slice->point.count;
+    const Sweep *sweep = slice->sweep;
+    const bool runs_vary = slice->rules->crossing || sweep->workload->planning.suits;
+    const guint fixed = slice->point->len;
+    const RunList *list = NULL;
     for (uint64_t index = 0; index < (uint64_t)slice->space.size; index++) {
-        int choice[MOST_PARAMETERS];
-        space_choose(&slice->space, index, choice);
-        slice->point.count = fixed;
-        for (size_t d = 0; d < slice->space.count; d++) {
-            const Dimension *dimension = slice->space.dimensions[d];
-            size_t axis = dimension - slice->sweep->axes;
-            bool (*applies)(const char *const *) =
-                axis < CORE_AXES ? NULL : slice->sweep->workload->axes[axis - CORE_AXES].applies;
-            slice->c.values[axis] =
-                !applies || applies(slice->c.values) ? dimension->values->pdata[choice[d]] : NULL;
-            if (slice->c.values[axis])
-                point_add(&slice->point, dimension->key, slice->c.values[axis], NULL, choice[d]);
-            if (axis == AXIS_SIZE)
-                slice->c.open_ended = (guint)choice[d] >= slice->sweep->open_from;
-        }
-        if (!rules_allow(slice->rules, &slice->point))
+        g_array_set_size(slice->point, fixed);
+        choose_case(slice, index);
+        if (!rules_allow(slice->rules, slice->point))
             continue;
-        if (!roster || slice->rules->crossing || slice->sweep->workload->suits)
-            roster = find_roster(expansion, slice);
-        slice->c.roster = roster;
-        slice->c.id = identify(slice->sweep, &slice->c);
-        if (!roster || g_hash_table_contains(expansion->cases, slice->c.id.text))
+        if (!list || runs_vary)
+            list = find_run_list(expansion, slice);
+        slice->c->list = list;
+        slice->c->id = identify(sweep, slice->c, 0);
+        if (!list || g_hash_table_contains(expansion->cases, slice->c->id.text))
             continue;
-        Case *c = g_memdup2(&slice->c, sizeof *c);
+        Case *c = g_memdup2(slice->c, case_bytes(sweep));
         g_hash_table_add(expansion->cases, c->id.text);
-        if (isfinite(slice->sweep->cutoff) && c->values[AXIS_SIZE])
-            join_series(expansion, slice->sweep, c);
+        if (isfinite(sweep->cutoff) && c->values[AXIS_SIZE])
+            join_series(expansion, sweep, c);
         g_ptr_array_add(expansion->plan->cases, c);
-        expansion->plan->runs += roster->variants->len;
+        expansion->plan->runs += list->variants->len;
     }
 }
 
 static int64_t threads_rank(const Case *c) {
-    return !c ? 0
-           : same(c->values[AXIS_THREADS], "all")
-               ? INT64_MAX
-               : g_ascii_strtoll(c->values[AXIS_THREADS], NULL, 10);
+    if (!c)
+        return 0;
+    const char *threads = c->values[AXIS_THREADS];
+    return same(threads, "all") ? INT64_MAX : g_ascii_strtoll(threads, NULL, 10);
 }
 
-/* Where a whole program has no baseline on its GPU, it is that of the like case on the CPU with the
- * most threads.
+static bool has_baseline(const Case *c) {
+    return json_array_size(c->list->baselines) > 0;
+}
+
+/* A case with no baseline on its GPU gets that of the like case on the CPU with the most threads.
  */
 static void find_baseline_cases(const Sweep *sweep, const Plan *plan) {
+    const unsigned anywhere = 1U << AXIS_DEVICE | 1U << AXIS_THREADS;
     g_autoptr(GHashTable) on_cpu = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (int others = 0; others <= 1; others++)
-        FOR_EACH(Case, c, plan->cases) {
-            if (c->roster->sweep != sweep || (c->device != CPU) != others)
-                continue;
-            Case anywhere = *c;
-            anywhere.values[AXIS_DEVICE] = anywhere.values[AXIS_THREADS] = NULL;
-            Digest id = identify(sweep, &anywhere);
-            bool has_own = memchr(c->roster->baseline, true, c->roster->variants->len);
-            if (others && !has_own)
-                c->against = g_hash_table_lookup(on_cpu, id.text);
-            else if (!others && has_own &&
-                     threads_rank(c) > threads_rank(g_hash_table_lookup(on_cpu, id.text)))
-                g_hash_table_insert(on_cpu, g_strdup(id.text), c);
-        }
+    FOR_EACH(Case, c, plan->cases) {
+        if (c->list->sweep != sweep || c->device != CPU || !has_baseline(c))
+            continue;
+        Digest id = identify(sweep, c, anywhere);
+        if (threads_rank(c) > threads_rank(g_hash_table_lookup(on_cpu, id.text)))
+            g_hash_table_insert(on_cpu, g_strdup(id.text), c);
+    }
+    FOR_EACH(Case, c, plan->cases)
+        if (c->list->sweep == sweep && c->device != CPU && !has_baseline(c))
+            c->against = g_hash_table_lookup(on_cpu, identify(sweep, c, anywhere).text);
 }
 
 static bool check_baseline(const Sweep *sweep, const char *pattern, GError **error) {
@@ -342,24 +397,22 @@ bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) 
     FOR_EACH(const char, pattern, sweep->baselines)
         if (!check_baseline(sweep, pattern, error))
             return false;
-    g_autoptr(GHashTable) rosters =
+    g_autoptr(GHashTable) lists =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) cases = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
     g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Expansion expansion = {plan, rosters, cases, series};
-    Slice slice = {sweep, rules, .space.size = 1};
+    Expansion expansion = {plan, lists, cases, series};
+    g_auto(Slice) slice = slice_new(sweep, rules);
     for (guint i = 0; i < inputs->len; i++)
         for (guint device = 0; device < sweep->axes[AXIS_DEVICE].values->len; device++) {
             slice_open(&slice, (int)g_array_index(inputs, uint64_t, i), (int)device);
             expand_slice(&expansion, &slice);
         }
-    FOR_EACH(Roster, roster, plan->rosters)
-        if (roster->sweep == sweep) {
-            mark_baselines(roster);
-            roster->settings = digest_settings(roster);
-        }
-    if (sweep->workload->whole_programs)
+    FOR_EACH(RunList, list, plan->lists)
+        if (list->sweep == sweep)
+            mark_baselines(list);
+    if (sweep->workload->planning.cpu_baseline)
         find_baseline_cases(sweep, plan);
     return true;
 }

@@ -8,13 +8,17 @@
 #include <errno.h>
 #include <stdio.h>
 
-enum { DEEPEST_INCLUDE = 10, DEEPEST_NESTING = 32, LARGEST_CONFIG = 64 << 20 };
+enum { DEEPEST_INCLUDE = 10, DEEPEST_NESTING = 32, LARGEST_CONFIG = 16 << 20 };
+enum { MOST_INCLUDES = 1000, MOST_KEYS_A_GROUP = 500, MOST_TOKENS = 1000000 };
 
 typedef struct {
     Mended *mended;
     char closers[DEEPEST_NESTING];
     Place openers[DEEPEST_NESTING];
-    int nesting, includes;
+    int keys[DEEPEST_NESTING + 1]; /* so far, in the group at each depth */
+    int nesting, includes;         /* the depths of both */
+    size_t files_read, bytes_read, tokens;
+    bool in_private_setting; /* the `slurm` group, which may hold tokens and addresses */
     enum { AFTER_SEPARATOR, AFTER_EQUALS, AFTER_NAME, AFTER_VALUE } state;
     size_t token_end; /* in the mended text */
     char *root;       /* the folder of the first file */
@@ -23,6 +27,7 @@ typedef struct {
 typedef struct {
     const char *at;
     Place place;
+    GString *public; /* the file so far, without what must not be published */
 } Scanner;
 
 static bool mend_file(Pass *pass, const char *path, const Place *from, GError **error);
@@ -129,13 +134,20 @@ static bool mend_word(Pass *pass, Scanner *scanner, size_t length, GError **erro
                       "the setting %s is inside the list that opens on line %d; close "
                       "the list, or put { } around its settings",
                       word, pass->openers[pass->nesting - 1].line);
+    else if (is_value && g_regex_match_simple("^(yes|no|on|off)$", word, G_REGEX_CASELESS, 0))
+        return refuse(scanner->place, error, "write true or false, not %s", word);
     else if (is_value)
         return refuse(scanner->place, error, "text needs quotes: \"%.*s\"",
                       (int)strcspn(scanner->at, " ,;])}\r\n"), scanner->at);
     else if (*next != '=' && *next != ':')
         return refuse(scanner->place, error, "expected = after %s", word);
-    else
+    else if (++pass->keys[pass->nesting] > MOST_KEYS_A_GROUP)
+        return refuse(scanner->place, error, "a group may have at most %d keys", MOST_KEYS_A_GROUP);
+    else {
+        if (!pass->nesting)
+            pass->in_private_setting = same(word, "slurm");
         emit(pass, word, length, AFTER_NAME);
+    }
     scanner->at += length;
     return true;
 }
@@ -149,6 +161,7 @@ static bool mend_opener(Pass *pass, Scanner *scanner, GError **error) {
                       DEEPEST_NESTING);
     pass->openers[pass->nesting] = scanner->place;
     pass->closers[pass->nesting++] = strchr("(){}[]", opener)[1];
+    pass->keys[pass->nesting] = 0;
     emit(pass, opener == '{' ? "{" : "(", 1, AFTER_SEPARATOR);
     scanner->at++;
     return true;
@@ -182,16 +195,30 @@ static bool mend_include(Pass *pass, Scanner *scanner, GError **error) {
     if (pass->includes == DEEPEST_INCLUDE)
         return refuse(scanner->place, error, "%s",
                       "@include is nested too deeply; does a file include itself?");
+    if (pass->files_read > MOST_INCLUDES)
+        return refuse(scanner->place, error, "a config may have at most %d includes",
+                      MOST_INCLUDES);
     g_autofree char *name = g_strndup(scanner->at + 1, end - scanner->at - 2);
     g_autofree char *folder = g_path_get_dirname(scanner->place.file);
     g_autofree char *path =
         strchr("/~", *name) ? resolve_path("/", name) : g_build_filename(folder, name, NULL);
     scanner->at = end + (*end == ';');
+    if (g_file_test(path, G_FILE_TEST_EXISTS) &&
+        !g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        return refuse(scanner->place, error, "%s is not a file", path);
     pass->includes++;
     bool mended = mend_file(pass, path, &scanner->place, error);
     pass->includes--;
     start_line(pass, scanner->place);
     return mended;
+}
+
+/* A line that has nothing left goes. */
+static void end_public_line(GString *text) {
+    while (text->len && strchr(" \t", text->str[text->len - 1]))
+        g_string_truncate(text, text->len - 1);
+    if (text->len && text->str[text->len - 1] != '\n')
+        g_string_append_c(text, '\n');
 }
 
 /* Skips blanks and comments, counting the lines. */
@@ -200,6 +227,7 @@ static bool skip_space(Pass *pass, Scanner *scanner, GError **error) {
         const char *at = scanner->at;
         if (*at == '\n' || (*at == '\r' && at[1] != '\n')) {
             scanner->place.line++;
+            end_public_line(scanner->public);
             start_line(pass, scanner->place);
         } else if (comment_end && at < comment_end + 2)
             continue;
@@ -213,6 +241,8 @@ static bool skip_space(Pass *pass, Scanner *scanner, GError **error) {
             scanner->at++;
         else if (!g_ascii_isspace(*at))
             return true;
+        else if (*at != '\r')
+            g_string_append_c(scanner->public, *at);
     }
 }
 
@@ -262,10 +292,13 @@ static char *read_config(const char *path, size_t room, GError **error) {
     char buffer[1 << 16];
     while (file && text->len <= room && !feof(file) && !ferror(file))
         g_string_append_len(text, buffer, (gssize)fread(buffer, 1, sizeof buffer, file));
-    const char *cause = !file || ferror(file)           ? g_strerror(errno)
-                        : strlen(text->str) < text->len ? "it is not UTF-8 text; save it as UTF-8"
-                        : text->len > room              ? "a config may have at most 64 MiB"
-                                                        : NULL;
+    const char *cause = NULL;
+    if (!file || ferror(file))
+        cause = g_strerror(errno);
+    else if (strlen(text->str) < text->len)
+        cause = "it is not UTF-8 text; save it as UTF-8";
+    else if (text->len > room)
+        cause = "a config may have at most 16 MiB";
     if (file)
         fclose(file);
     if (!cause)
@@ -274,27 +307,44 @@ static char *read_config(const char *path, size_t room, GError **error) {
     return NULL;
 }
 
+static bool mend_text(Pass *pass, Scanner *scanner, GError **error) {
+    start_line(pass, scanner->place);
+    for (;;) {
+        if (!skip_space(pass, scanner, error))
+            return false;
+        if (!*scanner->at)
+            return true;
+        if (++pass->tokens > MOST_TOKENS)
+            return refuse(scanner->place, error,
+                          "a config may have at most %d words and signs; use ranges and patterns",
+                          MOST_TOKENS);
+        const char *token = scanner->at;
+        if (!pass->nesting && *token == '@')
+            pass->in_private_setting &= pass->state == AFTER_EQUALS;
+        if (!mend_token(pass, scanner, error))
+            return false;
+        if (!pass->in_private_setting)
+            g_string_append_len(scanner->public, token, scanner->at - token);
+    }
+}
+
 static bool mend_file(Pass *pass, const char *path, const Place *from, GError **error) {
-    g_autofree char *text =
-        read_config(path, LARGEST_CONFIG - MIN(pass->mended->text->len, LARGEST_CONFIG), error);
+    g_autofree char *text = read_config(path, LARGEST_CONFIG - pass->bytes_read, error);
     if (!text)
         return from && fail_within(error, "%s:%d: ", from->file, from->line);
+    pass->files_read++;
+    pass->bytes_read += strlen(text);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autofree char *relative = relative_path(pass->root, absolute);
     g_autofree char *name = g_utf8_make_valid(relative, -1);
-    g_autofree char *public = url_without_secrets(text);
-    put_text(pass->mended->files, name, public);
-
-    Scanner scanner = {without_bom(text), {intern(path), 1}};
-    start_line(pass, scanner.place);
-    for (;;) {
-        if (!skip_space(pass, &scanner, error))
-            return false;
-        if (!*scanner.at)
-            return true;
-        if (!mend_token(pass, &scanner, error))
-            return false;
-    }
+    g_autoptr(GString) public = g_string_new(NULL);
+    json_object_set_new(pass->mended->files, name, json_string("")); /* before its includes */
+    if (!mend_text(pass, &(Scanner){without_bom(text), {intern(path), 1}, public}, error))
+        return false;
+    end_public_line(public);
+    g_autofree char *without_logins = url_without_secrets(public->str);
+    put_text(pass->mended->files, name, without_logins);
+    return true;
 }
 
 bool mend_config(const char *path, Mended *mended, GError **error) {

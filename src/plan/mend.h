@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     GString *text;
     GArray *places; /* where each line of `text` came from */
-    json_t *files;  /* the original text of each file, by name */
+    json_t *files;  /* each file by name, fit to publish: without comments, logins or `slurm` */
 } Mended;
 
 bool mend_config(const char *path, Mended *mended, GError **error);

@@ -2,15 +2,12 @@
  * the same plan. All texts in it are interned, unless they are `char *`. */
 #pragma once
 
-#include "base/digest.h"
+#include "job/job.h"
+#include "workloads/programs.h"
 #include "workloads/workload.h"
 
 #define MOST_RUNS 10000000
-
-/* The workload's axis with this index. Past the last, its column is NULL. */
-Axis sweep_axis(const Workload *workload, size_t index);
-
-enum { MOST_PARAMETERS = 32 };
+enum { MOST_SHARDS = 100000 };
 
 /* An axis or a tuning parameter, with its values. */
 typedef struct {
@@ -21,17 +18,24 @@ typedef struct {
 typedef struct {
     const char *name;
     const DeviceKind *device;
+    Digest entry;            /* of what the config says of it, but for its name and tuning */
+    double allowed_error;    /* `allow.tolerance`, or 0 */
     const BuiltIn *built_in; /* or else: */
-    const char *source;      /* relative to the config's folder */
+    GPtrArray *sources;      /* relative to the config's folder */
     const char *compiler;    /* NULL for the usual one */
     GPtrArray *flags, *libraries;
-    GPtrArray *depends;           /* files that a whole program's build reads without naming them */
-    GPtrArray *translate, *build; /* of a whole program; for a built-in kernel, more arguments */
-    Dimension tune[MOST_PARAMETERS];
+    json_t *words; /* for a whole program, in place of those: lists of arguments, by key */
+    Dimension *tune;
     size_t parameters;
     GPtrArray *variants;
     bool suited; /* to any case of its sweep */
 } Kernel;
+
+static inline ProgramKernel kernel_as_program(const Kernel *kernel, const json_t *tuning) {
+    const char *source = kernel->sources->len ? kernel->sources->pdata[0] : NULL;
+    return (ProgramKernel){kernel->name, kernel->built_in, kernel->device == GPU,
+                           source,       kernel->words,    tuning};
+}
 
 /* A kernel with one choice of its tuning values. */
 typedef struct {
@@ -45,48 +49,52 @@ static inline const char *variant_value(const Variant *variant, size_t parameter
     return variant->kernel->tune[parameter].values->pdata[variant->choice[parameter]];
 }
 
+/* Its values, by name. */
+json_t *variant_tuning(const Variant *variant);
+
 typedef struct {
     const char *name, *folder; /* of the config */
     const Workload *workload;
-    Dimension axes[MOST_AXES];
+    Dimension *axes; /* in step with the workload's */
     size_t axis_count;
     GPtrArray *inputs; /* in step with the input axis, which holds their ids */
     GPtrArray *kernels, *baselines;
-    uint64_t seed;
-    json_t *options; /* as in a Request */
-    json_t *files;   /* that the options name: their paths by id */
-    json_t *measure; /* the `measure` group, complete */
+    Settings settings; /* but for its baselines, which each list of runs has for itself */
+    json_t *options;   /* those of the settings, incidental or not */
+    json_t *files;     /* that the options name: their paths by id */
     double timeout;
     double cutoff;   /* infinite for none */
     guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none
                         did */
-    bool save_output;
     bool finds_devices;    /* the config names none */
     bool all_kernels;      /* nor any of those */
     bool cpu_for_baseline; /* the CPU is among the devices only for that */
 } Sweep;
 
+bool sweep_uses(const Sweep *sweep, const DeviceKind *kind);
+
 /* The runs of a case. Many cases share one. */
 typedef struct {
     const Sweep *sweep;
     GPtrArray *variants;
-    bool *baseline;  /* by variant: whether it is a candidate */
-    Digest settings; /* changes where the cases must be measured again */
+    bool *baseline;    /* by variant: whether it is a candidate */
+    json_t *baselines; /* the labels of those */
+    Digest settings;   /* of the sweep's, with these baselines */
     size_t index;
-} Roster;
+} RunList;
 
 typedef struct Case {
-    const Roster *roster;
+    const RunList *list;
     Input *input;
     const DeviceKind *device;
-    const char *values[MOST_AXES]; /* NULL where an axis does not apply */
     Digest id;
     /* With a cutoff, the first of the cases that differ from this one only in size; else NULL. */
     const struct Case *series;
     const struct Case *after;   /* in an open-ended range, the size before it, or NULL */
     const struct Case *against; /* the case on the CPU that has its baseline, or NULL */
     bool open_ended;
-    int shard; /* 0 until the plan is split */
+    int shard;            /* 0 until the plan is split */
+    const char *values[]; /* by axis; NULL where one does not apply */
 } Case;
 
 /* The `slurm` group. What it leaves out is NULL or 0. */
@@ -101,18 +109,24 @@ typedef struct {
 bool slurm_has_gpus(const Slurm *slurm);
 
 typedef struct {
-    char *name;   /* of the config file, without its ending */
-    char *folder; /* of the config file, absolute */
-    json_t *config_files, *figures;
-    GPtrArray *sweeps, *rosters, *cases;
+    char *name;           /* of the config file, without its ending */
+    char *folder;         /* of the config file, absolute */
+    json_t *config_files; /* their texts by name, without comments or the `slurm` group */
+    json_t *figures;
+    GPtrArray *workloads; /* the user's own */
+    GPtrArray *sweeps, *lists, *cases;
     size_t runs;
     Slurm slurm;
 } Plan;
 
-/* What decides the devices of a sweep that names none, or "all". */
+/* What the planner needs done elsewhere. */
 typedef struct {
+    /* These decide the devices of a sweep that names none, or "all". */
     bool (*has)(const DeviceKind *kind);
     bool job_has_gpus; /* those that the `slurm` group asks for count too */
+
+    /* Builds a user's workload, and has a worker describe it. */
+    Workload *(*load_workload)(const char *folder, const char *source, GError **error);
 } PlanSite;
 
 Plan *plan_load(const char *path, PlanSite site, GError **error);
@@ -125,6 +139,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* A config's `figures` alone. Each has its place in the config under the key "@". */
 json_t *plan_load_figures(const char *path, GError **error);
+
+/* "bcsstk16 (f64, gpu)" */
+char *case_describe(const Case *c);
 
 static inline const Precision *case_precision(const Case *c) {
     return precision_find(c->values[AXIS_PRECISION], NULL);

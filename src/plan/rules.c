@@ -1,5 +1,4 @@
-/* Reads `zip`, `exclude` and `sample`. */
-#include "plan/read.h"
+#include "plan/rules.h"
 
 /* What a key of a rule stands for. */
 typedef struct {
@@ -18,8 +17,8 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
     *subject = (Subject){intern(name), -1, g_ptr_array_new()};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     FOR_EACH(Kernel, kernel, sweep->kernels)
-        for (Dimension *parameter = kernel->tune; parameter < kernel->tune + kernel->parameters;
-             parameter++) {
+        for (size_t i = 0; i < kernel->parameters; i++) {
+            Dimension *parameter = &kernel->tune[i];
             g_ptr_array_add(known, (char *)parameter->key);
             if (same(parameter->key, name))
                 g_ptr_array_add(subject->dimensions, parameter);
@@ -29,7 +28,8 @@ static bool find_subject(const Sweep *sweep, const char *name, Subject *subject,
         if (*dimension->key)
             g_ptr_array_add(known, (char *)dimension->key);
         if (same(dimension->key, name) || same(dimension->column, name) ||
-            (axis == AXIS_INPUT && same(sweep->workload->input_column, name))) {
+            (axis == AXIS_INPUT && same(sweep->workload->planning.input_column, name)) ||
+            (axis == AXIS_SIZE && same(sweep->workload->size_column, name))) {
             subject->key = dimension->key;
             subject->axis = (int)axis;
             g_ptr_array_add(subject->dimensions, (Dimension *)dimension);
@@ -117,9 +117,8 @@ static bool read_exclusion(const Setting *group, const Sweep *sweep, Rules *rule
         GPtrArray *patterns = g_ptr_array_new();
         g_hash_table_insert(exclusion, (char *)subject.key, patterns);
         axes += subject.axis >= 0;
-        if (!setting_values(
-                member, subject.axis < 0 ? NULL : sweep_axis(sweep->workload, subject.axis).parse,
-                patterns, error))
+        const Axis *axis = subject.axis > AXIS_INPUT ? &sweep->workload->axes[subject.axis] : NULL;
+        if (!setting_values(member, axis, patterns, error))
             return false;
         FOR_EACH(const char, pattern, patterns)
             if (!check_pattern(sweep, &subject, pattern, error))
@@ -153,7 +152,7 @@ bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError
     *rules =
         (Rules){.zipped = g_hash_table_new(NULL, NULL),
                 .exclusions = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-                .seed = sweep->seed};
+                .seed = sweep->settings.seed};
     const Setting *exclude = section_get(section, "exclude");
     for (size_t i = 0; i < setting_count(exclude); i++)
         if (!read_exclusion(setting_item(exclude, i), sweep, rules, error))

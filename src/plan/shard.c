@@ -6,7 +6,7 @@
 enum { TYPICAL_SAMPLES = 48, CALLS_A_SAMPLE = 2 };
 
 Cost case_cost(const Case *c) {
-    return c->roster->sweep->workload->estimate(c->input, c->values, case_precision(c));
+    return c->list->sweep->workload->planning.estimate(c->input, c->values, case_precision(c));
 }
 
 double case_work(const Case *c) {
@@ -15,30 +15,29 @@ double case_work(const Case *c) {
 }
 
 bool case_is_beyond_reach(const Case *c) {
-    return c->after && (case_work(c->after) > c->roster->sweep->cutoff ||
+    return c->after && (case_work(c->after) > c->list->sweep->cutoff ||
                         case_cost(c->after).device_memory > 1e11);
 }
 
 double case_run_seconds(const Case *c) {
-    const json_t *measure = c->roster->sweep->measure;
+    const Measure *measure = &c->list->sweep->settings.measure;
     double call = case_is_beyond_reach(c) ? 0 : case_work(c);
     double sample =
         CALLS_A_SAMPLE * call +
         (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
-    double samples = (double)member_integer(measure, "samples");
-    double sampling =
-        samples > 0
-            ? samples * sample
-            : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, member_number(measure, "budget")));
+    double samples = (double)measure->samples;
+    double sampling = samples > 0
+                          ? samples * sample
+                          : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, measure->budget));
     return 0.005 + 5 * call + sampling;
 }
 
 static double case_seconds(const Case *c) {
-    return case_run_seconds(c) * c->roster->variants->len;
+    return case_run_seconds(c) * c->list->variants->len;
 }
 
 static bool is_optional(const Case *c) {
-    return c->roster->sweep->finds_devices && c->device != CPU;
+    return c->list->sweep->finds_devices && c->device != CPU;
 }
 
 static void batch_free(Batch *batch) {
@@ -62,13 +61,13 @@ static GPtrArray *group_cases(const Plan *plan, int shard, bool to_split) {
     FOR_EACH(Case, c, plan->cases) {
         if ((shard && c->shard != shard) || (to_split && c->against))
             continue;
-        const Sweep *sweep = c->roster->sweep;
+        const Sweep *sweep = c->list->sweep;
         char *key = to_split && c->series
                         ? g_strdup_printf("%p", (const void *)c->series)
-                        : g_strdup_printf("%s %d %s %s %lu %s %s", c->device->name, is_optional(c),
+                        : g_strdup_printf("%s %d %s %s %ld %s %s", c->device->name, is_optional(c),
                                           sweep->workload->name,
                                           c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
-                                          c->input->path ? 0 : sweep->seed,
+                                          c->input->path ? 0 : sweep->settings.seed,
                                           c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "",
                                           c->input->id);
         Batch *batch = g_hash_table_lookup(by_input, key);

@@ -4,8 +4,6 @@
 
 #include "plan/plan.h"
 
-enum { MOST_SHARDS = 100000 };
-
 Cost case_cost(const Case *c);
 
 /* The seconds of one call on a typical device, which says which of two sizes is the larger. */

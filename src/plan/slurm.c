@@ -1,6 +1,4 @@
-/* Reads the `slurm` group. */
-#include "plan/read.h"
-#include "plan/shard.h"
+#include "plan/slurm.h"
 
 static bool read_text(const Setting *group, const char *key, const char *pattern,
                       const char *expected, const char **text, GError **error) {

@@ -8,59 +8,75 @@ void rules_clear(Rules *rules) {
     g_clear_pointer(&rules->exclusions, g_ptr_array_unref);
 }
 
+Point *point_new(void) {
+    return g_array_new(false, false, sizeof(Coordinate));
+}
+
 void point_add(Point *point, const char *key, const char *value, const char *alias, int index) {
-    point->at[point->count].key = key;
-    point->at[point->count].value = value;
-    point->at[point->count].alias = alias;
-    point->at[point->count++].index = index;
+    Coordinate coordinate = {key, value, alias, index};
+    g_array_append_val(point, coordinate);
+}
+
+static bool matches_any(const GPtrArray *patterns, const Coordinate *coordinate) {
+    FOR_EACH(const char, pattern, patterns)
+        if (name_matches(pattern, coordinate->value) ||
+            (coordinate->alias && name_matches(pattern, coordinate->alias)))
+            return true;
+    return false;
 }
 
 static bool excludes(GHashTable *exclusion, const Point *point) {
     guint matched = 0;
-    for (size_t i = 0; i < point->count; i++) {
-        const GPtrArray *patterns = g_hash_table_lookup(exclusion, point->at[i].key);
-        bool any = false;
-        for (guint p = 0; patterns && p < patterns->len; p++)
-            any |= name_matches(patterns->pdata[p], point->at[i].value) ||
-                   (point->at[i].alias && name_matches(patterns->pdata[p], point->at[i].alias));
-        matched += any;
+    for (guint i = 0; i < point->len; i++) {
+        const Coordinate *coordinate = &g_array_index(point, Coordinate, i);
+        const GPtrArray *patterns = g_hash_table_lookup(exclusion, coordinate->key);
+        matched += patterns && matches_any(patterns, coordinate);
     }
     return matched == g_hash_table_size(exclusion);
 }
 
+static bool are_zipped(const Rules *rules, const char *key, const char *other) {
+    void *group = g_hash_table_lookup(rules->zipped, key);
+    return group && g_hash_table_lookup(rules->zipped, other) == group;
+}
+
 bool rules_allow(const Rules *rules, const Point *point) {
-    for (size_t i = 0; g_hash_table_size(rules->zipped) && i < point->count; i++) {
-        void *group = g_hash_table_lookup(rules->zipped, point->at[i].key);
-        for (size_t j = 0; group && j < i; j++)
-            if (g_hash_table_lookup(rules->zipped, point->at[j].key) == group &&
-                point->at[i].index != point->at[j].index)
+    const Coordinate *at = (const Coordinate *)point->data;
+    for (guint i = 0; g_hash_table_size(rules->zipped) && i < point->len; i++)
+        for (guint j = 0; j < i; j++)
+            if (at[i].index != at[j].index && are_zipped(rules, at[i].key, at[j].key))
                 return false;
-    }
     FOR_EACH(GHashTable, exclusion, rules->exclusions)
         if (excludes(exclusion, point))
             return false;
     return true;
 }
 
-void space_add(Space *space, const Dimension *dimension, const Rules *rules) {
-    void *group = g_hash_table_lookup(rules->zipped, dimension->key);
-    size_t own = space->count++, leader = 0;
-    while (leader < own &&
-           !(group && g_hash_table_lookup(rules->zipped, space->dimensions[leader]->key) == group))
-        leader++;
-    space->dimensions[own] = dimension;
-    space->leader[own] = (int)leader;
-    space->size *= leader == own ? dimension->values->len : 1;
+void space_clear(Space *space) {
+    g_free(space->factors);
+    *space = EMPTY_SPACE;
 }
 
-void space_choose(const Space *space, uint64_t index, int *choice) {
+void space_add(Space *space, const Dimension *dimension, const Rules *rules) {
+    size_t own = space->count++, leader = 0;
+    space->factors = g_renew(Factor, space->factors, space->count);
+    while (leader < own &&
+           !are_zipped(rules, dimension->key, space->factors[leader].dimension->key))
+        leader++;
+    space->factors[own] = (Factor){dimension, leader};
+    if (leader == own)
+        space->size *= dimension->values->len;
+}
+
+void space_choose(Space *space, uint64_t index) {
     for (size_t d = space->count; d-- > 0;) {
-        guint length = space->leader[d] == (int)d ? space->dimensions[d]->values->len : 1;
-        choice[d] = (int)(index % length);
+        Factor *factor = &space->factors[d];
+        guint length = factor->leader == d ? factor->dimension->values->len : 1;
+        factor->choice = (int)(index % length);
         index /= length;
     }
     for (size_t d = 0; d < space->count; d++)
-        choice[d] = choice[space->leader[d]];
+        space->factors[d].choice = space->factors[space->factors[d].leader].choice;
 }
 
 /* A seeded one-to-one mapping of the numbers with `bits` bits. */

@@ -14,33 +14,42 @@ typedef struct {
 void rules_clear(Rules *rules);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rules, rules_clear)
 
-/* Some coordinates of a run. Keys are interned. */
+/* One coordinate of a run. Keys are interned. */
 typedef struct {
-    struct {
-        const char *key, *value;
-        const char *alias; /* another name for the value, or NULL */
-        int index;
-    } at[MOST_AXES + MOST_PARAMETERS + 1];
-    size_t count;
-} Point;
+    const char *key, *value;
+    const char *alias; /* another name for the value, or NULL */
+    int index;
+} Coordinate;
 
+/* A GArray of those. */
+typedef GArray Point;
+
+Point *point_new(void);
 void point_add(Point *point, const char *key, const char *value, const char *alias, int index);
 
 /* False if coordinates that are zipped disagree, or all the keys of an exclusion match. */
 bool rules_allow(const Rules *rules, const Point *point);
 
 typedef struct {
-    const Dimension *dimensions[MOST_PARAMETERS];
-    int leader[MOST_PARAMETERS]; /* the first dimension that each is zipped with */
+    const Dimension *dimension;
+    size_t leader; /* the first factor that it is zipped with */
+    int choice;    /* of a value, after space_choose */
+} Factor;
+
+typedef struct {
+    Factor *factors;
     size_t count;
     double size;
 } Space;
 
-/* A space starts as {.size = 1}. */
+#define EMPTY_SPACE ((Space){.size = 1})
+void space_clear(Space *space);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Space, space_clear)
+
 void space_add(Space *space, const Dimension *dimension, const Rules *rules);
 
-/* The choice of a value in each dimension. The last varies fastest. */
-void space_choose(const Space *space, uint64_t index, int *choice);
+/* Sets each factor's choice. The last varies fastest. */
+void space_choose(Space *space, uint64_t index);
 
 /* The ascending indexes below `size` that `accept` takes, or a seeded random `most` of them. */
 GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed,

@@ -1,4 +1,4 @@
-/* The columns of results.csv. Axes, tuning parameters and facts come from the journal's plan. */
+/* The columns of results.csv. Axes, tuning parameters and metrics come from the journal. */
 #include "report/table.h"
 
 #include <math.h>
@@ -15,8 +15,6 @@ enum {
     TIME_LOW,
     TIME_HIGH,
     TIME_MIN,
-    COMPUTE,
-    TRANSFER,
     SAMPLES,
     SPEEDUP,
     SPEEDUP_LOW,
@@ -28,11 +26,8 @@ enum {
     GBYTES,
     RATE,
     CEILING,
-    PREPARE,
-    MEMORY,
     PAYOFF,
-    JOULES,
-    ERROR,
+    METRIC,
     TIMING,
     CALLS,
     DEVICE_NAME,
@@ -66,8 +61,8 @@ static const struct {
     {"time_low_s", "Time (s)", TIME_LOW},
     {"time_high_s", "Time (s)", TIME_HIGH},
     {"time_min_s", "Least time (s)", TIME_MIN},
-    {"compute_s", "Time to compute (s)", COMPUTE},
-    {"transfer_s", "Time to transfer (s)", TRANSFER},
+    {"compute_s", "Time to compute (s)", METRIC},
+    {"transfer_s", "Time to transfer (s)", METRIC},
     {"samples", "Samples", SAMPLES},
     {"speedup", "Speed-up (×)", SPEEDUP},
     {"speedup_low", "Speed-up (×)", SPEEDUP_LOW},
@@ -78,11 +73,11 @@ static const struct {
     {"gflops", "Throughput (GFLOP/s)", GFLOPS},
     {"gbytes_s", "Throughput (GB/s)", GBYTES},
     {"ceiling_fraction", "Fraction of the ceiling", CEILING},
-    {"prepare_s", "Time to prepare (s)", PREPARE},
-    {"memory_bytes", "Memory (bytes)", MEMORY},
+    {"prepare_s", "Time to prepare (s)", METRIC},
+    {"memory_bytes", "Memory (bytes)", METRIC},
     {"payoff_calls", "Calls until preparing pays", PAYOFF},
-    {"joules", "Energy a call (J)", JOULES},
-    {"error", "Error (fraction of the bound)", ERROR},
+    {"joules", "Energy a call (J)", METRIC},
+    {"error", "Error (fraction of the bound)", METRIC},
     {"timing", "Timing", TIMING},
     {"calls", "Calls a sample", CALLS},
     {"device_name", "Device", DEVICE_NAME},
@@ -108,8 +103,8 @@ static void add_column(GPtrArray *columns, Column column, int place) {
 
 /* A parameter gets a prefix where another column has its name. */
 static void add_parameters(GPtrArray *columns, const Journal *journal, int place) {
-    FOR_EACH(const PlannedRoster, roster, journal->rosters)
-        for (const PlannedRun *run = roster->runs; run < roster->runs + roster->count; run++) {
+    FOR_EACH(const PlannedList, list, journal->lists)
+        for (const PlannedRun *run = list->runs; run < list->runs + list->count; run++) {
             const char *key;
             json_t *value;
             json_object_foreach(run->values, key, value) {
@@ -122,6 +117,34 @@ static void add_parameters(GPtrArray *columns, const Journal *journal, int place
                                place++);
             }
         }
+}
+
+static void add_metric(GPtrArray *columns, const Metric *metric) {
+    Column *known = find_column(columns, metric->name);
+    if (known && (known->role != COLUMN_FACT || !*metric->unit || !same(known->label, known->name)))
+        return;
+    g_autofree char *label = *metric->unit ? g_strdup_printf("%s (%s)", metric->name, metric->unit)
+                                           : g_strdup(metric->name);
+    if (known)
+        known->label = intern(label);
+    else
+        add_column(columns, (Column){metric->name, intern(label), COLUMN_FACT, KEYED}, -1);
+}
+
+/* Those that kernels have given, in the order of the plan. */
+static void add_reported_metrics(GPtrArray *columns, const Journal *journal) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const PlannedCase, c, journal->cases) {
+        const GPtrArray *groups = g_hash_table_lookup(journal->groups, c->id);
+        for (guint g = 0; groups && g < groups->len; g++) {
+            const Group *group = groups->pdata[g];
+            for (const Result *result = group->results; result < group->results + group->count;
+                 result++)
+                for (size_t i = 0; i < result->metrics.count; i++)
+                    if (g_hash_table_add(seen, (char *)result->metrics.items[i].name))
+                        add_metric(columns, &result->metrics.items[i]);
+        }
+    }
 }
 
 GPtrArray *columns_for(const Journal *journal) {
@@ -148,12 +171,13 @@ GPtrArray *columns_for(const Journal *journal) {
         if (*sweep->rate_label)
             add_column(columns, (Column){sweep->rate, sweep->rate_label, COLUMN_RESULT, RATE, NULL},
                        -1);
-        if (*sweep->input_column)
-            add_column(
-                columns,
-                (Column){sweep->input_column, sweep->input_column, COLUMN_ALIAS, KEYED, NULL},
-                identifying++);
+        const char *const aliases[] = {sweep->input_column, sweep->size_column};
+        for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+            if (*aliases[i] && !find_column(columns, aliases[i]))
+                add_column(columns, (Column){aliases[i], aliases[i], COLUMN_ALIAS, KEYED},
+                           identifying++);
     }
+    add_reported_metrics(columns, journal);
     add_parameters(columns, journal, identifying);
     return columns;
 }
@@ -177,18 +201,32 @@ static Cell number(double value) {
     return (Cell){NULL, value};
 }
 
+/* The run's own, or else its case's. */
+static double metric_of(const Result *result, const char *name) {
+    if (!result)
+        return NAN;
+    double own = metrics_get(&result->metrics, name);
+    return isnan(own) ? metrics_get(&result->group->facts, name) : own;
+}
+
+static const char *alias_value(const PlannedCase *c, const char *name) {
+    const PlannedSweep *sweep = c->list->sweep;
+    if (sweep->axes->len < 2)
+        return NULL;
+    if (sweep->input_column == name)
+        return c->values[0];
+    return sweep->size_column == name ? c->values[1] : NULL;
+}
+
 static Cell keyed_cell(const Table *table, const Row *row, const Column *column) {
     if (column->role == COLUMN_PARAMETER)
         return text(member_text(row->run->values, column->key));
     if (column->role == COLUMN_FACT)
-        return number(row->result ? member_number(row->result->group->facts, column->key) : NAN);
-    if (column->role == COLUMN_ALIAS)
-        return text(row->c->roster->sweep->input_column == column->key &&
-                            row->c->roster->sweep->axes->len
-                        ? row->c->values[0]
-                        : NULL);
+        return number(metric_of(row->result, column->key));
+    if (alias_value(row->c, column->key))
+        return text(alias_value(row->c, column->key));
     guint axis;
-    if (!g_ptr_array_find(row->c->roster->sweep->axes, column->key, &axis))
+    if (!g_ptr_array_find(row->c->list->sweep->axes, column->key, &axis))
         return text(NULL);
     if (same(row->c->values[axis], "all") && same(column->key, "threads") &&
         (row->result || table->all_threads))
@@ -197,8 +235,7 @@ static Cell keyed_cell(const Table *table, const Row *row, const Column *column)
 }
 
 const char *sweep_measure_of_size(const PlannedSweep *sweep) {
-    const char *name = json_string_value(json_array_get(json_array_get(sweep->facts, 0), 0));
-    return name ? name : "size";
+    return *sweep->size_measure ? sweep->size_measure : "size";
 }
 
 double row_least_time(const Row *row) {
@@ -218,10 +255,12 @@ double row_ceiling_fraction(const Row *row) {
 }
 
 static double payoff_calls(const Row *row) {
-    double gain = row->baseline ? row->baseline->time.value - row->result->time.value : NAN;
-    double extra =
-        row->baseline ? fmax(row->result->prepare_s, 0) - fmax(row->baseline->prepare_s, 0) : NAN;
-    return gain > 0 && !isnan(row->result->prepare_s) ? ceil(fmax(extra, 0) / gain) : NAN;
+    if (!row->baseline)
+        return NAN;
+    double own = metric_of(row->result, METRIC_PREPARE);
+    double gain = row->baseline->time.value - row->result->time.value;
+    double extra = own - fmax(metric_of(row->baseline, METRIC_PREPARE), 0);
+    return gain > 0 && !isnan(own) ? ceil(fmax(extra, 0) / gain) : NAN;
 }
 
 static Cell timed_cell(const Row *row, int field) {
@@ -235,12 +274,8 @@ static Cell timed_cell(const Row *row, int field) {
         return number(result->time.high);
     case TIME_MIN:
         return number(result->time_min);
-    case COMPUTE:
-        return number(result->compute_s);
-    case TRANSFER:
-        return number(result->transfer_s);
     case SAMPLES:
-        return number(result->sample_count);
+        return number((double)result->sample_count);
     case SPEEDUP:
         return number(row->speedup.value);
     case SPEEDUP_LOW:
@@ -259,18 +294,12 @@ static Cell timed_cell(const Row *row, int field) {
         return number(1e-9 * result->group->bytes / result->time.value);
     case CEILING:
         return number(row_ceiling_fraction(row));
-    case PREPARE:
-        return number(result->prepare_s);
-    case MEMORY:
-        return number(result->memory_bytes);
     case PAYOFF:
         return number(payoff_calls(row));
-    case JOULES:
-        return number(result->joules);
     case TIMING:
         return text(result->group->timing);
     case CALLS:
-        return number(result->calls);
+        return number((double)result->calls);
     default: {
         g_autofree char *flags = g_strconcat(result->flags, " ", result->group->flags, NULL);
         return text(intern(g_strstrip(flags)));
@@ -282,17 +311,16 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
     const Result *result = row->result;
     switch (column->field) {
     case RATE:
-        return number(row_ok(row) && row->c->roster->sweep->rate == column->key
-                          ? member_number(result->group->facts,
-                                          sweep_measure_of_size(row->c->roster->sweep)) /
-                                result->time.value
-                          : NAN);
+        if (!row_ok(row) || row->c->list->sweep->rate != column->key)
+            return text(NULL);
+        return number(metric_of(result, sweep_measure_of_size(row->c->list->sweep)) /
+                      result->time.value);
     case KEYED:
         return keyed_cell(table, row, column);
     case SWEEP:
-        return text(row->c->roster->sweep->name);
+        return text(row->c->list->sweep->name);
     case WORKLOAD:
-        return text(row->c->roster->sweep->workload);
+        return text(row->c->list->sweep->workload);
     case KERNEL:
         return text(row->run->kernel);
     case TUNING:
@@ -303,8 +331,8 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
         return text(result ? status_names[result->status] : NULL);
     case REASON:
         return text(result ? result->reason : NULL);
-    case ERROR:
-        return number(result ? result->error : NAN);
+    case METRIC:
+        return number(metric_of(result, column->key));
     case DEVICE_ID:
         return text(result ? result->group->device : NULL);
     case HOST:

@@ -32,46 +32,78 @@ typedef struct {
 } Pair;
 
 /* Runs match by what the config calls them, so the source of a kernel may differ, and the machine.
+ * An axis at its default is left out, so that one side may lack it. `defaults` has them by sweep.
  */
-static char *key_of(const Row *row, bool with_model) {
-    const PlannedSweep *sweep = row->c->roster->sweep;
-    GString *key = g_string_new(with_model ? row->model : "");
-    g_string_append_printf(key, "\n%s\n%s\n%s", sweep->name, sweep->workload, row->run->label);
-    for (guint axis = 0; axis < sweep->axes->len; axis++)
-        g_string_append_printf(key, "\n%s", row->c->values[axis]);
-    return g_string_free(key, false);
+static char *key_of(const Row *row, bool with_model, const json_t *defaults) {
+    const PlannedSweep *sweep = row->c->list->sweep;
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    for (guint axis = 0; axis < sweep->axes->len; axis++) {
+        const char *column = sweep->axes->pdata[axis], *value = row->c->values[axis];
+        if (*value && !same(value, member_text(json_object_get(defaults, sweep->name), column)))
+            g_ptr_array_add(values, g_strconcat(column, "=", value, NULL));
+    }
+    g_ptr_array_sort(values, compare_texts);
+    g_autofree char *axes = text_join(values, "\n");
+    return g_strjoin("\n", with_model ? row->model : "", sweep->name, sweep->workload,
+                     row->run->label, axes, NULL);
+}
+
+static void add_defaults(const Table *table, json_t *defaults) {
+    FOR_EACH(const PlannedSweep, sweep, table->journal->sweeps) {
+        if (!json_object_get(defaults, sweep->name))
+            json_object_set_new(defaults, sweep->name, json_object());
+        json_object_update(json_object_get(defaults, sweep->name), sweep->defaults);
+    }
+}
+
+static bool has_run(const Row *row) {
+    return row && row->result->status != STATUS_SKIPPED;
+}
+
+/* For a pair that has no two times. */
+static Change change_of_status(const Row *old, const Row *new) {
+    if (!has_run(old) && !has_run(new))
+        return UNCHANGED;
+    if (!has_run(new))
+        return new &&row_ok(old) ? BROKEN : ONLY_OLD;
+    if (!has_run(old))
+        return row_ok(new) ? ONLY_NEW : BROKEN;
+    if (row_ok(old))
+        return BROKEN;
+    return row_ok(new) ? FIXED : STILL_FAILING;
 }
 
 static Pair judge(const Row *old, const Row *new, double threshold) {
-    Pair pair = {old, new, UNCHANGED, {NAN, NAN, NAN}};
-    bool had = old && old->result->status != STATUS_SKIPPED,
-         has = new &&new->result->status != STATUS_SKIPPED;
-    if (had != has)
-        pair.change = had           ? (new &&row_ok(old) ? BROKEN : ONLY_OLD)
-                      : row_ok(new) ? ONLY_NEW
-                                    : BROKEN;
-    else if (had && !(row_ok(old) && row_ok(new)))
-        pair.change = row_ok(old) ? BROKEN : row_ok(new) ? FIXED : STILL_FAILING;
-    else if (had) {
-        pair.speedup = rough_speedup(old->result, new->result);
-        pair.change = pair.speedup.high < 1 / (1 + threshold) ? SLOWER
-                      : pair.speedup.low > 1 + threshold      ? FASTER
-                                                              : UNCHANGED;
-    }
+    if (!old || !new || !row_ok(old) || !row_ok(new))
+        return (Pair){old, new, change_of_status(old, new), {NAN, NAN, NAN}};
+    Pair pair = {old, new, UNCHANGED, rough_speedup(old->result, new->result)};
+    if (pair.speedup.high < 1 / (1 + threshold))
+        pair.change = SLOWER;
+    else if (pair.speedup.low > 1 + threshold)
+        pair.change = FASTER;
     return pair;
+}
+
+/* Of either side. */
+static const char *doubts_of(const Pair *pair) {
+    return doubts_add(result_doubt(pair->old ? pair->old->result : NULL),
+                      pair->new ? pair->new->result : NULL);
 }
 
 static GArray *match(const Table *old, const Table *new, double threshold) {
     GArray *pairs = g_array_new(false, false, sizeof(Pair));
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
+    g_autoptr(json_t) defaults = json_object();
+    add_defaults(old, defaults);
+    add_defaults(new, defaults);
     FOR_ROWS(row, old)
         for (int with_model = 0; row->result && with_model < 2; with_model++)
-            g_hash_table_insert(by_key, key_of(row, with_model), row);
+            g_hash_table_insert(by_key, key_of(row, with_model, defaults), row);
     FOR_ROWS(row, new) {
         Row *partner = NULL;
         for (int with_model = 1; !partner && with_model >= 0; with_model--) {
-            g_autofree char *key = key_of(row, with_model);
+            g_autofree char *key = key_of(row, with_model, defaults);
             partner = g_hash_table_lookup(by_key, key);
         }
         g_hash_table_add(matched, partner);
@@ -107,6 +139,7 @@ static Sheet *sheet_of_pairs(const Table *new, const GArray *pairs) {
         sheet_put_number(sheet, "speedup_low", pair->speedup.low);
         sheet_put_number(sheet, "speedup_high", pair->speedup.high);
         sheet_put(sheet, "reason", pair->new ? pair->new->result->reason : NULL);
+        sheet_put(sheet, "flags", doubts_of(pair));
     }
     return sheet;
 }
@@ -138,6 +171,7 @@ static void list_pairs(const Table *table, const Pair *pairs, size_t count, GStr
                                     : status_names[its->result->status]);
         }
         sheet_put(sheet, "Speed-up", isnan(pair->speedup.value) ? NULL : speedup);
+        sheet_put(sheet, "Flags", doubts_of(pair));
         sheet_put(sheet, "Reason", row->result->reason);
     }
     g_string_append_printf(text, "%zu %s:\n", count, change_names[pairs->change]);
@@ -164,6 +198,25 @@ static void note_difference(GPtrArray *differences, char *difference) {
         g_ptr_array_add(differences, difference);
 }
 
+static void note_differences_of(const Pair *pair, GPtrArray *differences) {
+    const Result *old = pair->old->result, *new = pair->new->result;
+    /* Each format has digests of its own kind. */
+    bool are_comparable = old->group->session->format == new->group->session->format;
+    if (are_comparable && old->source != new->source)
+        note_difference(differences,
+                        g_strdup_printf("the source or flags of %s", pair->new->run->kernel));
+    if (are_comparable && old->group->settings != new->group->settings)
+        note_difference(differences, g_strdup_printf("the settings of the sweep %s",
+                                                     pair->new->c->list->sweep->name));
+    const char *id;
+    json_t *digest;
+    json_object_foreach(new->group->files, id, digest) {
+        const json_t *before = json_object_get(old->group->files, id);
+        if (before && !json_equal(before, digest))
+            note_difference(differences, g_strdup_printf("the content of %s", id));
+    }
+}
+
 static void list_provenance(const Table *old, const Table *new, const GArray *pairs,
                             GString *text) {
     g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(g_free);
@@ -179,18 +232,8 @@ static void list_provenance(const Table *old, const Table *new, const GArray *pa
     }
     for (const Pair *pair = (Pair *)pairs->data;
          pair < (Pair *)pairs->data + pairs->len && differences->len < 5 * MOST_LISTED; pair++) {
-        const Result *a = pair->old ? pair->old->result : NULL,
-                     *b = pair->new ? pair->new->result : NULL;
-        if (a && b && a->source.digest != b->source.digest)
-            note_difference(differences,
-                            g_strdup_printf("the source or flags of %s", pair->new->run->kernel));
-        if (a && b && a->group->settings != b->group->settings)
-            note_difference(differences, g_strdup_printf("the settings of the sweep %s",
-                                                         pair->new->c->roster->sweep->name));
-        for (size_t i = 0; a && b && i < MIN(a->group->file_count, b->group->file_count); i++)
-            if (a->group->files[i].digest != b->group->files[i].digest)
-                note_difference(differences,
-                                g_strdup_printf("the content of %s", b->group->files[i].name));
+        if (pair->old && pair->new)
+            note_differences_of(pair, differences);
     }
     g_autofree char *list = text_join(differences, "\n  ");
     g_string_append(text, differences->len

@@ -41,8 +41,8 @@ void csv_samples(const Table *table, GString *text) {
         g_autoptr(GString) start = g_string_new(NULL);
         append_cells(table, row, false, start);
         csv_append_text(start, row->model);
-        for (int i = 0; i < row->result->sample_count; i++)
-            g_string_append_printf(text, "%s,%d,%d,%.7g" CSV_LINE_END, start->str, i + 1,
+        for (size_t i = 0; i < row->result->sample_count; i++)
+            g_string_append_printf(text, "%s,%zu,%ld,%.7g" CSV_LINE_END, start->str, i + 1,
                                    row->result->calls, row->result->samples[i]);
     }
 }

@@ -18,7 +18,7 @@ static json_t *survey(const Table *table, const char *sweep) {
     const Row *previous = NULL;
     g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
     FOR_ROWS(row, table) {
-        if (row->c->roster->sweep->name != sweep)
+        if (row->c->list->sweep->name != sweep)
             continue;
         bool new_case = !previous || previous->c != row->c,
              new_run = g_hash_table_add(runs, (void *)row->run);

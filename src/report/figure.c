@@ -136,7 +136,7 @@ static void panel_free(Panel *panel) {
 }
 
 static Panel panel_for(const Table *table, const Figure *figure, const Row *row) {
-    const PlannedSweep *sweep = row->c->roster->sweep;
+    const PlannedSweep *sweep = row->c->list->sweep;
     const Kind *kind = figure->kind;
     const Column *x =
         figure->x ? figure->x
@@ -195,7 +195,7 @@ static Line *line_for(const Sorting *sorting, Panel *panel, const Row *row) {
 
 static void sort_row(Sorting *sorting, const Table *table, const Figure *figure, const Row *row) {
     Panel wanted = panel_for(table, figure, row);
-    if (!sorting->case_row || sorting->case_row->c->roster->sweep != row->c->roster->sweep) {
+    if (!sorting->case_row || sorting->case_row->c->list->sweep != row->c->list->sweep) {
         g_clear_pointer(&sorting->splitting, g_ptr_array_unref);
         sorting->splitting = splitting_columns(&wanted);
     }
@@ -247,7 +247,7 @@ static GPtrArray *sort_into_panels(const Table *table, const Figure *figure) {
             g_hash_table_insert(styles, value, GUINT_TO_POINTER(g_hash_table_size(styles)));
         bool has_x =
             !figure->x || !column_is_identity(figure->x) || *table_text(table, row, figure->x);
-        if ((!*only || same(only, row->c->roster->sweep->name)) && has_x &&
+        if ((!*only || same(only, row->c->list->sweep->name)) && has_x &&
             passes(table, filter, row))
             sort_row(&sorting, table, figure, row);
     }

@@ -22,8 +22,8 @@ Series *add_line(Chart *chart, const Line *line, Drawing drawing) {
     size_t doubted = 0, ok = 0;
     FOR_EACH(const Row, row, line->rows) {
         ok += row_ok(row);
-        if (*result_doubt(row->result) && !doubted++)
-            doubt = result_doubt(row->result);
+        doubted += *result_doubt(row->result) != '\0';
+        doubt = doubts_add(doubt, row->result);
     }
     series->detail = g_strdup(!ok ? ": no result" : line->tuned ? " (best tuning)" : "");
     if (doubted)
@@ -62,10 +62,10 @@ Mark mark_of(const Panel *panel, const Row *row, double x) {
 
 /* A run that is still to do knows no facts, but another of its case may. */
 double x_of(const Panel *panel, const Row *row) {
-    const Row *first = row - (row->run - row->c->roster->runs);
+    const Row *first = row - (row->run - row->c->list->runs);
     double x = value_of(panel, row, panel->x);
     for (size_t i = 0;
-         isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->roster->count; i++)
+         isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->list->count; i++)
         x = value_of(panel, &first[i], panel->x);
     return x;
 }

@@ -47,7 +47,7 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
     tally->missing += !row->result;
     tally->ok += row_ok(row);
     if (*result_doubt(row->result)) {
-        tally->doubt = result_doubt(row->result);
+        tally->doubt = doubts_add(tally->doubt ? tally->doubt : "", row->result);
         tally->doubted++;
     }
     tally->seconds += row_ok(row) ? row->result->time.value : 0;
@@ -118,9 +118,9 @@ GPtrArray *summarise(const Table *table) {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint first = 0; first < table->rows->len;) {
         const Row *rows = &g_array_index(table->rows, Row, first);
-        count_case(facet_of(table, rows, known, facets), rows, rows->c->roster->count,
+        count_case(facet_of(table, rows, known, facets), rows, rows->c->list->count,
                    random_at(0, first));
-        first += rows->c->roster->count;
+        first += rows->c->list->count;
     }
     FOR_EACH(const Facet, facet, facets)
         mark_best(facet);
@@ -195,7 +195,7 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
         sheet_put_number(sheet, "Cases", (double)tally->compared);
         sheet_put_number(sheet, "Wins", (double)tally->wins);
         sheet_put_number(sheet, "Losses", (double)tally->losses);
-        if (!sweep_has_rate(facet->first->c->roster->sweep)) {
+        if (!sweep_has_rate(facet->first->c->list->sweep)) {
             g_autofree char *total = g_strdup_printf("%#.3g", tally->seconds);
             sheet_put(sheet, "Total (s)",
                       !tally->ok             ? NULL
@@ -216,7 +216,7 @@ char *facet_title(const Table *table, const Facet *facet) {
         if (column_is_facet(column))
             g_ptr_array_add(columns, column);
     g_autofree char *where = row_describe(table, facet->first, columns);
-    return g_strdup_printf("%s: %s%s%s", facet->first->c->roster->sweep->name, where,
+    return g_strdup_printf("%s: %s%s%s", facet->first->c->list->sweep->name, where,
                            facet->case_set ? "; against " : "",
                            facet->baseline   ? facet->baseline
                            : facet->case_set ? "the fastest baseline"

@@ -74,8 +74,8 @@ static void mark_best(Row *rows, size_t count) {
 }
 
 static void add_rows(Table *table, const PlannedCase *c, const char *model, GHashTable *current) {
-    size_t first = table->rows->len, count = c->roster->count;
-    for (const PlannedRun *run = c->roster->runs; run < c->roster->runs + count; run++) {
+    size_t first = table->rows->len, count = c->list->count;
+    for (const PlannedRun *run = c->list->runs; run < c->list->runs + count; run++) {
         Row row = {c,     run,
                    model, current ? g_hash_table_lookup(current, run->label) : NULL,
                    NULL,  {NAN, NAN, NAN},
@@ -100,8 +100,8 @@ static void compare_across(const Table *table) {
     FOR_ROWS(row, table)
         any |= *row->c->against;
     FOR_ROWS(row, table) {
-        const Row *baseline = any && row->run == row->c->roster->runs
-                                  ? fastest_baseline(row, row->c->roster->count)
+        const Row *baseline = any && row->run == row->c->list->runs
+                                  ? fastest_baseline(row, row->c->list->count)
                                   : NULL;
         for (int anywhere = 0; baseline && anywhere <= 1; anywhere++)
             g_hash_table_insert(baselines,
@@ -119,7 +119,7 @@ static void compare_across(const Table *table) {
 
 static bool row_wants_all_threads(const Row *row) {
     guint axis;
-    return g_ptr_array_find(row->c->roster->sweep->axes, intern("threads"), &axis) &&
+    return g_ptr_array_find(row->c->list->sweep->axes, intern("threads"), &axis) &&
            same(row->c->values[axis], "all");
 }
 
@@ -156,7 +156,7 @@ static void drop_repeats(Table *table) {
     g_autoptr(GHashTable) numbered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Column *threads = table_column(table, "threads", NULL);
     FOR_ROWS(row, table)
-        if (table->all_threads && !row_wants_all_threads(row) && row->run == row->c->roster->runs &&
+        if (table->all_threads && !row_wants_all_threads(row) && row->run == row->c->list->runs &&
             table_cell(table, row, threads).text)
             g_hash_table_add(numbered, shown_case(table, row));
     guint kept = 0;
@@ -191,7 +191,7 @@ Table *table_new(const Journal *journal, int all_threads) {
         guint before = table->rows->len;
         FOR_EACH(const char, model, models) {
             g_autoptr(GHashTable) current =
-                journal_current(journal, c->id, c->roster->settings, model);
+                journal_current(journal, c->id, c->list->settings, model);
             if (g_hash_table_size(current))
                 add_rows(table, c, model, current);
         }
@@ -213,10 +213,20 @@ void table_free(Table *table) {
     g_free(table);
 }
 
+const char *doubts_add(const char *doubt, const Result *result) {
+    /* An interval shows the first, and the others explain a time. */
+    static const char harmless[] = "noisy compressed partly-cached stable";
+    if (!result || !*result->flags)
+        return doubt;
+    g_auto(GStrv) words = g_strsplit(result->flags, " ", -1);
+    for (char **word = words; *word; word++)
+        if (!flags_have(harmless, *word))
+            doubt = flags_add(doubt, *word);
+    return doubt;
+}
+
 const char *result_doubt(const Result *result) {
-    const char *flags = result ? result->flags : "";
-    flags += starts_with(flags, "noisy") ? strcspn(flags, " ") : 0;
-    return flags + (*flags == ' ');
+    return doubts_add(intern(""), result);
 }
 
 const char *row_baseline_name(const Row *row) {
@@ -229,8 +239,8 @@ const char *row_baseline_name(const Row *row) {
 }
 
 char *row_input_name(const Row *row) {
-    const char *input = row->c->roster->sweep->axes->len > 1 ? row->c->values[0] : "";
-    const char *size = row->c->roster->sweep->axes->len > 1 ? row->c->values[1] : "";
+    const char *input = row->c->list->sweep->axes->len > 1 ? row->c->values[0] : "";
+    const char *size = row->c->list->sweep->axes->len > 1 ? row->c->values[1] : "";
     int64_t count = g_ascii_strtoll(size, NULL, 10);
     int power = count > 0 && same(number_text((double)count).text, size)
                     ? MIN(__builtin_ctzll(count) / 10, 3)

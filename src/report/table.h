@@ -36,8 +36,8 @@ typedef enum {
     COLUMN_CASE,      /* says which case a run belongs to: the sweep, and its axes */
     COLUMN_RUN,       /* which run of the case it is */
     COLUMN_PARAMETER, /* one of its tuning values */
-    COLUMN_ALIAS,     /* `input`, under the workload's name for it */
-    COLUMN_FACT,      /* describes the input */
+    COLUMN_ALIAS,     /* `input` or `size`, under the workload's name for it */
+    COLUMN_FACT,      /* a metric that a workload or a kernel has declared */
     COLUMN_RESULT,
 } ColumnRole;
 
@@ -84,8 +84,11 @@ const char *sweep_measure_of_size(const PlannedSweep *sweep);
 double row_least_time(const Row *row);
 double row_ceiling_fraction(const Row *row); /* NaN where no ceiling applies */
 
-/* The flag that a kernel gave itself, or "". `result` may be NULL. */
+/* Its flags that qualify a speed-up, or "". `result` may be NULL. Interned. */
 const char *result_doubt(const Result *result);
+
+/* The same, after those of other results. */
+const char *doubts_add(const char *doubt, const Result *result);
 
 /* Its baseline's label, with that: "blas (old-core)". Interned. */
 const char *row_baseline_name(const Row *row);

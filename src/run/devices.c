@@ -6,24 +6,15 @@
 
 enum { PATIENCE_SECONDS = 120 };
 
-static json_t *ask_worker(const char *verb, const char *subject) {
+static json_t *ask_worker(JobKind kind, const char *subject) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) question = json_pack("{ss}", verb, subject);
-    json_t *reply = NULL;
-    Link *link = link_start(&error);
-    if (link) {
-        struct pollfd watched[LINK_DESCRIPTORS];
-        link_send(link, question);
-        link_watch(link, watched);
-        for (double deadline = seconds_now() + PATIENCE_SECONDS;
-             !reply && seconds_now() < deadline;)
-            if (poll(watched, LINK_DESCRIPTORS, 1000) > 0 && !link_receive(link, watched, &reply))
-                break;
-        link_end(link, false);
-    }
-    return reply ? reply
-                 : json_pack("{s[] ss}", "devices", "problem",
-                             error ? error->message : "the driver did not answer");
+    g_autoptr(Job) job = job_new(kind);
+    job->device = job->path = subject;
+    json_t *reply = link_ask(NULL, job, PATIENCE_SECONDS, &error);
+    if (reply)
+        return reply;
+    return json_pack("{s[] ss+}", "devices", "problem",
+                     "the driver did not answer: ", error->message);
 }
 
 const json_t *devices_of(const DeviceKind *kind, const char **problem) {
@@ -32,7 +23,7 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
     json_t *reply = json_object_get(found, kind->name), *description;
     if (!reply) {
         reply = kind == CPU ? json_pack("{so}", "devices", cpu_backend.describe(NULL))
-                            : ask_worker("describe", kind->name);
+                            : ask_worker(JOB_DESCRIBE_DEVICES, kind->name);
         json_object_set_new(found, kind->name, reply);
         size_t index;
         json_array_foreach(json_object_get(reply, "devices"), index, description)
@@ -50,15 +41,16 @@ bool devices_include(const DeviceKind *kind) {
 }
 
 int devices_threads(const char *value) {
-    return !value               ? 0
-           : same(value, "all") ? cores_count()
-                                : (int)MIN(g_ascii_strtoll(value, NULL, 10), INT32_MAX);
+    if (!value)
+        return 0;
+    return same(value, "all") ? cores_count()
+                              : (int)MIN(g_ascii_strtoll(value, NULL, 10), INT32_MAX);
 }
 
 const char *devices_library(const char *file) {
     static json_t *found;
     found = found ? found : json_object();
     if (!json_object_get(found, file))
-        json_object_set_new(found, file, ask_worker("identify", file));
+        json_object_set_new(found, file, ask_worker(JOB_IDENTIFY_LIBRARY, file));
     return member_text(json_object_get(found, file), "identity");
 }

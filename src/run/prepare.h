@@ -1,11 +1,6 @@
-/* Downloading and compiling ahead. */
 #pragma once
 
-#include "plan/plan.h"
-#include "run/progress.h"
+#include "base/progress.h"
 
-/* Downloads those of the inputs that are not there yet, and returns how many it could not. */
+/* Downloads those of the inputs that are not there. Returns how many failed. */
 size_t fetch_inputs(const GPtrArray *inputs, Progress *progress);
-
-/* Compiles, on all cores, what the cases' built-in kernels would otherwise compile one by one. */
-void prepare_built_ins(const GPtrArray *cases, bool anywhere, Progress *progress);

@@ -1,5 +1,9 @@
 #include "run/records.h"
 
+#include "base/files.h"
+#include "base/frozen.h"
+#include "base/text.h"
+
 #include <sys/utsname.h>
 
 static void append_new(GString *text, json_t *record) {
@@ -7,50 +11,89 @@ static void append_new(GString *text, json_t *record) {
     json_decref(record);
 }
 
+/* Those that a kernel names outright are known ahead, so that the config's figures can use them. */
+static void add_kernel_metrics(const Sweep *sweep, const char *source, json_t *metrics) {
+    g_autofree char *path = resolve_path(sweep->folder, source);
+    g_autofree char *read = frozen_path(path);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(read, &text, NULL, NULL))
+        return;
+    g_autoptr(GPtrArray) names = text_matches("\\bksweep_metric\\s*\\([^,;]*,\\s*\"(\\w+)\"", text);
+    FOR_EACH(const char, name, names)
+        if (is_free_column_name(name))
+            json_array_append_new(metrics, json_pack("[ss]", name, name));
+}
+
+static json_t *record_metrics(const Sweep *sweep) {
+    const Description *description = &sweep->workload->description;
+    json_t *metrics = json_array();
+    for (size_t i = 0; i < description->metric_count; i++)
+        json_array_append_new(metrics, json_pack("[ss]", description->metrics[i].name,
+                                                 description->metrics[i].label));
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        FOR_EACH(const char, source, kernel->sources)
+            add_kernel_metrics(sweep, source, metrics);
+    return metrics;
+}
+
+/* A user's metrics may be anything, unless its throughput counts the first. */
+static const char *size_measure_of(const Workload *workload) {
+    const Description *description = &workload->description;
+    bool has_own =
+        !workload->source || description->takes_matrices || *description->throughput_label;
+    return has_own && description->metric_count ? description->metrics[0].name : "size";
+}
+
 static json_t *record_sweep(const Sweep *sweep) {
-    json_t *axes = json_array(), *facts = json_array();
-    for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        json_array_append_new(axes, json_string(sweep->axes[axis].column));
-    for (const char *const(*fact)[2] = sweep->workload->facts; (*fact)[0]; fact++)
-        json_array_append_new(facts, json_pack("[ss]", (*fact)[0], (*fact)[1]));
     const Workload *workload = sweep->workload;
-    return json_pack("{ss ss ss ss ss* ss* so so sI sO}", "type", "sweep", "name", sweep->name,
-                     "workload", workload->name, "rate", workload->rate, "rate_label",
-                     workload->rate_label, "input_column", workload->input_column, "axes", axes,
-                     "facts", facts, "seed", (json_int_t)sweep->seed, "measure", sweep->measure);
+    json_t *axes = json_array(), *defaults = json_object();
+    for (size_t axis = 0; axis < sweep->axis_count; axis++) {
+        json_array_append_new(axes, json_string(sweep->axes[axis].column));
+        g_autofree char *usual =
+            axis >= CORE_AXES && workload->axes[axis].fallback
+                ? axis_parse(&workload->axes[axis], workload->axes[axis].fallback, NULL)
+                : NULL;
+        put_text(defaults, sweep->axes[axis].column, usual);
+    }
+    json_t *record = json_pack("{ss ss ss ss}", "type", "sweep", "name", sweep->name, "workload",
+                               workload->name, "rate", workload->description.throughput);
+    put_text(record, "rate_label", workload->description.throughput_label);
+    put_text(record, "input_column", workload->planning.input_column);
+    put_text(record, "size_column", workload->size_column);
+    put_text(record, "size_measure", size_measure_of(workload));
+    json_object_set_new(record, "axes", axes);
+    json_object_set_new(record, "defaults", defaults);
+    json_object_set_new(record, "facts", record_metrics(sweep));
+    json_object_set_new(record, "seed", json_integer(sweep->settings.seed));
+    json_object_set_new(record, "measure", codec_encode(&measure_layout, &sweep->settings.measure));
+    return record;
 }
 
-json_t *record_values(const Variant *variant) {
-    json_t *values = json_object();
-    for (size_t i = 0; i < variant->kernel->parameters; i++)
-        put_text(values, variant->kernel->tune[i].key, variant_value(variant, i));
-    return values;
-}
-
-static json_t *record_roster(const Plan *plan, const Roster *roster) {
+static json_t *record_run_list(const Plan *plan, const RunList *list) {
     json_t *runs = json_array();
-    for (guint i = 0; i < roster->variants->len; i++) {
-        const Variant *variant = roster->variants->pdata[i];
+    for (guint i = 0; i < list->variants->len; i++) {
+        const Variant *variant = list->variants->pdata[i];
         json_array_append_new(runs,
-                              json_pack("{ss ss ss so sb}", "run", variant->label, "kernel",
+                              json_pack("{ss ss ss so sb sb}", "run", variant->label, "kernel",
                                         variant->kernel->name, "tuning", variant->tuning, "values",
-                                        record_values(variant), "baseline", roster->baseline[i]));
+                                        variant_tuning(variant), "baseline", list->baseline[i],
+                                        "users", !variant->kernel->built_in));
     }
     guint sweep = 0;
-    g_ptr_array_find(plan->sweeps, roster->sweep, &sweep);
-    return json_pack("{ss si ss so}", "type", "roster", "sweep", sweep, "settings",
-                     roster->settings.text, "runs", runs);
+    g_ptr_array_find(plan->sweeps, list->sweep, &sweep);
+    return json_pack("{ss si ss so}", "type", "runs", "sweep", sweep, "settings",
+                     list->settings.text, "runs", runs);
 }
 
 static json_t *record_case(const Case *c) {
     json_t *values = json_array();
-    for (size_t axis = 0; axis < c->roster->sweep->axis_count; axis++)
-        json_array_append_new(values, json_string(axis == AXIS_INPUT ? c->input->label
-                                                  : c->values[axis]  ? c->values[axis]
-                                                                     : ""));
+    for (size_t axis = 0; axis < c->list->sweep->axis_count; axis++) {
+        const char *value = axis == AXIS_INPUT ? c->input->label : c->values[axis];
+        json_array_append_new(values, json_string(value ? value : ""));
+    }
     return json_pack(
-        "{ss ss si so ss* so* ss* ss*}", "type", "case", "id", c->id.text, "roster",
-        (int)c->roster->index, "values", values, "file", c->input->path ? c->input->id : NULL,
+        "{ss ss si so ss* so* ss* ss*}", "type", "case", "id", c->id.text, "list",
+        (int)c->list->index, "values", values, "file", c->input->path ? c->input->id : NULL,
         "shard", c->shard ? json_integer(c->shard) : NULL, "after",
         c->after ? c->after->id.text : NULL, "against", c->against ? c->against->id.text : NULL);
 }
@@ -59,8 +102,8 @@ GString *record_plan(const Plan *plan, bool with_cases) {
     GString *text = g_string_new(NULL);
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         append_new(text, record_sweep(sweep));
-    FOR_EACH(const Roster, roster, plan->rosters)
-        append_new(text, record_roster(plan, roster));
+    FOR_EACH(const RunList, list, plan->lists)
+        append_new(text, record_run_list(plan, list));
     for (guint i = 0; with_cases && i < plan->cases->len; i++)
         append_new(text, record_case(plan->cases->pdata[i]));
     return text;

@@ -13,35 +13,36 @@
 
 typedef struct {
     const RunOptions *options;
-    GPtrArray *batches, *lanes;
+    GPtrArray *batches, *queues;
     Builds *builds;
+    Recorder recorder;
     Schedule schedule;
     GHashTable *needed; /* cases that are the baseline of one that is to be measured */
 } Sweeping;
 
-static void lane_free(Lane *lane) {
-    g_ptr_array_unref(lane->devices);
-    g_queue_clear_full(&lane->tasks, g_free);
-    limits_free(lane->limits);
-    g_free(lane);
+static void queue_free(DeviceQueue *queue) {
+    g_ptr_array_unref(queue->devices);
+    g_queue_clear_full(&queue->tasks, g_free);
+    limits_free(queue->limits);
+    g_free(queue);
 }
 
 static void sweeping_clear(Sweeping *sweeping) {
-    g_ptr_array_unref(sweeping->lanes);
+    g_ptr_array_unref(sweeping->queues);
     g_ptr_array_unref(sweeping->batches);
-    g_clear_pointer(&sweeping->schedule.writer, writer_close);
-    g_hash_table_unref(sweeping->schedule.announced);
+    g_clear_pointer(&sweeping->recorder.writer, writer_close);
+    g_hash_table_unref(sweeping->recorder.announced);
     g_hash_table_unref(sweeping->needed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sweeping, sweeping_clear)
 
-static const json_t *lane_model(const Lane *lane) {
-    return lane->devices->pdata[0];
+static const json_t *queue_model(const DeviceQueue *queue) {
+    return queue->devices->pdata[0];
 }
 
-/* A number is a lane of its own. A bare kind has a lane for each model, so that identical devices
+/* A number is a queue of its own. A bare kind has a queue for each model, so that identical devices
  * share the cases and different ones each get all. */
-static bool add_lanes(GPtrArray *lanes, const char *selector, GError **error) {
+static bool add_queues(GPtrArray *queues, const char *selector, GError **error) {
     int wanted;
     const char *problem;
     const DeviceKind *kind = device_parse(selector, &wanted, NULL);
@@ -54,15 +55,15 @@ static bool add_lanes(GPtrArray *lanes, const char *selector, GError **error) {
                        selector, text_count(count, kind->name).text, *problem ? ": " : "", problem);
     for (size_t i = MAX(wanted, 0); i < (wanted < 0 ? count : (size_t)wanted + 1); i++) {
         json_t *device = json_array_get(devices, i);
-        Lane *own = NULL;
-        FOR_EACH(Lane, lane, lanes)
-            if (lane->selector == selector &&
-                same(member_text(lane_model(lane), "name"), member_text(device, "name")))
-                own = lane;
+        DeviceQueue *own = NULL;
+        FOR_EACH(DeviceQueue, queue, queues)
+            if (queue->selector == selector &&
+                same(member_text(queue_model(queue), "name"), member_text(device, "name")))
+                own = queue;
         if (!own)
-            g_ptr_array_add(lanes, own = g_memdup2(&(Lane){selector, g_ptr_array_new(),
-                                                           G_QUEUE_INIT, limits_new()},
-                                                   sizeof *own));
+            g_ptr_array_add(queues, own = g_memdup2(&(DeviceQueue){selector, g_ptr_array_new(),
+                                                                   G_QUEUE_INIT, limits_new()},
+                                                    sizeof *own));
         g_ptr_array_add(own->devices, device);
     }
     return true;
@@ -72,142 +73,190 @@ static bool find_devices(Sweeping *sweeping, const Plan *plan, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(char, selector, sweep->axes[AXIS_DEVICE].values)
-            if (g_hash_table_add(seen, selector) && !add_lanes(sweeping->lanes, selector, error))
+            if (g_hash_table_add(seen, selector) && !add_queues(sweeping->queues, selector, error))
                 return false;
     return true;
 }
 
-typedef bool Visit(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+typedef bool Visit(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
                    GError **error);
 
 static bool visit_cases(Sweeping *sweeping, Visit *visit, GError **error) {
     FOR_EACH(const Batch, batch, sweeping->batches)
         FOR_EACH(const Case, c, batch->cases)
-            FOR_EACH(Lane, lane, sweeping->lanes)
-                if (lane->selector == c->values[AXIS_DEVICE] &&
-                    !visit(sweeping, batch, c, lane, error))
+            FOR_EACH(DeviceQueue, queue, sweeping->queues)
+                if (queue->selector == c->values[AXIS_DEVICE] &&
+                    !visit(sweeping, batch, c, queue, error))
                     return false;
     return true;
 }
 
-static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
                         GError **error) {
-    FOR_EACH(const Variant, variant, c->roster->variants)
-        builds_get(sweeping->builds, c, variant, member_text(lane_model(lane), "target"));
+    FOR_EACH(const Variant, variant, c->list->variants)
+        builds_get(sweeping->builds, c, variant, member_text(queue_model(queue), "target"));
     return true;
 }
 
 static bool open_journal(Sweeping *sweeping, const Plan *plan, GError **error) {
-    Schedule *schedule = &sweeping->schedule;
+    Recorder *recorder = &sweeping->recorder;
     g_autofree char *shard =
         g_strdup_printf("%d/%d", sweeping->options->shard, sweeping->options->shards);
-    if (!(schedule->writer = writer_open(sweeping->options->folder, shard, error)))
+    if (!(recorder->writer = writer_open(sweeping->options->folder, shard, error)))
         return false;
     g_autoptr(GString) text = record_plan(plan, true);
     g_autoptr(json_t) session = record_session(plan, shard);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    FOR_EACH(const Lane, lane, sweeping->lanes)
-        FOR_EACH(json_t, device, lane->devices)
+    FOR_EACH(const DeviceQueue, queue, sweeping->queues)
+        FOR_EACH(json_t, device, queue->devices)
             if (g_hash_table_add(seen, device))
                 json_array_append(json_object_get(session, "devices"), device);
     json_object_set(session, "processor", json_array_get(devices_of(CPU, NULL), 0));
-    return journal_read_logs(schedule->journal, sweeping->options->folder, error) &&
-           writer_begin(schedule->writer, text, session, schedule->journal->newest, error);
+    return journal_read_logs(recorder->journal, sweeping->options->folder, error) &&
+           writer_begin(recorder->writer, text, session, recorder->journal->newest, error);
 }
 
-/* Whatever has changed must be in the journal before anything is taken as done. A file that the
- * journal has never seen is read later, by the shard that needs it. */
-static bool revise(Sweeping *sweeping, const Plan *plan, GError **error) {
-    Schedule *schedule = &sweeping->schedule;
-    FOR_EACH(const Build, build, builds_all(sweeping->builds))
-        if (build_has_source(build) &&
-            !schedule_revise(schedule, build->name, build->source.text, "", error))
-            return false;
+/* A file that the journal has never seen is read later, by the shard that needs it. */
+static bool revise_files(Recorder *recorder, const Plan *plan, GError **error) {
     FOR_EACH(const Sweep, sweep, plan->sweeps) {
         const char *id;
         json_t *path;
+        if (!recorder_revise_workload(recorder, sweep->workload, error))
+            return false;
         json_object_foreach(sweep->files, id, path)
-            if (!schedule_revise_file(schedule, id, json_string_value(path), error))
+            if (!recorder_revise_file(recorder, id, json_string_value(path), error))
                 return false;
         FOR_EACH(const Input, input, sweep->inputs)
-            if (input->path && journal_revision(schedule->journal, input->id, NULL) &&
-                g_file_test(input->path, G_FILE_TEST_EXISTS) && !stop_signal() &&
-                !schedule_revise_file(schedule, input->id, input->path, error))
+            if (input->path && journal_revision(recorder->journal, input->id, NULL) &&
+                g_file_test(input->path, G_FILE_TEST_EXISTS) &&
+                !recorder_revise_file(recorder, input->id, input->path, error))
                 return false;
     }
     return true;
 }
 
+static bool revise_sources(Sweeping *sweeping, GError **error) {
+    FOR_EACH(const KernelBuild, build, builds_all(sweeping->builds))
+        if (*build->source &&
+            !recorder_revise(&sweeping->recorder, build->name, build->source, "", error))
+            return false;
+    return true;
+}
+
+static const char *model_name(const DeviceQueue *queue) {
+    return member_text(queue_model(queue), "name");
+}
+
+static Task *task_for(const Sweeping *sweeping, const Case *c, const DeviceQueue *queue) {
+    return task_new(c, queue_model(queue), sweeping->builds,
+                    sweeping->recorder.writer ? JOB_MEASURE : JOB_CHECK);
+}
+
+static bool revise_runs(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
+                        GError **error) {
+    if (!g_hash_table_contains(sweeping->recorder.journal->groups, c->id.text))
+        return true;
+    g_autofree Task *task = task_for(sweeping, c, queue);
+    return recorder_revise_runs(&sweeping->recorder, task, model_name(queue), error);
+}
+
+/* Whatever has changed is in the journal before anything slow begins, so that no stop leaves a row
+ * standing that is out of date. */
+static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **error) {
+    bool any_unbuilt;
+    if (!visit_cases(sweeping, want_builds, error) ||
+        !builds_look_up(sweeping->builds, &any_unbuilt, error))
+        return false;
+    if (!revise_sources(sweeping, error) || !visit_cases(sweeping, revise_runs, error) ||
+        !revise_files(&sweeping->recorder, plan, error))
+        return false;
+    return !any_unbuilt ||
+           (builds_make(sweeping->builds, sweeping->options->progress, error) &&
+            revise_sources(sweeping, error) && visit_cases(sweeping, revise_runs, error));
+}
+
 /* So that no speed-up spans two days. */
-static bool want_baseline(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+static bool want_baseline(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
                           GError **error) {
-    g_autofree Task *task = c->against
-                                ? task_new(c, lane_model(lane), sweeping->builds,
-                                           sweeping->schedule.journal, sweeping->options->retry)
-                                : NULL;
-    for (size_t i = 0; task && i < task->count; i++)
-        if (task->slots[i].pending && task->slots[i].build->object)
+    if (!c->against)
+        return true;
+    g_autofree Task *task = task_for(sweeping, c, queue);
+    task_resume(task, sweeping->recorder.journal, model_name(queue), sweeping->options->retry);
+    for (size_t i = 0; i < task->count; i++)
+        if (task->runs[i].pending && *task->runs[i].build->object)
             g_hash_table_add(sweeping->needed, (Case *)c->against);
     return true;
 }
 
-/* A download that failed last time is tried again without --retry. */
-static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Lane *lane,
+/* A download that failed last time is tried again without --retry. A check takes only the first
+ * size of an open-ended range. */
+static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
                      GError **error) {
-    Schedule *schedule = &sweeping->schedule;
-    const Revision *file =
-        c->input->url ? journal_revision(schedule->journal, c->input->id, NULL) : NULL;
-    Task *task = task_new(c, lane_model(lane), sweeping->builds, schedule->journal,
-                          sweeping->options->retry || (file && !*file->stamp));
+    const Journal *journal = sweeping->recorder.journal;
+    const Revision *file = c->input->url ? journal_revision(journal, c->input->id, NULL) : NULL;
+    if (c->after && !sweeping->recorder.writer)
+        return true;
+    Task *task = task_for(sweeping, c, queue);
+    task_resume(task, journal, model_name(queue),
+                sweeping->options->retry || (file && !*file->stamp));
     if (g_hash_table_contains(sweeping->needed, c))
         task_renew(task);
-    limits_learn(lane->limits, task);
-    if (!task_next(task).count)
+    limits_learn(queue->limits, task);
+    if (!task_next(task).count) {
         g_free(task);
-    else {
-        task->limits = lane->limits;
-        task->batch = batch;
-        g_queue_push_tail(&lane->tasks, task);
-        if (!c->after)
-            schedule_count(schedule, task);
+        return true;
     }
+    task->limits = queue->limits;
+    task->batch = batch;
+    g_queue_push_tail(&queue->tasks, task);
+    if (!c->after)
+        schedule_count(&sweeping->schedule, task);
     return true;
 }
 
 /* GPUs work all at once. Any other device may be the processor, or one of those GPUs, so each has
  * the machine to itself, after them and after all downloading and compiling. */
-static bool run_lanes(Sweeping *sweeping, GError **error) {
+static bool run_queues(Sweeping *sweeping, GError **error) {
     g_autoptr(GPtrArray) together = g_ptr_array_new();
-    FOR_EACH(Lane, lane, sweeping->lanes)
-        if (starts_with(lane->selector, GPU->name))
-            g_ptr_array_add(together, lane);
+    FOR_EACH(DeviceQueue, queue, sweeping->queues)
+        if (starts_with(queue->selector, GPU->name))
+            g_ptr_array_add(together, queue);
     bool ran = schedule_run(&sweeping->schedule, together, error);
-    FOR_EACH(Lane, lane, sweeping->lanes) {
+    FOR_EACH(DeviceQueue, queue, sweeping->queues) {
         g_ptr_array_set_size(together, 0);
-        g_ptr_array_add(together, lane);
-        ran = ran && (!lane->tasks.length || schedule_run(&sweeping->schedule, together, error));
+        g_ptr_array_add(together, queue);
+        ran = ran && (!queue->tasks.length || schedule_run(&sweeping->schedule, together, error));
     }
     return ran;
 }
 
-static bool measure(Sweeping *sweeping, GError **error) {
+static bool record_builds(const Sweeping *sweeping, GError **error) {
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const KernelBuild, build, builds_all(sweeping->builds))
+        if (g_hash_table_add(names, (char *)build->name) &&
+            !writer_append(sweeping->recorder.writer, "build", build->provenance, error))
+            return false;
+    return true;
+}
+
+static bool do_what_is_left(Sweeping *sweeping, GError **error) {
     Schedule *schedule = &sweeping->schedule;
+    schedule->recorder = &sweeping->recorder;
+    if (stop_signal())
+        return true;
+    if (!visit_cases(sweeping, want_baseline, error) || !visit_cases(sweeping, add_task, error))
+        return false;
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autoptr(GPtrArray) cases = g_ptr_array_new();
-    FOR_EACH(Lane, lane, sweeping->lanes)
-        for (const GList *node = lane->tasks.head; node; node = node->next) {
-            g_ptr_array_add(cases, (Case *)((Task *)node->data)->c);
+    FOR_EACH(DeviceQueue, queue, sweeping->queues)
+        for (const GList *node = queue->tasks.head; node; node = node->next)
             g_ptr_array_add(inputs, ((Task *)node->data)->c->input);
-        }
     if (!inputs->len)
         return true;
-    FOR_EACH(const Build, build, builds_all(sweeping->builds))
-        if (!writer_append(schedule->writer, "build", build->provenance, error))
-            return false;
+    if (sweeping->recorder.writer && !record_builds(sweeping, error))
+        return false;
     fetch_inputs(inputs, schedule->progress);
-    prepare_built_ins(cases, false, schedule->progress);
     schedule->started = seconds_now();
-    bool measured = run_lanes(sweeping, error);
+    bool measured = run_queues(sweeping, error);
     schedule->progress(NULL, 0, 0, NAN);
     return measured;
 }
@@ -219,10 +268,11 @@ static Sweeping sweeping_new(const Plan *plan, const RunOptions *options, Builds
         plan_split(plan, options->shards);
     return (Sweeping){options,
                       plan_batches(plan, split ? options->shard : 0),
-                      g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+                      g_ptr_array_new_with_free_func((GDestroyNotify)queue_free),
                       builds,
-                      {journal, NULL, intern(options->folder), options->progress,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), .done = 0},
+                      {journal, .folder = intern(options->folder),
+                       .announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+                      {.progress = options->progress},
                       g_hash_table_new(NULL, NULL)};
 }
 
@@ -232,14 +282,10 @@ static bool read_back(const RunOptions *options, Journal *journal, GError **erro
 
 bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, bool *progressed,
               GError **error) {
-    g_autoptr(Builds) builds = builds_new(plan, options->retry);
+    g_autoptr(Builds) builds = builds_new((BuildOptions){.retry = options->retry});
     g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
     if (!find_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
-        !visit_cases(&sweeping, want_builds, error) ||
-        !builds_make(builds, options->progress, error) || !revise(&sweeping, plan, error))
-        return false;
-    if (!stop_signal() && !(visit_cases(&sweeping, want_baseline, error) &&
-                            visit_cases(&sweeping, add_task, error) && measure(&sweeping, error)))
+        !build_and_revise(&sweeping, plan, error) || !do_what_is_left(&sweeping, error))
         return false;
     *progressed = sweeping.schedule.done > 0;
     return read_back(options, journal, error);
@@ -248,6 +294,33 @@ bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, boo
 bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, Journal *journal,
                   GError **error) {
     g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
-    return open_journal(&sweeping, plan, error) && revise(&sweeping, plan, error) &&
-           read_back(options, journal, error);
+    return open_journal(&sweeping, plan, error) && revise_sources(&sweeping, error) &&
+           revise_files(&sweeping.recorder, plan, error) && read_back(options, journal, error);
+}
+
+static int compare_places(const void *a, const void *b, void *places) {
+    const Checked *x = a, *y = b;
+    int first = GPOINTER_TO_INT(g_hash_table_lookup(places, x->c));
+    int second = GPOINTER_TO_INT(g_hash_table_lookup(places, y->c));
+    return first != second ? first - second : (int)x->run - (int)y->run;
+}
+
+static void sort_as_planned(const Plan *plan, GArray *checked) {
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < plan->cases->len; i++)
+        g_hash_table_insert(places, plan->cases->pdata[i], GUINT_TO_POINTER(i));
+    g_array_sort_with_data(checked, compare_places, places);
+}
+
+GArray *run_check(const Plan *plan, Builds *builds, Progress *progress, GError **error) {
+    const RunOptions options = {"", 1, 1, .progress = progress};
+    g_autoptr(Journal) empty = journal_new(false);
+    g_autoptr(GArray) checked = g_array_new(false, false, sizeof(Checked));
+    g_auto(Sweeping) sweeping = sweeping_new(plan, &options, builds, empty);
+    sweeping.recorder.checked = checked;
+    if (!find_devices(&sweeping, plan, error) || !build_and_revise(&sweeping, plan, error) ||
+        !do_what_is_left(&sweeping, error))
+        return NULL;
+    sort_as_planned(plan, checked);
+    return g_steal_pointer(&checked);
 }

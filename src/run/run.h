@@ -1,8 +1,7 @@
 /* What the commands ask of this layer. Each ends early, with no error, at a stop signal. */
 #pragma once
 
-#include "journal/journal.h"
-#include "run/build.h"
+#include "run/recorder.h"
 
 typedef struct {
     const char *folder;
@@ -22,3 +21,8 @@ bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, J
 
 /* Compiles all that the plan needs, for this machine and for any other, and may download it too. */
 Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError **error);
+
+/* Builds and checks each run, and times none. Returns an array of Checked, which point to the
+ * builds.
+ */
+GArray *run_check(const Plan *plan, Builds *builds, Progress *progress, GError **error);

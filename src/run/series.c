@@ -41,11 +41,11 @@ static const Limit *passed(const Limits *limits, const Case *c, const char *labe
 
 void limits_learn(Limits *limits, const Task *task) {
     bool alive = false;
-    for (const Slot *slot = task->slots; task->c->series && slot < task->slots + task->count;
-         slot++) {
-        alive |= slot->ok || slot->pending;
-        if (!slot->pending && slot->time > task->c->roster->sweep->cutoff)
-            note(limits, task->c, slot->build->variant->label, slot->time);
+    for (size_t i = 0; task->c->series && i < task->count; i++) {
+        const RunState *run = &task->runs[i];
+        alive |= run->ok || run->pending;
+        if (!run->pending && run->time > task->c->list->sweep->cutoff)
+            note(limits, task->c, run->build->variant->label, run->time);
     }
     if (task->c->open_ended && !alive)
         note(limits, task->c, "", 0);
@@ -53,12 +53,13 @@ void limits_learn(Limits *limits, const Task *task) {
 
 char *limits_cut_off(const Limits *limits, const Case *c, const Variant *variant) {
     const Limit *limit = passed(limits, c, variant->label);
-    return limit
-               ? g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s",
-                                 isinf(limit->seconds) ? "over " : "",
-                                 isinf(limit->seconds) ? c->roster->sweep->timeout : limit->seconds,
-                                 limit->c->values[AXIS_SIZE], c->roster->sweep->cutoff)
-               : NULL;
+    if (!limit)
+        return NULL;
+    const Sweep *sweep = c->list->sweep;
+    bool timed_out = isinf(limit->seconds);
+    return g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s",
+                           timed_out ? "over " : "", timed_out ? sweep->timeout : limit->seconds,
+                           limit->c->values[AXIS_SIZE], sweep->cutoff);
 }
 
 bool limits_have_ended(const Limits *limits, const Case *c) {

@@ -3,44 +3,49 @@
 
 #include "journal/journal.h"
 #include "plan/shard.h"
-#include "run/build.h"
+#include "run/builds.h"
 
 enum { GROUP_RUNS = 16 };
 
 typedef struct {
-    const Build *build;
-    Digest environment;
+    const KernelBuild *build;
+    Digest fingerprint;
     bool pending, ok;
     double time;    /* infinite after a timeout */
     double score;   /* the higher is the better tuning */
     int64_t order;  /* of its measurement among the case's */
     int64_t winner; /* as in a Result */
-} Slot;
+} RunState;
 
 typedef struct {
     const Case *c;
     const Batch *batch;
-    struct Limits *limits; /* of its lane */
-    Digest roster;         /* of all its runs as they are now */
+    struct Limits *limits; /* of its device model */
+    JobKind kind;
+    Digest company;     /* of all its runs as they are now */
+    bool one_at_a_time; /* one of its kernels has spoilt a worker, and it is not known which */
     size_t count, pending;
-    Slot slots[]; /* by variant */
+    RunState runs[]; /* by variant */
 } Task;
 
 /* A run in a group. */
 typedef struct {
-    size_t slot;
+    size_t run;
     bool reference;
     int64_t winner;
-} Member;
+} Pick;
 
+/* The runs that are to be measured together. */
 typedef struct {
-    Member members[GROUP_RUNS + 1];
+    Pick picks[GROUP_RUNS + 1];
     size_t count;
-} Lineup;
+} Selection;
 
-/* With what the journal has of it. */
-Task *task_new(const Case *c, const json_t *device, Builds *builds, const Journal *journal,
-               bool retry);
+/* With all runs pending. */
+Task *task_new(const Case *c, const json_t *device, Builds *builds, JobKind kind);
+
+/* Settles those that the journal has. */
+void task_resume(Task *task, const Journal *journal, const char *model, bool retry);
 
 /* Makes the runs that went well pending again. */
 void task_renew(Task *task);
@@ -48,7 +53,7 @@ void task_renew(Task *task);
 /* What to measure next: the baselines first; then the rest, each group with the fastest baseline;
  * then each tuned kernel's best again, since the least of many noisy times is biased. It is empty
  * once the task is done. */
-Lineup task_next(const Task *task);
+Selection task_next(const Task *task);
 
-/* Takes a member's result, with the time of the fastest baseline beside it, or NaN. */
-void task_settle(Task *task, const Member *member, bool ok, double time, double baseline_time);
+/* Takes a run's result, with the time of the fastest baseline beside it, or NaN. */
+void task_settle(Task *task, const Pick *pick, const Result *result, double baseline_time);

@@ -1,48 +1,63 @@
 /* A problem's operands on the device. All kernels of a case work on the same ones. */
 #pragma once
 
+#include "job/activity.h"
 #include "worker/buffer.h"
-#include "workloads/workload.h"
+#include "workloads/problem/problem.h"
+
+/* One copy of the inputs, with the other operands. */
+typedef struct {
+    void **device, **host; /* by operand; the same on a CPU */
+    const void *fields;    /* the struct that kernels get */
+    ksweep_argument *arguments;
+} Binding;
 
 typedef struct {
     const Backend *backend;
-    const Workload *workload;
-    Problem problem;
-    void *arguments;    /* read-only, so that a kernel that changes them crashes, and alone */
-    GPtrArray *buffers; /* by operand */
-    Buffer *fresh;      /* what the updated operand is restored from */
-    Restore restore;
-    bool guards; /* without them a memory checker is at work, so what only serves timing is left out
-                  */
-    bool turning; /* calls go through the problem's turns; otherwise each takes the first */
-    int turn;
-    Dataset loaded; /* DATASETS where none is */
+    Activity *activity;
+    Problem *problem;
+    bool guards;
 
-    /* The last output that passed. The same again needs no second look. */
-    struct {
-        bool known;
-        uint64_t sum;
-        double fraction;
-    } passed[DATASETS];
+    GPtrArray *buffers; /* by operand */
+    GPtrArray *others;  /* for further copies of the inputs, and for what updated operands held */
+    Restore restore;
+
+    Binding *bindings;
+    int copies;
+    bool rotating; /* calls go through the copies; otherwise each takes the first */
+    int current;   /* the copy that the last call took */
+    char *fields;  /* of all bindings. Read-only, so that a kernel that changes them crashes */
+
+    DataSet loaded; /* of the kind 0 where none is */
+    bool has_fixed_values, has_copies;
+    GHashTable *passed; /* outputs that have, by a digest. The same again needs no second look */
 } Bench;
 
-Bench *bench_new(const Backend *backend, const Workload *workload, void *input,
-                 const Request *request, bool guards, GError **error);
+Bench *bench_new(const Backend *backend, const ProblemRequest *request, bool guards,
+                 Activity *activity, GError **error);
 void bench_free(Bench *bench);
 
-void bench_load(Bench *bench, Dataset dataset);
+/* The bytes of the operands with this role. */
+double bench_bytes(const Bench *bench, ksweep_role role);
 
-/* Fills the outputs with NaN, and restores what is updated. */
+/* `number` tells apart data of one kind. */
+DataSet bench_data(const Bench *bench, ksweep_data kind, uint64_t number);
+
+/* Ordinary data that no kernel has seen. */
+DataSet bench_new_data(const Bench *bench);
+
+/* Writes the inputs, even if they hold that data already. */
+bool bench_load(Bench *bench, DataSet data, GError **error);
+
+/* Fills the outputs with NaN, or where that can be told from an answer with zeros, and restores
+ * what is updated. */
 void bench_poison(Bench *bench);
-
-/* Copies the outputs to the host. */
-void bench_fetch(Bench *bench);
-
-bool bench_check(Bench *bench, double *fraction, GError **error);
+void bench_poison_with_zeros(Bench *bench);
 
 /* Checks the inputs and all guards, a kernel's own included, and repairs what that kernel spoilt.
  */
 bool bench_intact(Bench *bench, const GPtrArray *own_buffers, GError **error);
 
-/* The bytes of the operands with this role. */
-double bench_bytes(const Bench *bench, Role role);
+/* Around the workload's functions, so that it gets the blame for a crash in them. */
+Activity bench_enter_workload(const Bench *bench, const char *step);
+void bench_leave_workload(const Bench *bench, const Activity *before);

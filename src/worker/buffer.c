@@ -1,74 +1,107 @@
 #include "worker/buffer.h"
 
+#include "base/resources.h"
 #include "device/checksum.h"
 
-/* As a float or a double the pattern is an ordinary number, so adding to it changes it. */
-enum { GUARD_BYTES = 4096, GUARD_BYTE = 0xa5, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+#include <stdlib.h>
+
+enum { GUARD_BYTES = 4096, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+static size_t whole_words(size_t bytes) {
+    return bytes + -bytes % sizeof(uint32_t);
+}
+
+/* From where a memory checker sees its true ends. */
+static char *allocate_bare(const Backend *backend, size_t bytes, GError **error) {
+    void *memory = NULL;
+    bytes = MAX(whole_words(bytes), sizeof(uint32_t));
+    if (!backend->host_memory)
+        return backend->allocate(bytes, error);
+    if (memory_suffices(bytes, error) && posix_memalign(&memory, PAGE, bytes) != 0)
+        error_set(error, ERROR_MEMORY, "needs %zu bytes more of memory", bytes);
+    return memory;
+}
 
 Buffer *buffer_new(const Backend *backend, const char *name, size_t bytes, size_t offset,
                    bool guards, GError **error) {
-    bytes = MIN(bytes, SIZE_MAX / 2);
-    bytes += -bytes % 4;
-    /* Without guards, a memory checker sees the buffer's true ends. */
-    size_t guard = guards ? GUARD_BYTES : 0, alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE;
-    char *base =
-        backend->allocate(guards ? alignment + offset + bytes + 2 * guard : MAX(bytes, 4), error);
-    if (!base)
+    Buffer buffer = {name, .bytes = MIN(bytes, SIZE_MAX / 2),
+                     .guard_bytes = guards ? GUARD_BYTES : 0};
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE;
+    if (guards)
+        buffer.base = backend->allocate(
+            alignment + offset + whole_words(buffer.bytes) + 2 * GUARD_BYTES, error);
+    else
+        buffer.base = allocate_bare(backend, buffer.bytes, error);
+    if (!buffer.base)
         return NULL;
-    char *data = guards ? base + guard + -(uintptr_t)(base + guard) % alignment + offset : base;
-    Buffer *buffer = g_memdup2(&(Buffer){name, base, data, bytes, guard, false, 0}, sizeof *buffer);
-    buffer_mend_guards(backend, buffer);
-    return buffer;
+    buffer.data = buffer.base + buffer.guard_bytes;
+    if (guards)
+        buffer.data += -(uintptr_t)buffer.data % alignment + offset;
+    return g_memdup2(&buffer, sizeof buffer);
 }
 
 void buffer_free(const Backend *backend, Buffer *buffer) {
-    backend->release(buffer->base);
+    if (backend->host_memory && !buffer->guard_bytes)
+        free(buffer->base);
+    else
+        backend->release(buffer->base);
     g_free(buffer);
 }
 
-void buffer_mend_guards(const Backend *backend, const Buffer *buffer) {
-    backend->fill(buffer->data - buffer->guard_bytes, GUARD_BYTE, buffer->guard_bytes);
-    backend->fill(buffer->data + buffer->bytes, GUARD_BYTE, buffer->guard_bytes);
+Span buffer_span(const Buffer *buffer) {
+    return (Span){buffer->data, whole_words(buffer->bytes)};
 }
 
-uint64_t buffer_checksum(const Backend *backend, const Buffer *buffer) {
-    uint64_t sum = 0;
-    backend->checksum(&(Span){buffer->data, buffer->bytes}, 1, &sum);
-    return sum;
+void buffer_set_guards(const Backend *backend, Buffer *buffer, int guard) {
+    size_t rest_of_word = whole_words(buffer->bytes) - buffer->bytes;
+    buffer->guard = guard;
+    backend->fill(buffer->data - buffer->guard_bytes, guard, buffer->guard_bytes);
+    backend->fill(buffer->data + buffer->bytes, guard, rest_of_word + buffer->guard_bytes);
 }
 
-void buffer_seal(const Backend *backend, Buffer *buffer) {
-    buffer->sealed = true;
-    buffer->sum = buffer_checksum(backend, buffer);
+void buffers_seal(const Backend *backend, const GPtrArray *buffers) {
+    g_autofree Span *spans = g_new(Span, buffers->len);
+    g_autofree uint64_t *sums = g_new0(uint64_t, buffers->len);
+    for (guint i = 0; i < buffers->len; i++)
+        spans[i] = buffer_span(buffers->pdata[i]);
+    backend->checksum(spans, buffers->len, sums);
+    for (guint i = 0; i < buffers->len; i++) {
+        Buffer *buffer = buffers->pdata[i];
+        buffer->sealed = true;
+        buffer->sum = sums[i];
+    }
 }
 
 static uint64_t guard_sum(const Buffer *buffer) {
-    static uint64_t sum;
-    for (uint32_t word = 0, count = sum ? 0 : GUARD_BYTES / 4; word < count; word++)
-        sum += checksum_term(GUARD_BYTE * 0x01010101U, word);
-    return buffer->guard_bytes ? sum : 0;
+    static uint64_t sums[UINT8_MAX + 1];
+    uint64_t *sum = &sums[buffer->guard];
+    if (!*sum)
+        for (uint32_t word = 0; word < GUARD_BYTES / sizeof word; word++)
+            *sum += checksum_term(buffer->guard * 0x01010101U, word);
+    return buffer->guard_bytes ? *sum : 0;
 }
 
 bool buffers_intact(const Backend *backend, const GPtrArray *buffers, GError **error) {
     enum { BEFORE, AFTER, DATA, PARTS };
     static const char *const sins[] = {"it wrote before the start of", "it wrote past the end of",
                                        "it changed its input"};
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
-    FOR_EACH(const Buffer, buffer, buffers) {
-        Span parts[PARTS] = {{buffer->data - buffer->guard_bytes, buffer->guard_bytes},
-                             {buffer->data + buffer->bytes, buffer->guard_bytes},
-                             {buffer->data, buffer->sealed ? buffer->bytes : 0}};
-        g_array_append_vals(spans, parts, PARTS);
+    const size_t count = (size_t)buffers->len * PARTS;
+    g_autofree Span *spans = g_new(Span, count);
+    g_autofree uint64_t *sums = g_new0(uint64_t, count);
+    for (size_t i = 0; i < buffers->len; i++) {
+        const Buffer *buffer = buffers->pdata[i];
+        const Span data = buffer_span(buffer);
+        spans[i * PARTS + BEFORE] = (Span){buffer->data - buffer->guard_bytes, buffer->guard_bytes};
+        spans[i * PARTS + AFTER] = (Span){buffer->data + data.bytes, buffer->guard_bytes};
+        spans[i * PARTS + DATA] = (Span){buffer->data, buffer->sealed ? data.bytes : 0};
     }
-    g_autoptr(GArray) sums =
-        g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), spans->len);
-    backend->checksum((Span *)spans->data, spans->len, (uint64_t *)sums->data);
+    backend->checksum(spans, count, sums);
     if (!backend->finish(error))
         return false;
-    for (guint i = 0; i < sums->len; i++) {
+    for (size_t i = 0; i < count; i++) {
         const Buffer *buffer = buffers->pdata[i / PARTS];
-        if (g_array_index(sums, uint64_t, i) !=
-            (i % PARTS == DATA ? buffer->sum : guard_sum(buffer)))
+        uint64_t expected = i % PARTS == DATA ? buffer->sum : guard_sum(buffer);
+        if (sums[i] != expected)
             return fail_as(error, ERROR_WRONG, "%s %s", sins[i % PARTS], buffer->name);
     }
     return true;

@@ -3,58 +3,67 @@
 #include "base/random.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "device/cores.h"
+#include "worker/heap.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
-#include <ksweep/kernel.h>
 #include <math.h>
 #include <setjmp.h>
 
 /* Less than this comes from malloc, which reuses it from one prepare step to the next. */
-enum { SCRATCH_PAGES_FROM = 16 << 20 };
+enum { SCRATCH_PAGES_FROM = 16 << 20, MOST_METRICS = 32 };
+
+typedef void Function(ksweep_context *context, const void *problem);
 
 struct Instance {
     ksweep_context context; /* first, so that the services can find the rest */
-    void (*prepare)(ksweep_context *context, const void *problem);
-    void (*run)(ksweep_context *context, const void *problem);
+    Function *prepare, *run, *finish;
     void (*release)(ksweep_context *context);
     Bench *bench;
-    const json_t *values;
+    const json_t *tuning;
     bool preparing, prepared;
     GPtrArray *buffers, *states, *scratch, *scratch_pages;
-    char *note;
-    const char *flag;
+    size_t leaked_bytes;
+    Remarks remarks;
     jmp_buf way_out;
     GError *error; /* why it was taken */
 };
 
-Instance *instance_new(const json_t *run, Bench *bench, int threads, GError **error) {
+/* A vendor's library may be missing where ksweep was built on another machine. */
+static bool fail_to_load(const JobRun *run, const char *cause, GError **error) {
+    const char *symbol = strstr(cause, "undefined symbol");
+    if (run->built_in && strstr(cause, "cannot open shared object file"))
+        return fail_as(error, ERROR_TRANSIENT, "its library is missing: %s", cause);
+    return fail(error, "cannot load it: %s", symbol ? symbol : cause);
+}
+
+Instance *instance_new(const JobRun *run, Bench *bench, int threads, GError **error) {
     /* An object stays loaded for later cases. One built with -ffast-math would leave subnormal
      * numbers switched off for all. */
-    void *object = dlopen(member_text(run, "object"), RTLD_NOW | RTLD_NODELETE);
+    void *object = dlopen(run->object, RTLD_NOW | RTLD_NODELETE);
     fesetenv(FE_DFL_ENV);
     if (!object || !dlsym(object, "ksweep_run")) {
-        const char *cause = dlerror(), *symbol = strstr(cause, "undefined symbol");
-        error_set(error, ERROR_FAILED, "cannot load it: %s",
-                  object   ? "it defines no ksweep_run"
-                  : symbol ? symbol
-                           : cause);
+        fail_to_load(run, object ? "it defines no ksweep_run" : dlerror(), error);
         return NULL;
     }
     Instance *instance = g_new(Instance, 1);
     *instance =
         (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
                                .threads = threads,
-                               .kernel = member_text(run, "kernel"),
-                               .library = member_text(run, "library")},
+                               .kernel = run->kernel,
+                               .library = run->library,
+                               .precision = bench->problem->c.precision},
                    .bench = bench,
-                   .values = json_object_get(run, "values"),
+                   .tuning = run->tuning,
                    .buffers = g_ptr_array_new(),
-                   .states = g_ptr_array_new_with_free_func(g_aligned_free),
-                   .scratch = g_ptr_array_new_with_free_func(g_free),
-                   .scratch_pages = g_ptr_array_new_with_free_func(pages_free)};
+                   .states = g_ptr_array_new_with_free_func(heap_free),
+                   .scratch = g_ptr_array_new_with_free_func(heap_free),
+                   .scratch_pages = g_ptr_array_new_with_free_func(pages_free),
+                   .remarks = {"", ""}};
     *(void **)&instance->prepare = dlsym(object, "ksweep_prepare");
     *(void **)&instance->run = dlsym(object, "ksweep_run");
+    *(void **)&instance->finish = dlsym(object, "ksweep_finish");
     *(void **)&instance->release = dlsym(object, "ksweep_release");
     return instance;
 }
@@ -66,25 +75,26 @@ void instance_free(Instance *instance) {
     g_ptr_array_unref(instance->scratch);
     g_ptr_array_unref(instance->scratch_pages);
     g_clear_error(&instance->error);
-    g_free(instance->note);
+    metrics_clear(&instance->remarks.metrics);
     g_free(instance);
 }
 
-static bool call_kernel(Instance *instance, void (*function)(ksweep_context *, const void *),
-                        int count, GError **error) {
+static bool call_kernel(Instance *instance, Function *function, int count, GError **error) {
     if (_setjmp(instance->way_out)) {
         g_propagate_error(error, g_steal_pointer(&instance->error));
         return false;
     }
     Bench *bench = instance->bench;
-    if (bench->turning && bench->problem.turns > 1 && !instance->preparing)
+    if (bench->rotating && bench->copies > 1 && function == instance->run) {
         for (int i = 0; i < count; i++) {
-            bench->turn = (bench->turn + 1) % bench->problem.turns;
-            function(&instance->context, (char *)bench->arguments + bench->turn * TURN_BYTES);
+            bench->current = (bench->current + 1) % bench->copies;
+            function(&instance->context, bench->bindings[bench->current].fields);
         }
-    else
-        for (int i = 0; i < count; i++)
-            function(&instance->context, bench->arguments);
+        return true;
+    }
+    const void *fields = bench->bindings[bench->current].fields;
+    for (int i = 0; i < count; i++)
+        function(&instance->context, fields);
     return true;
 }
 
@@ -92,10 +102,16 @@ bool instance_prepare(Instance *instance, double *seconds, GError **error) {
     const Backend *backend = instance->bench->backend;
     if (!backend->finish(error))
         return false;
-    double start = seconds_now();
+    instance->remarks.note = "";
+    instance->remarks.flags = instance->finish ? "untimed-finish" : "";
+    metrics_clear(&instance->remarks.metrics);
     instance->context.memory_bytes = 0;
+    instance->bench->current = 0;
     instance->preparing = true;
+    heap_watch(instance);
+    double start = seconds_now();
     instance->prepared = call_kernel(instance, instance->prepare, instance->prepare != NULL, error);
+    heap_watch(NULL);
     instance->preparing = false;
     bool finished = backend->finish(instance->prepared ? error : NULL);
     *seconds = instance->prepare ? seconds_now() - start : NAN;
@@ -116,6 +132,7 @@ void instance_release(Instance *instance) {
         buffer_free(instance->bench->backend, buffer);
     g_ptr_array_set_size(instance->buffers, 0);
     g_ptr_array_set_size(instance->states, 0);
+    instance->leaked_bytes += heap_forget(instance);
 }
 
 static bool run_kernel(void *instance, int count, GError **error) {
@@ -126,29 +143,33 @@ Call instance_call(Instance *instance) {
     return (Call){run_kernel, instance};
 }
 
-const GPtrArray *instance_buffers(const Instance *instance) {
-    return instance->buffers;
+bool instance_finish(Instance *instance, GError **error) {
+    if (!instance->finish)
+        return true;
+    return call_kernel(instance, instance->finish, 1, error) &&
+           instance->bench->backend->finish(error);
 }
 
-const char *instance_note(const Instance *instance) {
-    return instance->note;
+bool instance_check_guards(Instance *instance, GError **error) {
+    return bench_intact(instance->bench, instance->buffers, error) && heap_intact(instance, error);
 }
 
-const char *instance_flag(const Instance *instance) {
-    return instance->flag;
+const Remarks *instance_remarks(const Instance *instance) {
+    return &instance->remarks;
 }
 
 double instance_memory_bytes(const Instance *instance) {
     double bytes = instance->prepare ? (double)instance->context.memory_bytes
-                                     : bench_bytes(instance->bench, OPERAND_FIXED);
+                                     : bench_bytes(instance->bench, KSWEEP_FIXED);
     return bytes > 0 ? bytes : NAN;
 }
 
-/* Returns `memory` if there is any, and else leaves the kernel. */
-static void *or_leave(Instance *instance, void *memory) {
-    if (!memory)
-        _longjmp(instance->way_out, 1);
-    return memory;
+size_t instance_leaked_bytes(const Instance *instance) {
+    return instance->leaked_bytes;
+}
+
+G_NORETURN static void leave(Instance *instance) {
+    _longjmp(instance->way_out, 1);
 }
 
 static Instance *preparing(ksweep_context *context) {
@@ -157,85 +178,121 @@ static Instance *preparing(ksweep_context *context) {
     return (Instance *)context;
 }
 
+static void *host_memory(Instance *instance, size_t bytes, GPtrArray *list) {
+    if (bytes >= SCRATCH_PAGES_FROM && !memory_suffices(bytes, &instance->error))
+        leave(instance);
+    void *memory = heap_allocate(instance, bytes);
+    if (!memory) {
+        error_set(&instance->error, ERROR_MEMORY, "needs %s more of memory",
+                  text_bytes((double)bytes).text);
+        leave(instance);
+    }
+    g_ptr_array_add(list, memory);
+    return memory;
+}
+
 void *ksweep_state(ksweep_context *context, size_t bytes) {
     Instance *instance = preparing(context);
-    or_leave(instance, memory_suffices(bytes, &instance->error) ? instance : NULL);
-    g_ptr_array_add(instance->states,
-                    context->state = g_aligned_alloc0(1, bytes + 64 - bytes % 64, 64));
+    context->state = host_memory(instance, bytes, instance->states);
     return context->state;
 }
 
-static void *device_memory(ksweep_context *context, size_t bytes) {
+static void *device_memory(ksweep_context *context, size_t bytes, int guard) {
     Instance *instance = preparing(context);
     const Bench *bench = instance->bench;
     static Random placement; /* new each time, so that no kernel keeps a lucky or unlucky one */
-    Buffer *buffer = or_leave(
-        instance, buffer_new(bench->backend, "memory from ksweep_alloc or ksweep_upload", bytes,
-                             256 * random_below(&placement, 128), bench->guards, &instance->error));
+    Buffer *buffer =
+        buffer_new(bench->backend, "memory from ksweep_alloc or ksweep_upload", bytes,
+                   256 * random_below(&placement, 128), bench->guards, &instance->error);
+    if (!buffer)
+        leave(instance);
+    buffer_set_guards(bench->backend, buffer, guard);
     g_ptr_array_add(instance->buffers, buffer);
     return buffer->data;
 }
 
 void *ksweep_alloc(ksweep_context *context, size_t bytes) {
-    void *memory = device_memory(context, bytes);
+    void *memory = device_memory(context, bytes, GUARD_ORDINARY);
     ((Instance *)context)->bench->backend->fill(memory, 0, bytes);
     return memory;
 }
 
 void *ksweep_upload(ksweep_context *context, const void *host, size_t bytes) {
-    void *memory = device_memory(context, bytes);
+    void *memory = device_memory(context, bytes, GUARD_NAN);
     ((Instance *)context)->bench->backend->copy(memory, host, bytes);
     return memory;
 }
 
 void *ksweep_scratch(ksweep_context *context, size_t bytes) {
     Instance *instance = preparing(context);
-    bool large = bytes >= SCRATCH_PAGES_FROM;
-    void *memory = or_leave(instance, large ? pages_allocate(bytes, &instance->error)
-                                            : g_malloc0(MAX(bytes, 1)));
-    g_ptr_array_add(large ? instance->scratch_pages : instance->scratch, memory);
-    return memory;
+    if (bytes < SCRATCH_PAGES_FROM)
+        return host_memory(instance, bytes, instance->scratch);
+    void *pages = pages_allocate(bytes, &instance->error);
+    if (!pages)
+        leave(instance);
+    g_ptr_array_add(instance->scratch_pages, pages);
+    return pages;
 }
 
 long ksweep_tuning(ksweep_context *context, const char *name, long otherwise) {
     Instance *instance = (Instance *)context;
-    const char *text = member_text(instance->values, name);
+    const char *text = member_text(instance->tuning, name);
     int64_t value = otherwise;
-    or_leave(instance, !*text || parse_count(text, -INT64_MAX, INT64_MAX, &value, &instance->error)
-                           ? instance
-                           : NULL);
+    if (*text && !parse_count(text, -INT64_MAX, INT64_MAX, &value, &instance->error))
+        leave(instance);
     return value;
 }
 
-#define FORMATTED(text, format)                         \
-    va_list arguments;                                  \
-    va_start(arguments, format);                        \
-    char *(text) = g_strdup_vprintf(format, arguments); \
-    va_end(arguments)
+int64_t ksweep_cache_bytes(int level) {
+    return cores_cache_bytes(level);
+}
+
+const ksweep_argument *ksweep_arguments(ksweep_context *context, const void *problem) {
+    const Bench *bench = ((Instance *)context)->bench;
+    return bench->bindings[bench->current].arguments;
+}
 
 void ksweep_note(ksweep_context *context, const char *format, ...) {
     FORMATTED(note, format);
-    g_free(((Instance *)context)->note);
-    ((Instance *)context)->note = note;
+    ((Instance *)context)->remarks.note = intern(note);
 }
 
 void ksweep_flag(ksweep_context *context, const char *word) {
+    Remarks *remarks = &((Instance *)context)->remarks;
     g_autofree char *slug = text_slug(word);
-    ((Instance *)context)->flag = intern(slug);
+    remarks->flags = flags_add(remarks->flags, slug);
 }
 
-G_NORETURN static void leave_with(Instance *instance, ErrorCode code, char *reason) {
-    error_set(&instance->error, code, "%s", g_strchomp(reason));
-    g_free(reason);
-    _longjmp(instance->way_out, 1);
+void ksweep_metric(ksweep_context *context, const char *name, const char *unit, double value) {
+    Metrics *metrics = &((Instance *)context)->remarks.metrics;
+    if (!is_free_column_name(name))
+        ksweep_fail(context, "\"%s\" cannot name a metric: it is no plain name, or a column has it",
+                    name);
+    metrics_set(metrics, name, unit ? unit : "", value);
+    if (metrics->count > MOST_METRICS)
+        ksweep_fail(context, "a kernel may report at most %d metrics", MOST_METRICS);
+}
+
+static void set_reason(ksweep_context *context, ErrorCode code, const char *format,
+                       va_list arguments) G_GNUC_PRINTF(3, 0);
+static void set_reason(ksweep_context *context, ErrorCode code, const char *format,
+                       va_list arguments) {
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    error_set(&((Instance *)context)->error, code, "%s", g_strchomp(reason));
 }
 
 void ksweep_skip(ksweep_context *context, const char *format, ...) {
-    FORMATTED(reason, format);
-    leave_with((Instance *)context, ERROR_SKIPPED, reason);
+    va_list arguments;
+    va_start(arguments, format);
+    set_reason(context, ERROR_SKIPPED, format, arguments);
+    va_end(arguments);
+    leave((Instance *)context);
 }
 
 void ksweep_fail(ksweep_context *context, const char *format, ...) {
-    FORMATTED(reason, format);
-    leave_with((Instance *)context, ERROR_FAILED, reason);
+    va_list arguments;
+    va_start(arguments, format);
+    set_reason(context, ERROR_FAILED, format, arguments);
+    va_end(arguments);
+    leave((Instance *)context);
 }

@@ -2,12 +2,18 @@
  * Built-in, vendor and users' kernels are all alike here. */
 #pragma once
 
+#include "job/job.h"
 #include "worker/bench.h"
 
 typedef struct Instance Instance;
 
-/* `run` is a job's entry: its object, kernel and values. */
-Instance *instance_new(const json_t *run, Bench *bench, int threads, GError **error);
+/* What a kernel has said of itself since it was last prepared. Texts are interned. */
+typedef struct {
+    const char *note, *flags;
+    Metrics metrics;
+} Remarks;
+
+Instance *instance_new(const JobRun *run, Bench *bench, int threads, GError **error);
 void instance_free(Instance *instance);
 
 /* Waits for the device, and sets how long it took: NaN for a kernel with no prepare step. */
@@ -18,7 +24,14 @@ void instance_release(Instance *instance);
 
 Call instance_call(Instance *instance);
 
-const GPtrArray *instance_buffers(const Instance *instance);
-const char *instance_note(const Instance *instance);
-const char *instance_flag(const Instance *instance);
+/* Its untimed last step, if it has one. Waits for the device. */
+bool instance_finish(Instance *instance, GError **error);
+
+/* Of the operands and of its own memory. Repairs the operands. */
+bool instance_check_guards(Instance *instance, GError **error);
+
+const Remarks *instance_remarks(const Instance *instance);
 double instance_memory_bytes(const Instance *instance); /* NaN where the kernel does not say */
+
+/* Host memory that it has allocated while preparing and not freed when released. */
+size_t instance_leaked_bytes(const Instance *instance);

@@ -13,13 +13,15 @@ void timer_unbind(Timer *timer) {
 
 bool timer_bind(Timer *timer, GError **error) {
     timer_unbind(timer);
-    return !timer->recorded ||
-           (timer->recording = timer->backend->record(timer->call, timer->calls, error));
+    if (!timer->recorded)
+        return true;
+    timer->recording =
+        timer->backend->record(timer->call, timer->calls, &timer->host_excess, error);
+    return timer->recording != NULL;
 }
 
 static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) {
-    if (timer->restore->bytes)
-        timer->backend->copy(timer->restore->to, timer->restore->from, timer->restore->bytes);
+    restore_operands(timer->backend, timer->restore);
     if (timer->cold)
         timer->backend->evict();
     if (!timer->backend->finish(error))
@@ -31,9 +33,9 @@ static bool sample_by_wall(const Timer *timer, double *seconds, GError **error) 
     return ran;
 }
 
-bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
-    if (timer->recorded && !timer->backend->replay(timer->recording, timer->cold, timer->restore,
-                                                   count, seconds, error))
+static bool sample(Timer *timer, bool warms, int count, double *seconds, GError **error) {
+    const Replay replay = {timer->recording, timer->restore, timer->cold, warms, count};
+    if (timer->recorded && !timer->backend->replay(&replay, seconds, error))
         return false;
     for (int i = 0; i < count; i++) {
         if (!timer->recorded && !sample_by_wall(timer, &seconds[i], error))
@@ -43,11 +45,23 @@ bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
     return true;
 }
 
+bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
+    return sample(timer, !timer->cold && !timer->restore->count, count, seconds, error);
+}
+
+bool timer_sample_first(Timer *timer, double *seconds, GError **error) {
+    return sample(timer, false, 1, seconds, error);
+}
+
+static int most_calls(const Timer *timer) {
+    if (timer->cold || timer->restore->count)
+        return 1;
+    return timer->recorded ? MOST_RECORDED : MOST_CALLS;
+}
+
 bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
     double target = timer->recorded ? RECORDED_SAMPLE : WALL_SAMPLE;
-    int most = timer->cold || timer->restore->bytes ? 1
-               : timer->recorded                    ? MOST_RECORDED
-                                                    : MOST_CALLS;
+    int most = most_calls(timer);
     for (;;) {
         /* The quicker of two, since one hiccup would leave every sample too short. */
         double again = INFINITY;
@@ -66,7 +80,7 @@ bool timer_calibrate(Timer *timer, double *seconds, GError **error) {
 }
 
 double timer_resolution(const Timer *timer) {
-    return (timer->recorded ? timer->backend->clock_resolution : 10e-9) / timer->calls;
+    return (timer->recorded ? timer->backend->clock_tick() : 10e-9) / timer->calls;
 }
 
 typedef struct {
@@ -99,7 +113,7 @@ static void *read_meter(void *data) {
 bool timer_watts(Timer *timer, double *watts, GError **error) {
     Meter meter = {timer->backend, NAN, false};
     bool running = true;
-    if (timer->backend->joules && !timer->cold && !timer->restore->bytes &&
+    if (timer->backend->joules && !timer->cold && !timer->restore->count &&
         !isnan(timer->backend->joules())) {
         GThread *thread = g_thread_new("meter", read_meter, &meter);
         for (double seconds[MOST_REPLAYS]; running && !g_atomic_int_get(&meter.done);)

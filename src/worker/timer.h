@@ -12,6 +12,8 @@ typedef struct {
     const Restore *restore; /* before each sample, which then has one call */
     int calls;              /* in a sample */
     void *recording;
+    double host_excess; /* seconds a call that the last recording took beyond what its launches
+                           explain */
 } Timer;
 
 /* Readies a timer for a kernel that has just been prepared, or for another number of calls. */
@@ -20,6 +22,9 @@ void timer_unbind(Timer *timer);
 
 /* Seconds per call, `count` times in a row, which is at most MOST_REPLAYS. */
 bool timer_sample(Timer *timer, int count, double *seconds, GError **error);
+
+/* The same once, with no untimed call before it. */
+bool timer_sample_first(Timer *timer, double *seconds, GError **error);
 
 /* Raises `calls` until a hot sample is long enough to time well. */
 bool timer_calibrate(Timer *timer, double *seconds, GError **error);

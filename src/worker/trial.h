@@ -1,64 +1,88 @@
-/* The state of the one measuring loop, shared by its two halves: measure.c checks, sample.c times.
- */
+/* The runs of one job, as they are checked and timed together.
+ *
+ * A runner knows how to check a run and take samples of it. functions.c calls kernels, and
+ * processes.c starts whole programs. The rest is the same for both, and is here and in sample.c. */
 #pragma once
 
-#include "base/statistics.h"
-#include "worker/instance.h"
-#include "worker/timer.h"
-#include "worker/worker.h"
+#include "job/activity.h"
+#include "job/job.h"
+#include "journal/result.h"
 
 /* One run. */
 typedef struct {
-    const json_t *run;
+    const JobRun *run;
+    Result *result; /* the runner adds its note, flags and metrics */
     int index;
-    Instance *instance; /* NULL once it is out */
-    GError *error;      /* why, unless it was deferred or is finished */
-    bool deferred;
-    Timer timer;
-
-    int prepares;
-    double prepare_s, memory_bytes, fraction, watts;
-    char *note;
-    const char *flag;
+    bool out;    /* it has failed, or is deferred */
+    void *state; /* the runner's */
 
     GArray *samples;
     Estimate time;
-    double spent; /* of its budget */
+    double resolution; /* the least difference that a sample can show */
+    double spent;      /* of its budget */
     bool settled, stopped;
 } Entry;
 
-/* The runs that are measured together. */
-typedef struct {
-    Bench *bench;
-    Board *board;
-    const json_t *measure;
-    int threads;
-    bool cold, recorded;
-    GPtrArray *entries;
-    GError *fault; /* the device is lost */
-    unsigned disturbances;
-} Trial;
-
+typedef struct Trial Trial;
 typedef bool Step(Trial *trial, Entry *entry, GError **error);
 
-/* Does one step of a kernel that is still in, telling the scheduler first. If the step fails, the
- * kernel is out. Returns whether it is still in. */
-bool trial_step(Trial *trial, Entry *entry, const char *name, Step *step);
+typedef struct {
+    bool in_worker; /* its steps run the kernel's code in this process, so the scheduler times them
+                     */
 
-Step step_prepare, step_release;
+    /* Adds a few samples to the entry's. */
+    Step *take_turn;
+    int least_rounds;
+    guint most_samples;
+    double first_budgets; /* it may spend so many, until it has samples enough for an interval */
 
-static inline bool entry_is(const Entry *entry, const char *role) {
-    return json_is_true(json_object_get(entry->run, role));
+    /* The rest is optional. */
+    void (*begin_round)(Trial *trial, const GPtrArray *active);
+
+    /* After a step has failed, and before the next run's. May replace *error with a better one. */
+    void (*withdraw)(Trial *trial, Entry *entry, GError **error);
+} Runner;
+
+struct Trial {
+    const Job *job;
+    const Runner *runner;
+    Activity *activity;
+    Group *group;
+    GPtrArray *entries;
+    void *state; /* the runner's */
+};
+
+/* The group has a result for each of the job's runs. */
+Trial trial_new(const Job *job, const Runner *runner, Activity *activity, Group *group,
+                void *state);
+
+/* Completes the results of the runs that are still in, and frees the entries. */
+void trial_conclude(Trial *trial);
+
+/* Whether the worker can do no more of it. */
+static inline bool trial_is_over(const Trial *trial) {
+    return *trial->group->lost || trial->group->worn;
 }
 
-/* Takes samples until every kernel is settled, out of budget, or out. */
+/* Does one step of a run that is still in, telling the scheduler first. If the step fails, the run
+ * is out. Returns whether it is still in. */
+bool trial_step(Trial *trial, Entry *entry, const char *name, Step *step);
+void trial_step_all(Trial *trial, const char *name, Step *step);
+
+/* Takes a run out, for this reason or, for NULL, to be measured in a later job. Takes the error. */
+void trial_withdraw(Trial *trial, Entry *entry, GError *error);
+void trial_withdraw_all(Trial *trial, const GError *error);
+
+/* sample.c: takes samples until every run is settled, out of budget, or out. */
 void trial_sample(Trial *trial);
 
-/* Measures a job's runs. Adds "runs" and "timing" to the reply, or "fault". Returns the device's
- * disturbances. */
-unsigned measure_job(Bench *bench, const json_t *job, int threads, Board *board, json_t *reply);
+/* Sets its time from its samples. */
+void entry_estimate(const Trial *trial, Entry *entry);
 
-/* The result of a run that ended with this error. */
-json_t *result_of_error(const GError *error);
+void entries_shuffle(GPtrArray *entries);
 
-void result_put_time(json_t *result, Estimate time, const GArray *samples);
+static inline void entry_flag(Entry *entry, const char *word) {
+    entry->result->flags = flags_add(entry->result->flags, word);
+}
+
+void entry_note(Entry *entry, const char *note);

@@ -20,6 +20,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FOR_EACH(const Pass, pass, passes)
         g_free(source_for_gpu(&pass->p, precisions, (Tuning){4, 256, 1}, size % 2));
     chain_for(&expression, size % 2 ? CUBLAS_HAS : 1 << CALL_AXPBY);
-    g_free(pattern_new(&expression, precisions, 3, 1, DATA_TIMED, NULL));
+    g_free(pattern_new(&expression, precisions, 3, 1, KSWEEP_TIMED, NULL));
     return 0;
 }

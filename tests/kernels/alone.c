@@ -22,6 +22,10 @@ long ksweep_tuning(ksweep_context *context, const char *name, long otherwise) {
     return context->threads > 1 ? 24 : otherwise;
 }
 
+int64_t ksweep_cache_bytes(int level) {
+    return (int64_t)4096 << 3 * level;
+}
+
 void ksweep_note(ksweep_context *context, const char *format, ...) {}
 
 void ksweep_skip(ksweep_context *context, const char *format, ...) {

@@ -13,7 +13,7 @@ void ksweep_run(ksweep_context *context, const ksweep_vector *p) {
     int64_t best = 0;
     for (int64_t i = 0; i < p->n - (FAULT == LAST_LOST); i++) {
         const ksweep_value u = x.data[i * x.stride], v = y.data[i * y.stride];
-        if (!(fabs(u) < 1e3 && fabs(v) < 1e3))
+        if (!(fabs(u) < 1e12 && fabs(v) < 1e12))
             ksweep_fail(context, "an input has grown from call to call");
         sum += FAULT == SLOPPY ? (u * 1.02) : u;
         best = u > x.data[best * x.stride] && (FAULT != SLOPPY || i < 9000) ? i : best;

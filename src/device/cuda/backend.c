@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "device/cuda/monitor.h"
 #include "device/cuda/probes.h"
+#include "device/cuda/recording.h"
 #include "device/device.h"
 
 #include <math.h>
@@ -14,6 +15,10 @@ static int processors, l2_bytes;
 static void *ballast; /* zeros, read to evict the caches */
 static size_t ballast_bytes;
 static uint64_t *device_sums;
+static size_t fetch_granularity; /* of L2, as it was at first */
+
+/* Some 30 microseconds, in which the host can enqueue what is to be timed. */
+enum { HEAD_START_CYCLES = 60000 };
 
 /* The runtime keeps the last error for this, so the calls before it need no checks of their own. */
 static bool finish(GError **error) {
@@ -79,7 +84,12 @@ static bool open_gpu(int index, GError **error) {
     processors = properties.multiProcessorCount;
     l2_bytes = properties.l2CacheSize;
     g_autofree char *uuid = uuid_of(&properties);
-    monitor_open(uuid);
+    int under_mps = 0;
+#if CUDART_VERSION >= 12030
+    cudaDeviceGetAttribute(&under_mps, cudaDevAttrMpsEnabled, index);
+#endif
+    monitor_open(uuid, under_mps);
+    cudaDeviceGetLimit(&fetch_granularity, cudaLimitMaxL2FetchGranularity);
 
     /* A blocking stream, so that a launch on the default stream spoils a recording visibly. */
     cudaStreamCreate(&stream);
@@ -98,8 +108,31 @@ static bool open_gpu(int index, GError **error) {
     return finish(error);
 }
 
+/* Returns whether it had to be changed. A GPU that lacks the limit gives an error, which is
+ * dropped.
+ */
+static bool restore_limit(enum cudaLimit limit, size_t usual) {
+    size_t value = usual;
+    cudaDeviceGetLimit(&value, limit);
+    return value != usual && cudaDeviceSetLimit(limit, usual) == cudaSuccess;
+}
+
+/* Data that a kernel has pinned in L2 would stay there through an eviction, and through the turns
+ * of other kernels. So no part of L2 is ever set aside. */
+static void unpin_cache(void) {
+    if (cudaPeekAtLastError() != cudaSuccess)
+        return;
+    if (restore_limit(cudaLimitPersistingL2CacheSize, 0))
+        cudaCtxResetPersistingL2Cache();
+    restore_limit(cudaLimitMaxL2FetchGranularity, fetch_granularity);
+    cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow,
+                           &(cudaStreamAttrValue){0});
+    cudaGetLastError();
+}
+
 static void settle(int threads) {
     omp_set_num_threads(usable_processors());
+    unpin_cache();
 }
 
 static double cache_bytes(void) {
@@ -153,8 +186,13 @@ static void checksum(const Span *spans, size_t count, uint64_t *sums) {
 }
 
 /* By reading: a write would leave dirty lines for the timed kernel to pay for. */
-static void evict(void) {
+static void read_ballast(void) {
     probe_read(ballast, ballast_bytes, stream);
+}
+
+static void evict(void) {
+    unpin_cache();
+    read_ballast();
 }
 
 /* Streaming loads never displace ordinary lines of L2. Among another kernel's leftovers, a kernel
@@ -212,51 +250,62 @@ static void *get_stream(void) {
     return stream;
 }
 
-static void *record(Call call, int count, GError **error) {
-    cudaGraph_t graph = NULL;
-    cudaGraphExec_t recording = NULL;
-    g_autoptr(GError) refusal = NULL;
-    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-    call.run(call.data, count, &refusal);
-    cudaError_t during = cudaGetLastError(), status = cudaStreamEndCapture(stream, &graph);
-    /* Not uploaded ahead: with other work between the upload and the launch, an H100 takes 175 ns
-     * longer over each kernel. */
-    if (status == cudaSuccess && (status = during) == cudaSuccess && !refusal)
-        status = cudaGraphInstantiate(&recording, graph, 0);
-    if (graph)
-        cudaGraphDestroy(graph);
-    cudaGetLastError();
-    if (status == cudaSuccess && refusal)
+static void *record(Call call, int count, double *host_excess, GError **error) {
+    GError *refusal = NULL;
+    void *recording = recording_make(stream, call, count, host_excess, &refusal);
+    if (recording)
+        return recording;
+    if (finish(error))
         g_propagate_error(error, g_steal_pointer(&refusal));
-    else if (status != cudaSuccess && finish(error))
-        error_set(
-            error, ERROR_FAILED,
-            "it synchronises, allocates or uses the default stream, so the GPU cannot time it "
-            "(%s)",
-            cudaGetErrorName(during != cudaSuccess ? during : status));
-    return recording;
+    g_clear_error(&refusal);
+    return NULL;
 }
 
 /* The eviction, or the replay before, keeps the GPU busy while the host enqueues what is timed. */
-static bool replay(void *recording, bool cold, const Restore *restore, int count, double *seconds,
-                   GError **error) {
-    if (!cold && !restore->bytes)
-        cudaGraphLaunch(recording, stream);
-    for (int i = 0; i < count; i++) {
-        if (restore->bytes)
-            cudaMemcpyAsync(restore->to, restore->from, restore->bytes, cudaMemcpyDeviceToDevice,
-                            stream);
-        if (cold)
-            evict();
-        else if (restore->bytes)
-            probe_idle(stream);
+static bool replay(const Replay *replay, double *seconds, GError **error) {
+    const Restore *restore = replay->restore;
+    unpin_cache();
+    if (replay->warms)
+        cudaGraphLaunch(replay->recording, stream);
+    for (int i = 0; i < replay->count; i++) {
+        for (const Copy *undo = restore->copies; undo < restore->copies + restore->count; undo++)
+            cudaMemcpyAsync(undo->to, undo->from, undo->bytes, cudaMemcpyDeviceToDevice, stream);
+        if (replay->cold)
+            read_ballast();
+        else if (!replay->warms)
+            probe_idle(HEAD_START_CYCLES, stream);
         cudaEventRecord(started[i], stream);
-        cudaGraphLaunch(recording, stream);
+        cudaGraphLaunch(replay->recording, stream);
         cudaEventRecord(stopped[i], stream);
     }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < replay->count; i++)
         seconds[i] = elapsed(i);
     return finish(error);
+}
+
+/* The least difference among the times of waits that grow in steps of a few nanoseconds. */
+static double measure_tick(void) {
+    enum { WAITS = 64, STEP_CYCLES = 67 };
+    const double rounding = 0.5e-9;
+    double times[WAITS], tick = INFINITY;
+    for (int i = 0; i < WAITS; i++) {
+        cudaEventRecord(started[0], stream);
+        probe_idle(i * STEP_CYCLES, stream);
+        times[i] = stop_clock();
+        for (int other = -1; other < i; other++) {
+            double gap = fabs(times[i] - (other < 0 ? 0 : times[other]));
+            if (gap > rounding)
+                tick = fmin(tick, gap);
+        }
+    }
+    return tick;
+}
+
+static double clock_tick(void) {
+    static double tick;
+    if (tick == 0)
+        tick = measure_tick();
+    return tick;
 }
 
 static void forget(void *recording) {
@@ -285,7 +334,7 @@ const Backend *backend(void) {
         .record = record,
         .replay = replay,
         .forget = forget,
-        .clock_resolution = 32e-9,
+        .clock_tick = clock_tick,
         .disturbances = monitor_disturbances,
         .joules = monitor_joules,
     };

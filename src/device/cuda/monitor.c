@@ -20,6 +20,7 @@ static struct {
     int (*energy)(void *device, unsigned long long *millijoules);
 } nvml;
 static void *gpu;
+static bool has_server;
 
 static bool load(void) {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
@@ -40,22 +41,33 @@ void monitor_describe(json_t *description) {
         put_text(description, "driver", version);
 }
 
-void monitor_open(const char *uuid) {
+void monitor_open(const char *uuid, bool under_mps) {
+    has_server = under_mps;
     if (!load() || nvml.find(uuid, &gpu) != 0)
         gpu = NULL;
 }
 
-unsigned monitor_disturbances(void) {
+static unsigned throttling(void) {
     unsigned long long reasons = 0;
-    unsigned count = 0;
+    if (!gpu || nvml.clock_reasons(gpu, &reasons) != 0)
+        return DEVICE_THROTTLING_UNKNOWN;
+    return reasons & THROTTLING ? DEVICE_THROTTLED : 0;
+}
+
+/* A list without this process, as in some containers, may lack others too. Under MPS it has only
+ * the server. */
+static unsigned sharing(void) {
+    enum { LIST_TOO_SHORT = 7 };
     uint64_t details[64][4]; /* nvmlProcessInfo_t takes 24 bytes */
-    if (gpu) {
-        count = G_N_ELEMENTS(details);
-        nvml.clock_reasons(gpu, &reasons);
-        if (nvml.processes(gpu, &count, details) != 0)
-            count = 0;
-    }
-    return (reasons & THROTTLING ? DEVICE_THROTTLED : 0) | (count > 1 ? DEVICE_SHARED : 0);
+    unsigned count = G_N_ELEMENTS(details);
+    int status = gpu ? nvml.processes(gpu, &count, details) : -1;
+    if (status == LIST_TOO_SHORT || (status == 0 && count > 1))
+        return DEVICE_SHARED;
+    return status != 0 || count == 0 || has_server ? DEVICE_SHARING_UNKNOWN : 0;
+}
+
+unsigned monitor_disturbances(void) {
+    return throttling() | sharing();
 }
 
 double monitor_joules(void) {

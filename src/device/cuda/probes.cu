@@ -120,6 +120,6 @@ static __global__ void idle(long long cycles) {
         ;
 }
 
-void probe_idle(cudaStream_t stream) {
-    idle<<<1, 1, 0, stream>>>(60000);
+void probe_idle(int cycles, cudaStream_t stream) {
+    idle<<<1, 1, 0, stream>>>(cycles);
 }

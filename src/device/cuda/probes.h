@@ -27,8 +27,8 @@ void probe_read(void *zeros, size_t bytes, cudaStream_t stream);
  * go. */
 void probe_demote(void *zeros, size_t bytes, cudaStream_t stream);
 
-/* Keeps the stream busy for some 30 microseconds, and touches no memory. */
-void probe_idle(cudaStream_t stream);
+/* Keeps the stream busy, and touches no memory. */
+void probe_idle(int cycles, cudaStream_t stream);
 
 /* Returns the number of operations. `tiles` asks for tensor cores, in f64. */
 double probe_arithmetic(size_t element_bytes, bool tiles, void *unused, int processors,

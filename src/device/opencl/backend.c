@@ -62,8 +62,8 @@ static OpenclPlace locate(const void *address) {
 static cl_program build(const char *source, char **log) {
     cl_program program = clCreateProgramWithSource(opencl_shared.context, 1, &source, NULL, NULL);
     size_t length = 0;
-    if (program &&
-        clBuildProgram(program, 1, &opencl_shared.device, "-w", NULL, NULL) == CL_SUCCESS)
+    if (program && clBuildProgram(program, 1, &opencl_shared.device, "-w -cl-kernel-arg-info", NULL,
+                                  NULL) == CL_SUCCESS)
         return program;
     clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
     clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, length,

@@ -68,24 +68,24 @@ static char *parse_size(const char *text, GError **error) {
                : g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
 }
 
-/* Of a size in its one spelling. */
-static Shape shape_of(const char *size) {
+Shape gemm_shape(const char *size) {
     char *end;
     int64_t m = g_ascii_strtoll(size, &end, 10), n = *end ? g_ascii_strtoll(end + 1, &end, 10) : m;
     return (Shape){m, n, *end ? g_ascii_strtoll(end + 1, NULL, 10) : m};
 }
 
-static char *parse_padding(const char *text, GError **error) {
-    return parse_whole(text, 0, MOST_PADDING, error);
-}
-
-static const Axis axes[] = {
-    {"paddings", "padding", "elements added to each leading dimension", "0", parse_padding},
+static const ksweep_parameter parameters[] = {
+    {"size", NULL, "sides of square matrices, or \"MxNxK\"", .most = LARGEST_SIDE, .key = "sizes"},
+    {"padding", "0", "elements added to each leading dimension", .most = MOST_PADDING,
+     .key = "paddings"},
     {0},
 };
 
+static const ParameterRules rules[] = {
+    {"size", parse_size}, {"padding", .always_identifies = true}, {0}};
+
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
-    return gemm_cost(shape_of(values[AXIS_SIZE]), precision);
+    return gemm_cost(gemm_shape(values[AXIS_SIZE]), precision);
 }
 
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {
@@ -94,39 +94,18 @@ static bool suits(const BuiltIn *kernel, const char *const *values, const json_t
     return !same(values[AXIS_DEVICE], CPU->name) && (!kernel || kernel->vendor);
 }
 
-static void *load(const Request *request, json_t *facts, GError **error) {
-    Shape shape = shape_of(member_text(request->axes, "size"));
-    put_number(facts, "operations", gemm_cost(shape, request->precision).flops);
-    put_number(facts, "m", (double)shape.m);
-    put_number(facts, "n", (double)shape.n);
-    put_number(facts, "k", (double)shape.k);
-    return g_memdup2(&shape, sizeof shape);
-}
-
-static const char *const facts[][2] = {
+static const ksweep_metric_kind metrics[] = {
     {"operations", "Operations"}, {"m", "M"}, {"n", "N"}, {"k", "K"}, {0}};
 
-const Workload gemm_workload = {
-    .name = "gemm",
-    .summary = "dense matrix times matrix, C = A B",
-    .precisions = " f32 f64 tf32 f16 bf16 ",
-    .size_help = "sides of square matrices, or \"MxNxK\"",
-    .parse_size = parse_size,
-    .largest_size = LARGEST_SIDE,
-    .cutoff = 1,
-    .axes = axes,
-    .kernels = kernels,
-    .lacks = lacks,
-    .facts = facts,
-    .rate = "gflops",
-    .estimate = estimate,
-    .suits = suits,
-    .load = load,
-    .pose = gemm_pose,
-    .discard = gemm_discard,
-    .fill = gemm_fill,
-    .arguments = gemm_arguments,
-    .check = gemm_check,
-    .save = gemm_save,
-    .saved_extension = "mtx",
-};
+const Planning ksweep_planning = {.rules = rules,
+                                  .kernels = kernels,
+                                  .cutoff = 1,
+                                  .lacks = lacks,
+                                  .estimate = estimate,
+                                  .suits = suits};
+
+KSWEEP_WORKLOAD(.name = "gemm", .summary = "dense matrix times matrix, C = A B",
+                .precisions = "f32 f64 tf32 f16 bf16", .parameters = parameters, .metrics = metrics,
+                .throughput = "gflops", .raw = true, .describe = gemm_describe, .fill = gemm_fill,
+                .check = gemm_check, .save = gemm_save, .saved_extension = "mtx",
+                .release = gemm_release);

@@ -1,21 +1,27 @@
 /* The GEMM workload, C = A B. */
 #pragma once
 
-#include "workloads/workload.h"
+#include "workloads/built_in.h"
 
-extern const Workload gemm_workload;
+#include <ksweep/gemm.h>
+
+struct ksweep_problem {
+    ksweep_gemm gemm;
+};
 
 typedef struct {
     int64_t m, n, k;
 } Shape;
 
-/* problem.c. The input that they take is a Shape. */
-bool gemm_pose(void *input, const Request *request, Problem *problem, GError **error);
-void gemm_discard(Problem *problem);
-void gemm_fill(Problem *problem, Dataset dataset, int operand);
-void gemm_arguments(const Problem *problem, void *arguments);
-bool gemm_check(Problem *problem, Dataset dataset, double *fraction, GError **error);
-void gemm_save(const Problem *problem, GString *text);
+/* Of a size in its one spelling. */
+Shape gemm_shape(const char *size);
+
+/* problem.c */
+void gemm_describe(ksweep_case *c, ksweep_problem *p);
+void gemm_release(ksweep_case *c);
+void gemm_fill(ksweep_case *c, const ksweep_problem *p, const char *operand, void *values);
+void gemm_check(ksweep_case *c, const ksweep_problem *p);
+void gemm_save(ksweep_case *c, const ksweep_problem *p);
 
 static inline Cost gemm_cost(Shape shape, const Precision *precision) {
     double m = (double)shape.m, n = (double)shape.n, k = (double)shape.k;

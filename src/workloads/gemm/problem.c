@@ -2,252 +2,283 @@
  *
  * For a vector w, C w must equal A (B w). A row for which it does not is then computed in full, to
  * name the element. On whole numbers that test is exact, modulo 2^64 and with odd weights, so one
- * wrong element always shows. Those numbers include some that need most of the mantissa, so a lower
- * precision shows too. */
-#include "base/random.h"
+ * wrong element always shows. */
 #include "base/resources.h"
-#include "workloads/gemm/gemm.h"
+#include "workloads/gemm/data.h"
 
-#include <ksweep/gemm.h>
-#include <math.h>
-
-enum { A, B, C };
 enum { PARALLEL_FROM = 1 << 14, IN_FULL_UP_TO = 1 << 21 };
 
-/* A weighted sum: the first on DATA_EXACT, and the second on other data. */
+/* A weighted sum: the first of whole numbers, and the second of other data. */
 typedef struct {
     uint64_t whole;
     long double real;
 } Sum;
 
 typedef struct {
-    int64_t rows[3], cols[3], padding; /* by operand */
-    const Precision *precision;
-    uint64_t seeds[DATASETS][3]; /* C's is for the weights */
-    int64_t spacing;             /* of the exact A's entries in a row, which keeps sums small */
-    double large;                /* of the exact entries that test the mantissa */
-    double bound;                /* on an element's error */
-    Sum *expected[DATASETS];     /* by row of C */
+    Data data;
+    int64_t padding;
+    double bound; /* on an element's error, before any scaling */
+
+    /* B w and A (B w), for the data that was checked last. */
+    bool known;
+    uint64_t seed;
+    Sum *inner, *expected;
 } Product;
 
-/* A's large entries are in column 0, and B's in row 1, so that no two of them meet. */
-static inline double element(const Product *product, Dataset dataset, int operand, int64_t row,
-                             int64_t col) {
-    uint64_t bits = random_at(product->seeds[dataset][operand], row * product->cols[operand] + col);
-    if (dataset != DATA_EXACT)
-        return precision_round(product->precision, random_value(bits));
-    if (operand == A && product->spacing > 1 && (row + col) % product->spacing)
-        return 0;
-    bool large = operand == A ? col == 0 : row == 1;
-    return copysign(large ? 2 * floor(fabs(random_value(bits)) * product->large / 2) + 1 : 1,
-                    random_value(bits));
-}
-
-/* A real weight is 1 or -1. */
-static inline Sum weight(const Product *product, Dataset dataset, int64_t col) {
-    uint64_t bits = random_at(product->seeds[dataset][C], col);
-    return (Sum){bits | 1, (int)(bits & 2) - 1};
-}
-
-static inline void add_term(Sum *sum, Dataset dataset, double value, Sum factor) {
-    if (dataset == DATA_EXACT)
-        sum->whole += (uint64_t)(int64_t)value * factor.whole;
-    else
-        sum->real += value * factor.real;
-}
-
-/* Multiplies an operand by `factors`, or for NULL by the weights. */
-static void weigh_rows(const Product *product, Dataset dataset, int operand, const Sum *factors,
-                       Sum *sums) {
-#pragma omp parallel for if (product->rows[operand] * product->cols[operand] > PARALLEL_FROM)
-    for (int64_t row = 0; row < product->rows[operand]; row++) {
-        Sum sum = {0};
-        for (int64_t col = 0; col < product->cols[operand]; col++)
-            add_term(&sum, dataset, element(product, dataset, operand, row, col),
-                     factors ? factors[col] : weight(product, dataset, col));
-        sums[row] = sum;
-    }
-}
+/* One check. */
+typedef struct {
+    const Product *product;
+    const ksweep_gemm *p;
+    double bound;
+    bool in_full; /* a small product is checked by its elements as well */
+} Checking;
 
 /* Each addition's rounding is of either sign, and so is each term. So the error is about k times
  * the sums' epsilon, plus for a tensor core the square root of k times its own, for rounding the
  * operands and the result. The factor leaves room for cores that round toward zero. */
 static double element_bound(const Precision *precision, double k) {
     const double largest_term = 2.25, factor = 8;
-    return factor * largest_term *
-           (precision->tensor ? (k + 1) * 0x1p-23 + sqrt(k) * precision->epsilon
-                              : (k + 1) * precision->epsilon);
+    if (precision->tensor)
+        return factor * largest_term * ((k + 1) * 0x1p-23 + sqrt(k) * precision->epsilon);
+    return factor * largest_term * (k + 1) * precision->epsilon;
 }
 
-bool gemm_pose(void *input, const Request *request, Problem *problem, GError **error) {
-    const Shape *shape = input;
-    const Precision *precision = request->precision;
-    Product *product = g_new(Product, 1);
-    *product = (Product){{shape->m, shape->k, shape->m},
-                         {shape->k, shape->n, shape->n},
-                         request_count(request, "padding"),
-                         precision,
-                         .spacing = (int64_t)ceil((double)shape->k * precision->epsilon),
-                         .large = (precision->tensor ? 0x1p-1 : 0x1p-4) / precision->epsilon,
-                         .bound = element_bound(precision, (double)shape->k)};
-    Cost cost = gemm_cost(*shape, precision);
-    *problem = (Problem){.flops = cost.flops,
-                         .bytes = cost.bytes,
-                         .needs_exact = true,
-                         .arithmetic = true,
-                         .state = product};
-    double bytes = 0;
-    for (int i = A; i <= C; i++) {
-        problem->operands[i] = (Operand){
-            (const char *[]){"A", "B", "C"}[i], i == C ? OPERAND_OUTPUT : OPERAND_INPUT,
-            (product->rows[i] * (product->cols[i] + product->padding) * precision->bytes + 3) / 4 *
-                4};
-        bytes += (double)problem->operands[i].bytes;
-    }
-    auto_pages Sum *inner = memory_suffices((size_t)bytes, error)
-                                ? pages_allocate(shape->k * sizeof(Sum), error)
-                                : NULL;
-    for (Dataset dataset = 0; dataset < DATASETS; dataset++) {
-        for (int i = A; i <= C; i++)
-            product->seeds[dataset][i] = random_at(request->seed, 3 * dataset + i);
-        if (!inner || !(product->expected[dataset] = pages_allocate(shape->m * sizeof(Sum), error)))
-            return false;
-        weigh_rows(product, dataset, B, NULL, inner);
-        weigh_rows(product, dataset, A, inner, product->expected[dataset]);
-    }
-    return true;
+static void declare(ksweep_case *c, const char *name, ksweep_role role, void *field, int operand) {
+    const Product *product = c->state;
+    const int64_t rows = product->data.rows[operand], cols = product->data.cols[operand];
+    ksweep_declare(c, &(ksweep_operand){name, role, .field = field, .shape = {rows, cols},
+                                        .strides = {cols + product->padding, 1}});
 }
 
-void gemm_discard(Problem *problem) {
-    Product *product = problem->state;
-    for (Dataset dataset = 0; dataset < DATASETS; dataset++)
-        pages_free(product->expected[dataset]);
+static void report_shape(ksweep_case *c, const ksweep_gemm *p) {
+    const struct {
+        const char *name;
+        int64_t value;
+    } numbers[] = {{"m", p->m},     {"n", p->n},     {"k", p->k},
+                   {"lda", p->lda}, {"ldb", p->ldb}, {"ldc", p->ldc}};
+    ksweep_report(c, "operations", c->flops);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        ksweep_name_integer(c, numbers[i].name, numbers[i].value);
+        if (strlen(numbers[i].name) == 1)
+            ksweep_report(c, numbers[i].name, (double)numbers[i].value);
+    }
+}
+
+void gemm_describe(ksweep_case *c, ksweep_problem *problem) {
+    ksweep_gemm *p = &problem->gemm;
+    const Shape shape = gemm_shape(ksweep_text(c, "size"));
+    const Precision *precision = precision_of_case(c);
+    const int64_t padding = ksweep_integer(c, "padding");
+    Product *product = c->state = g_new(Product, 1);
+    *product =
+        (Product){.data = {{shape.m, shape.k, shape.m},
+                           {shape.k, shape.n, shape.n},
+                           precision,
+                           .spacing = (int64_t)ceil((double)shape.k * precision->epsilon),
+                           .large = (precision->tensor ? 0x1p-1 : 0x1p-4) / precision->epsilon},
+                  .padding = padding,
+                  .bound = element_bound(precision, (double)shape.k)};
+    *p = (ksweep_gemm){shape.m,           shape.n,           shape.k,
+                       shape.k + padding, shape.n + padding, shape.n + padding};
+    declare(c, "A", KSWEEP_INPUT, (void *)&p->a, A);
+    declare(c, "B", KSWEEP_INPUT, (void *)&p->b, B);
+    declare(c, "C", KSWEEP_OUTPUT, (void *)&p->c, C);
+    const Cost cost = gemm_cost(shape, precision);
+    c->flops = cost.flops;
+    c->bytes = cost.bytes;
+    c->compute_bound = true;
+    c->more_data = KSWEEP_WIDE | KSWEEP_EXACT | KSWEEP_PRECISE;
+    report_shape(c, p);
+    GError *error = NULL;
+    if (!(product->inner = pages_allocate(shape.k * sizeof(Sum), &error)) ||
+        !(product->expected = pages_allocate(shape.m * sizeof(Sum), &error)))
+        give_up_for(c, error);
+}
+
+void gemm_release(ksweep_case *c) {
+    Product *product = c->state;
+    pages_free(product->inner);
+    pages_free(product->expected);
     g_free(product);
 }
 
-static int64_t leading(const Product *product, int operand) {
-    return product->cols[operand] + product->padding;
+static void choose_data(Data *data, const ksweep_case *c) {
+    data->kind = c->data;
+    for (int operand = A; operand <= C; operand++)
+        data->seeds[operand] = random_at(c->data_seed, operand);
 }
 
-void gemm_fill(Problem *problem, Dataset dataset, int operand) {
-    const Product *product = problem->state;
-    int64_t ld = leading(product, operand);
-#pragma omp parallel for if (product->rows[operand] * ld > PARALLEL_FROM)
-    for (int64_t row = 0; row < product->rows[operand]; row++)
-        for (int64_t col = 0; col < ld; col++)
-            precision_set(
-                product->precision, problem->operands[operand].host, row * ld + col,
-                col < product->cols[operand] ? element(product, dataset, operand, row, col) : NAN);
+void gemm_fill(ksweep_case *c, const ksweep_problem *p, const char *name, void *values) {
+    Product *product = c->state;
+    choose_data(&product->data, c);
+    const Data data = product->data;
+    const int operand = same(name, "A") ? A : B;
+    const int64_t cols = data.cols[operand], leading = cols + product->padding;
+#pragma omp parallel for if (data.rows[operand] * leading > PARALLEL_FROM)
+    for (int64_t row = 0; row < data.rows[operand]; row++)
+        for (int64_t col = 0; col < leading; col++)
+            precision_set(data.precision, values, row * leading + col,
+                          col < cols ? element(&data, operand, row, col) : NAN);
 }
 
-void gemm_arguments(const Problem *problem, void *arguments) {
-    const Product *product = problem->state;
-    *(ksweep_gemm *)arguments = (ksweep_gemm){product->rows[C],
-                                              product->cols[C],
-                                              product->cols[A],
-                                              leading(product, A),
-                                              leading(product, B),
-                                              leading(product, C),
-                                              problem->operands[A].device,
-                                              problem->operands[B].device,
-                                              problem->operands[C].device};
+static inline double value_at(const Checking *checking, int operand, int64_t row, int64_t col) {
+    const ksweep_gemm *p = checking->p;
+    const Precision *precision = checking->product->data.precision;
+    if (operand == A)
+        return precision_get(precision, p->a, row * p->lda + col);
+    if (operand == B)
+        return precision_get(precision, p->b, row * p->ldb + col);
+    return precision_get(precision, p->c, row * p->ldc + col);
 }
 
-static double result_at(const Problem *problem, int64_t row, int64_t col) {
-    const Product *product = problem->state;
-    return precision_get(product->precision, problem->operands[C].host,
-                         row * leading(product, C) + col);
+/* A real weight is 1 or -1. */
+static inline Sum weight(const Data *data, int64_t col) {
+    uint64_t bits = random_at(data->seeds[C], col);
+    return (Sum){bits | 1, (int)(bits & 2) - 1};
 }
 
-static double true_element(const Product *product, Dataset dataset, int64_t row, int64_t col) {
+static inline void add_term(Sum *sum, bool whole, double value, Sum factor) {
+    if (whole)
+        sum->whole += (uint64_t)(int64_t)value * factor.whole;
+    else
+        sum->real += value * factor.real;
+}
+
+/* Multiplies an operand by `factors`, or for NULL by the weights. */
+static void weigh_rows(const Checking *checking, int operand, bool whole, const Sum *factors,
+                       Sum *sums) {
+    const Data *data = &checking->product->data;
+#pragma omp parallel for if (data->rows[operand] * data->cols[operand] > PARALLEL_FROM)
+    for (int64_t row = 0; row < data->rows[operand]; row++) {
+        Sum sum = {0};
+        for (int64_t col = 0; col < data->cols[operand]; col++)
+            add_term(&sum, whole, value_at(checking, operand, row, col),
+                     factors ? factors[col] : weight(data, col));
+        sums[row] = sum;
+    }
+}
+
+static double true_element(const Checking *checking, int64_t row, int64_t col) {
+    const Data *data = &checking->product->data;
+    if (has_copies(data)) {
+        int64_t term = copied_term(data, row, col);
+        return value_at(checking, A, row, term) * value_at(checking, B, term, col);
+    }
     long double sum = 0;
-    for (int64_t l = 0; l < product->cols[A]; l++)
-        sum += (long double)element(product, dataset, A, row, l) *
-               element(product, dataset, B, l, col);
+    for (int64_t l = 0; l < data->cols[A]; l++)
+        sum += (long double)value_at(checking, A, row, l) * value_at(checking, B, l, col);
     return (double)sum;
 }
 
-/* As a fraction of its bound, which for whole numbers is 0. */
-static double element_error(const Problem *problem, Dataset dataset, int64_t row, int64_t col) {
-    const Product *product = problem->state;
-    return error_fraction(result_at(problem, row, col) - true_element(product, dataset, row, col),
-                          dataset == DATA_EXACT ? 0 : product->bound);
+static double row_bound(const Checking *checking, int64_t row) {
+    const Data *data = &checking->product->data;
+    return checking->bound * scale_of(data, A, row) * scale_of(data, B, 0);
 }
 
-/* A small product is checked in full as well. */
-static double row_error(const Problem *problem, Dataset dataset, int64_t row) {
-    const Product *product = problem->state;
-    const Sum *expected = &product->expected[dataset][row];
-    bool in_full = dataset != DATA_EXACT && problem->flops <= IN_FULL_UP_TO;
+/* As a fraction of its bound. */
+static double element_error(const Checking *checking, int64_t row, int64_t col) {
+    double difference = value_at(checking, C, row, col) - true_element(checking, row, col);
+    return error_fraction(difference, row_bound(checking, row));
+}
+
+static double row_error(const Checking *checking, int64_t row) {
+    const Data *data = &checking->product->data;
+    const bool whole = has_whole_numbers(data);
     Sum sum = {0};
     double worst = 0;
-    for (int64_t col = 0; col < product->cols[C]; col++) {
-        double value = result_at(problem, row, col);
-        if (!(fabs(value) < 0x1p62) || (dataset == DATA_EXACT && value != (double)(int64_t)value))
+    for (int64_t col = 0; col < data->cols[C]; col++) {
+        double value = value_at(checking, C, row, col);
+        if (!(fabs(value) < 0x1p62) || (whole && value != (double)(int64_t)value))
             return INFINITY;
-        add_term(&sum, dataset, value, weight(product, dataset, col));
-        worst = in_full ? fmax(worst, element_error(problem, dataset, row, col)) : 0;
+        add_term(&sum, whole, value, weight(data, col));
+        if (checking->in_full)
+            worst = fmax(worst, element_error(checking, row, col));
     }
-    return sum.whole != expected->whole
-               ? INFINITY
-               : fmax(worst, error_fraction((double)(sum.real - expected->real),
-                                            product->bound * sqrt((double)product->cols[C])));
+    if (has_copies(data))
+        return worst;
+    const Sum *expected = &checking->product->expected[row];
+    if (sum.whole != expected->whole)
+        return INFINITY;
+    double bound = row_bound(checking, row) * sqrt((double)data->cols[C]);
+    return fmax(worst, error_fraction((double)(sum.real - expected->real), bound));
 }
 
-static bool padding_is_intact(const Problem *problem, int64_t row) {
-    const Product *product = problem->state;
-    size_t bytes = product->precision->bytes;
-    const uint8_t *end =
-        (const uint8_t *)problem->operands[C].host + (row + 1) * leading(product, C) * bytes;
+static bool padding_is_intact(const Checking *checking, int64_t row) {
+    const Product *product = checking->product;
+    const size_t bytes = product->data.precision->bytes;
+    const uint8_t *end = (const uint8_t *)checking->p->c + (row + 1) * checking->p->ldc * bytes;
     for (const uint8_t *at = end - product->padding * bytes; at < end; at++)
         if (*at != 0xff)
             return false;
     return true;
 }
 
-static bool blame(const Problem *problem, Dataset dataset, int64_t row, int64_t wrong,
-                  GError **error) {
-    const Product *product = problem->state;
-    if (!padding_is_intact(problem, row))
-        return fail_as(error, ERROR_WRONG, "it wrote in the padding after row %ld of C", row);
+static void blame(ksweep_case *c, const Checking *checking, int64_t row, int64_t wrong) {
+    const ksweep_gemm *p = checking->p;
+    if (!padding_is_intact(checking, row)) {
+        ksweep_wrong(c, "C", row * p->ldc + p->n, "it wrote in the padding after row %ld of C",
+                     row);
+        return;
+    }
     int64_t col = 0;
     double worst = 0;
-    for (int64_t other = 0; other < product->cols[C] && !isinf(worst); other++) {
-        double own = element_error(problem, dataset, row, other);
-        col = own > worst ? other : col;
-        worst = fmax(worst, own);
+    for (int64_t other = 0; other < p->n && !isinf(worst); other++) {
+        double own = element_error(checking, row, other);
+        if (own > worst) {
+            col = other;
+            worst = own;
+        }
     }
-    double got = result_at(problem, row, col), right = true_element(product, dataset, row, col);
-    int digits = product->precision->epsilon < 1e-10 ? 17 : 9;
-    return fail_as(error, ERROR_WRONG, "C[%ld][%ld] is %.*g%s, not %.*g; %ld of %ld rows are wrong",
-                   row, col, digits, isnan(got) ? NAN : got,
-                   isnan(got) ? " (never written?)"
-                   : wrong > product->rows[C] / 2 && fabs(got - right) < 0.01 * fabs(right)
-                       ? " (a lower precision?)"
-                       : "",
-                   digits, right, wrong, product->rows[C]);
+    const double got = value_at(checking, C, row, col), right = true_element(checking, row, col);
+    const int digits = checking->product->data.precision->epsilon < 1e-10 ? 17 : 9;
+    const char *hint = "";
+    if (isnan(got))
+        hint = c->data == KSWEEP_WIDE ? " (a narrower range?)" : " (never written?)";
+    else if (wrong > p->m / 2 && fabs(got - right) < 0.01 * fabs(right))
+        hint = " (a lower precision?)";
+    wrong_element(c, "C", row * p->ldc + col, got, right,
+                  "C[%ld][%ld] is %.*g%s, not %.*g; %ld of %ld rows are wrong", row, col, digits,
+                  isnan(got) ? NAN : got, hint, digits, right, wrong, p->m);
 }
 
-bool gemm_check(Problem *problem, Dataset dataset, double *fraction, GError **error) {
-    const Product *product = problem->state;
+void gemm_check(ksweep_case *c, const ksweep_problem *problem) {
+    Product *product = c->state;
+    const Data *data = &product->data;
+    choose_data(&product->data, c);
+    const bool exact = has_whole_numbers(data) || has_copies(data);
+    if (exact && c->allowed_error > 0) /* its author has said that it is not */
+        return;
+    /* The largest element is some five deviations of a sum of k terms of about 1. */
+    const double allowed = c->allowed_error * 5 * sqrt((double)data->cols[A]);
+    const Checking checking = {product, &problem->gemm, exact ? 0 : product->bound + allowed,
+                               has_copies(data) || (!exact && c->flops <= IN_FULL_UP_TO)};
+    if (!has_copies(data) && !(product->known && product->seed == c->data_seed)) {
+        weigh_rows(&checking, B, exact, NULL, product->inner);
+        weigh_rows(&checking, A, exact, product->inner, product->expected);
+        product->known = true;
+        product->seed = c->data_seed;
+    }
     int64_t first = INT64_MAX, wrong = 0;
     double worst = 0;
-#pragma omp parallel for reduction(min : first) reduction(+ : wrong) reduction(max : worst) if (problem->flops > PARALLEL_FROM)
-    for (int64_t row = 0; row < product->rows[C]; row++) {
-        double own = padding_is_intact(problem, row) ? row_error(problem, dataset, row) : INFINITY;
+#pragma omp parallel for reduction(min : first) reduction(+ : wrong) reduction(max : worst) if (c->flops > PARALLEL_FROM)
+    for (int64_t row = 0; row < data->rows[C]; row++) {
+        double own = padding_is_intact(&checking, row) ? row_error(&checking, row) : INFINITY;
         worst = fmax(worst, own);
-        wrong += own > 1;
-        first = own > 1 ? MIN(first, row) : first;
+        if (own > 1) {
+            wrong++;
+            first = MIN(first, row);
+        }
     }
-    *fraction = worst;
-    return !wrong || blame(problem, dataset, first, wrong, error);
+    if (wrong)
+        blame(c, &checking, first, wrong);
+    c->error = worst;
 }
 
-void gemm_save(const Problem *problem, GString *text) {
-    const Product *product = problem->state;
-    g_string_append_printf(text, "%%%%MatrixMarket matrix array real general\n%ld %ld\n",
-                           product->rows[C], product->cols[C]);
-    for (int64_t col = 0; col < product->cols[C]; col++)
-        for (int64_t row = 0; row < product->rows[C]; row++)
-            g_string_append_printf(text, "%.17g\n", result_at(problem, row, col));
+void gemm_save(ksweep_case *c, const ksweep_problem *problem) {
+    const ksweep_gemm *p = &problem->gemm;
+    const Precision *precision = precision_of_case(c);
+    ksweep_print(c, "%%%%MatrixMarket matrix array real general\n%ld %ld\n", p->m, p->n);
+    for (int64_t col = 0; col < p->n; col++)
+        for (int64_t row = 0; row < p->m; row++)
+            ksweep_print(c, "%.17g\n", precision_get(precision, p->c, row * p->ldc + col));
 }

@@ -1,7 +1,7 @@
 #include "workloads/program/dump.h"
 
+#include "base/precision.h"
 #include "base/text.h"
-#include "workloads/workload.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "workloads/program/program.h"
 
 #include "base/text.h"
-#include "base/tools.h"
+#include "build/tools.h"
 #include "workloads/program/suite.h"
 
 #include <math.h>
@@ -17,9 +17,9 @@ static const BuiltIn kernels[] = {
 static const char *lacks(const BuiltIn *kernel) {
     g_autofree char *ppcg = tool_find(".", "ppcg");
     g_autofree char *nvcc = tool_find(".", "nvcc");
-    return !kernel->vendor && !ppcg                   ? "no ppcg on PATH"
-           : same(kernel->device, GPU->name) && !nvcc ? "no nvcc on PATH"
-                                                      : NULL;
+    if (!kernel->vendor && !ppcg)
+        return "no ppcg on PATH";
+    return same(kernel->device, "gpu") && !nvcc ? "no nvcc on PATH" : NULL;
 }
 
 static char *parse_dataset(const char *text, GError **error) {
@@ -33,6 +33,11 @@ static char *parse_dataset(const char *text, GError **error) {
 static bool define_dataset(const GPtrArray *inputs, const char *dataset, GError **error) {
     FOR_EACH(const Input, input, inputs) {
         json_t *defined = json_object_get(input->details, "datasets"), *value;
+        const char *fixed = member_text(input->details, "fixed_dataset");
+        if (*fixed && !same(fixed, dataset))
+            return fail(error,
+                        "%s defines %s_DATASET itself, so it would not run %s; remove that line",
+                        input->id, fixed, dataset);
         if (json_object_get(defined, dataset))
             continue;
         g_autoptr(GPtrArray) known = g_ptr_array_new();
@@ -58,11 +63,16 @@ static char *parse_flags(const char *text, GError **error) {
     return g_shell_parse_argv(flags, NULL, &words, error) ? g_steal_pointer(&flags) : NULL;
 }
 
-static const Axis axes[] = {
-    {"datasets", "dataset", "sizes that the suite defines, such as MINI or LARGE", "SMALL",
-     parse_dataset, NULL, define_dataset},
-    {"compiler_flags", "compiler_flags", "each a line of flags for the C compiler", "-O3",
-     parse_flags},
+static const ksweep_parameter parameters[] = {
+    {"dataset", "SMALL", "sizes that the suite defines, such as MINI or LARGE",
+     KSWEEP_TEXT_PARAMETER, .key = "datasets"},
+    {"compiler_flags", "-O3", "each a line of flags for the C compiler", KSWEEP_TEXT_PARAMETER},
+    {0},
+};
+
+static const ParameterRules rules[] = {
+    {"dataset", parse_dataset, .fits = define_dataset, .always_identifies = true},
+    {"compiler_flags", parse_flags, .always_identifies = true},
     {0},
 };
 
@@ -84,6 +94,7 @@ static bool are_architectures(const json_t *value, GError **error) {
     return true;
 }
 
+/* The incidental ones count by the code that they lead to. */
 static const Option options[] = {
     {"suite", "a folder in PolyBench/C's layout; default: ksweep's own", .check = is_path,
      .incidental = true},
@@ -101,34 +112,47 @@ static const Option options[] = {
 };
 
 /* Nothing is known of a program but what its dataset's name suggests. */
+static double typical_seconds(const char *dataset) {
+    if (same(dataset, "MINI") || same(dataset, "SMALL") || same(dataset, "MEDIUM"))
+        return 0.01;
+    return same(dataset, "EXTRALARGE") ? 30 : 3;
+}
+
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
-    const char *dataset = values[AXIS_DATASET];
-    double seconds = same(dataset, "MINI") || same(dataset, "SMALL") || same(dataset, "MEDIUM")
-                         ? 0.01
-                     : same(dataset, "EXTRALARGE") ? 30
-                                                   : 3;
+    double seconds = typical_seconds(values[AXIS_DATASET]);
     return (Cost){.flops = seconds * CPU->typical_peak,
                   .host_memory = 1e7 + 5e7 * seconds,
                   .load_seconds = 1 + seconds};
 }
 
-static const char *const facts[][2] = {{"values", "Values checked"}, {0}};
+static const Programs programs = {.own_keys = (const char *const[]){"translate", "build", NULL},
+                                  .built_in_keys = (const char *const[]){"ppcg_flags", NULL},
+                                  .common_keys = (const char *const[]){"flags", "depends", NULL},
+                                  .check_kernel = program_check_kernel,
+                                  .build = program_build,
+                                  .check = program_check,
+                                  .read_sample = program_read_sample,
+                                  .forget = program_forget};
 
-const Workload program_workload = {
+const Planning ksweep_planning = {.input_key = "programs",
+                                  .input_help =
+                                      "names or patterns, from the suite's benchmark list",
+                                  .input_fallback = "*",
+                                  .input_column = "program",
+                                  .find_inputs = suite_find_programs,
+                                  .rules = rules,
+                                  .options = options,
+                                  .kernels = kernels,
+                                  .lacks = lacks,
+                                  .estimate = estimate,
+                                  .cpu_baseline = "cc",
+                                  .programs = &programs};
+
+static const ksweep_metric_kind metrics[] = {{"values", "Values checked"}, {0}};
+
+const ksweep_workload ksweep_this_workload = {
     .name = "program",
     .summary = "a suite of whole C programs, built in several ways",
-    .input_key = "programs",
-    .input_help = "names or patterns, from the suite's benchmark list",
-    .input_fallback = "*",
-    .input_column = "program",
-    .precisions = " f32 f64 ",
-    .axes = axes,
-    .options = options,
-    .kernels = kernels,
-    .lacks = lacks,
-    .facts = facts,
-    .rate = "time_s",
-    .find_inputs = suite_find_programs,
-    .estimate = estimate,
-    .whole_programs = true,
-};
+    .parameters = parameters,
+    .metrics = metrics,
+    .throughput = "time_s"};

@@ -25,7 +25,8 @@ static char *beside(const char *file, const char *name) {
     return g_canonicalize_filename(name, folder);
 }
 
-GPtrArray *suite_includes(const char *text) {
+/* The relative names that a text includes. */
+static GPtrArray *suite_includes(const char *text) {
     return text_matches("^[^\\w\\n#]*#[ \\t]*include[ \\t]*[\"<]([^/\">\\n][^\">\\n]*)[\">]", text);
 }
 
@@ -55,7 +56,8 @@ bool suite_gather(json_t *files, const char *place, const char *path, GError **e
     return true;
 }
 
-char *suite_join(const json_t *files) {
+/* The text of all gathered files. */
+static char *suite_join(const json_t *files) {
     GString *text = g_string_new(NULL);
     const char *place;
     json_t *file;
@@ -78,6 +80,27 @@ static const char *typing_of(const char *text) {
                : NULL;
 }
 
+/* A dataset that the text defines whichever is asked for, or NULL. A default is defined under a
+ * condition that names the others. */
+static char *fixed_dataset_in(const char *text) {
+    g_autoptr(GPtrArray) directives = text_matches("^[ \\t]*#[ \\t]*((?:.*\\\\\\r?\\n)*.*)$", text);
+    int depth = 0, asking_depth = 0; /* of the outermost open condition on a dataset */
+    FOR_EACH(const char, directive, directives) {
+        if (starts_with(directive, "if"))
+            depth++;
+        if (!asking_depth && (starts_with(directive, "if") || starts_with(directive, "elif")) &&
+            (strstr(directive, "_DATASET") ||
+             g_regex_match_simple("^if\\s+0\\b", directive, G_REGEX_RAW, 0)))
+            asking_depth = depth;
+        if (starts_with(directive, "endif") && depth-- == asking_depth)
+            asking_depth = 0;
+        g_autoptr(GPtrArray) defined = text_matches("^define\\s+(\\w+)_DATASET\\b", directive);
+        if (defined->len && !asking_depth)
+            return g_strdup(defined->pdata[0]);
+    }
+    return NULL;
+}
+
 static bool add_program(const char *suite, const char *place, const char *name, bool unique,
                         GPtrArray *inputs, GError **error) {
     g_autofree char *path = g_build_filename(suite, place, NULL);
@@ -90,10 +113,13 @@ static bool add_program(const char *suite, const char *place, const char *name, 
     json_t *datasets = json_object();
     FOR_EACH(const char, dataset, names)
         json_object_set_new(datasets, dataset, json_true());
-    input_add(inputs, g_strdup(place), g_strdup(unique ? name : place))->details =
-        json_pack("{so ss so ss* ss*}", "suite", json_string_nocheck(suite), "program", name,
-                  "datasets", datasets, "typing", typing_of(text), "note",
-                  typing_of(text) ? NULL : "it has its own type in every precision");
+    g_autofree char *fixed = fixed_dataset_in(text);
+    Input *input = input_add(inputs, g_strdup(place), g_strdup(unique ? name : place));
+    input->details = json_pack("{so ss so ss*}", "suite", json_string_nocheck(suite), "program",
+                               name, "datasets", datasets, "typing", typing_of(text));
+    put_text(input->details, "fixed_dataset", fixed);
+    if (!typing_of(text))
+        input->note = "it has its own type in every precision";
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* A folder of programs in the layout of PolyBench/C 3.2 or 4.2.1. It is only read. */
 #pragma once
 
-#include "workloads/workload.h"
+#include "workloads/input.h"
 
 #define SUITE_LIST "utilities/benchmark_list"
 #define SUITE_RUNTIME "utilities/polybench.c"
@@ -12,8 +12,8 @@
  *   suite     the absolute folder
  *   program   its name
  *   datasets  an object with those that it defines as keys
- *   typing    how its element type is chosen: TYPING_BY_NAME, TYPING_BY_TYPE, or not at all
- *   note      for its rows */
+ *   fixed_dataset  one that its source defines by itself, if any
+ *   typing    how its element type is chosen: TYPING_BY_NAME, TYPING_BY_TYPE, or not at all */
 bool suite_find_programs(const json_t *pattern, const InputPlace *place, GPtrArray *inputs,
                          GError **error);
 
@@ -23,9 +23,3 @@ bool suite_find_programs(const json_t *pattern, const InputPlace *place, GPtrArr
 /* Adds a source file to `files`, under the name `place`, and so all that it includes from beside it
  * or below. Each is an object with its absolute `path` and its `text`, which may be any bytes. */
 bool suite_gather(json_t *files, const char *place, const char *path, GError **error);
-
-/* The text of all gathered files. */
-char *suite_join(const json_t *files);
-
-/* The relative names that a text includes. */
-GPtrArray *suite_includes(const char *text);

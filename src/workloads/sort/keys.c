@@ -112,6 +112,35 @@ static uint64_t any_integer(Draw *draw) {
     return kind < G_N_ELEMENTS(marks) ? marks[kind] : bits;
 }
 
+/* One of a few words, with the lowest `bits` drawn anew. */
+static uint64_t near_neighbour(Draw *draw, int lowest_bit) {
+    const int widths[] = {0, 2, 6, 12, 20};
+    uint64_t centre = random_at(~draw->seed, next_bits(draw) % FEW);
+    int bits = widths[next_bits(draw) % G_N_ELEMENTS(widths)];
+    uint64_t mask = ((UINT64_C(1) << bits) - 1) << lowest_bit;
+    return (centre & ~mask) | (next_bits(draw) & mask);
+}
+
+static double wide(Draw *draw) {
+    if (next_bits(draw) % 4 == 0)
+        return any_bits(draw);
+    uint64_t bits = near_neighbour(draw, 0);
+    double key = precision_get(draw->precision, &bits, 0);
+    return isnan(key) ? 0 : key;
+}
+
+/* A narrow key is the top of its place. The two ends of the range are among them. */
+static uint64_t wide_integer(Draw *draw) {
+    uint64_t kind = next_bits(draw) % 64;
+    if (kind < 2)
+        return kind ? UINT64_MAX : 0;
+    if (kind < 16)
+        return next_bits(draw);
+    return near_neighbour(draw, 64 - 8 * (int)draw->precision->bytes);
+}
+
+const Distribution wide_distribution = {"wide", "", wide, wide_integer};
+
 const Distribution distributions[] = {
     {"uniform", "between 0 and 1, or over all of an integer's range", uniform},
     {"normal", "with mean 0 and deviation 1, or a sixteenth of that range", normal, normal_integer},

@@ -9,11 +9,7 @@
 #include "base/text.h"
 #include "workloads/sort/sort.h"
 
-#include <ksweep/sort.h>
-#include <math.h>
-
-enum { IN, OUT, PAYLOAD_IN, PAYLOAD_OUT };
-enum { PIECE = 1 << 16, UNLEARNED_KEYS = 1 << 16, MOST_TURNS = 4096 };
+enum { PIECE = 1 << 16, UNLEARNED_KEYS = 1 << 16 };
 
 #define NOWHERE INT64_MAX
 
@@ -29,7 +25,6 @@ typedef struct {
     const Distribution *distribution;
     const Precision *precision;
     uint64_t seed;
-    uint64_t key_hashes[DATASETS], pair_hashes[DATASETS];
 } Sorting;
 
 size_t sort_payload_bytes(const char *payload) {
@@ -38,49 +33,46 @@ size_t sort_payload_bytes(const char *payload) {
     return same(payload, "u64") ? sizeof(uint64_t) : 0;
 }
 
-/* Each turn's keys are aligned as the first's are. All turns have the same payloads. */
-static size_t turn_distance(const Sorting *sorting) {
-    return (sorting->sort.count * sorting->precision->bytes + 255) / 256 * 256;
+static void declare(ksweep_case *c, const char *name, ksweep_role role, ksweep_type type,
+                    void *field) {
+    const Sorting *sorting = c->state;
+    ksweep_declare(c, &(ksweep_operand){name, role, type, field, {sorting->sort.count}});
 }
 
-bool sort_pose(void *input, const Request *request, Problem *problem, GError **error) {
-    const char *const *stage =
-        find_named(sort_stages, "stage", member_text(request->axes, "stage"), NULL);
-    const ksweep_sort sort = {.count = request->size,
-                              .descending = same(member_text(request->axes, "order"), "descending"),
-                              .stage = (int)(stage - sort_stages),
-                              .ways = (int)request_count(request, "ways"),
-                              .run_length = request_count(request, "run_length"),
-                              .payload_bytes =
-                                  (int)sort_payload_bytes(member_text(request->axes, "payload")),
-                              .key_kind = key_kinds[request->precision->kind]};
-    Sorting *sorting = g_new(Sorting, 1);
-    *sorting = (Sorting){
-        sort, sort.stage == KSWEEP_SORT_WHOLE ? sort.count : sort.run_length * MAX(sort.ways, 1),
-        find_named(distributions, "distribution", request->id, NULL), request->precision,
-        request->seed};
-    size_t bytes = sort.count * request->precision->bytes;
-    size_t payload_bytes = sort.count * sort.payload_bytes;
-    bool on_cpu = json_object_get(request->axes, "threads");
-    int turns = on_cpu ? (int)MIN((UNLEARNED_KEYS + sort.count - 1) / sort.count, MOST_TURNS) : 1;
-    *problem = (Problem){
-        .turns = turns,
-        .operands = {[IN] = {"in", OPERAND_INPUT, (turns - 1) * turn_distance(sorting) + bytes},
-                     [OUT] = {"out", OPERAND_OUTPUT, bytes}},
-        .flops = NAN,
-        .bytes = 2.0 * (double)(bytes + payload_bytes),
-        .state = sorting};
-    if (payload_bytes) {
-        problem->operands[PAYLOAD_IN] = (Operand){"payload_in", OPERAND_INPUT, payload_bytes};
-        problem->operands[PAYLOAD_OUT] = (Operand){"payload_out", OPERAND_OUTPUT, payload_bytes};
+void sort_describe(ksweep_case *c, ksweep_problem *problem) {
+    ksweep_sort *p = &problem->sort;
+    const Precision *precision = precision_of_case(c);
+    const char *const *stage = find_named(sort_stages, "stage", ksweep_text(c, "stage"), NULL);
+    *p = (ksweep_sort){.count = ksweep_integer(c, "size"),
+                       .descending = same(ksweep_text(c, "order"), "descending"),
+                       .stage = (int)(stage - sort_stages),
+                       .ways = (int)ksweep_integer(c, "ways"),
+                       .run_length = ksweep_integer(c, "run_length"),
+                       .payload_bytes = (int)sort_payload_bytes(ksweep_text(c, "payload")),
+                       .key_kind = key_kinds[precision->kind]};
+    Sorting *sorting = c->state = g_new(Sorting, 1);
+    *sorting =
+        (Sorting){*p, p->stage == KSWEEP_SORT_WHOLE ? p->count : p->run_length * MAX(p->ways, 1),
+                  find_named(distributions, "distribution", ksweep_text(c, "input"), NULL),
+                  precision, c->seed};
+    declare(c, "in", KSWEEP_INPUT, KSWEEP_VALUE, (void *)&p->in);
+    declare(c, "out", KSWEEP_OUTPUT, KSWEEP_VALUE, (void *)&p->out);
+    if (p->payload_bytes) {
+        ksweep_type type = p->payload_bytes == sizeof(uint32_t) ? KSWEEP_UINT32 : KSWEEP_UINT64;
+        declare(c, "payload_in", KSWEEP_INPUT, type, (void *)&p->payload_in);
+        declare(c, "payload_out", KSWEEP_OUTPUT, type, (void *)&p->payload_out);
     }
-    if (sort.payload_bytes == sizeof(uint32_t) && sort.count > INT64_C(1) << 32)
-        return fail_as(error, ERROR_SKIPPED, "u32 payloads tell 2^32 pairs apart at most");
-    return true;
+    ksweep_name_integer(c, "count", p->count);
+    ksweep_name_integer(c, "descending", p->descending);
+    ksweep_report(c, "keys", (double)p->count);
+    c->more_data = KSWEEP_WIDE;
+    c->input_copies = (int)((UNLEARNED_KEYS + p->count - 1) / p->count);
+    if (p->payload_bytes == sizeof(uint32_t) && p->count > INT64_C(1) << 32)
+        ksweep_give_up(c, KSWEEP_UNSUITED, "u32 payloads tell 2^32 pairs apart at most");
 }
 
-void sort_discard(Problem *problem) {
-    g_free(problem->state);
+void sort_release(ksweep_case *c) {
+    g_free(c->state);
 }
 
 /* Of the keys alone where `payloads` is NULL. */
@@ -107,8 +99,8 @@ typedef struct {
     uint64_t offset, factor, inverse, mask;
 } Scramble;
 
-static Scramble scramble_for(const Sorting *sorting, Dataset dataset) {
-    Random random = {random_at(~sorting->seed, dataset)};
+static Scramble scramble_for(const Sorting *sorting, uint64_t seed) {
+    Random random = {~seed};
     Scramble scramble = {.mask = sorting->sort.payload_bytes == 4 ? UINT32_MAX : UINT64_MAX};
     scramble.offset = random_next(&random);
     scramble.factor = random_next(&random) | 1;
@@ -123,51 +115,30 @@ static uint64_t place_in_input(Scramble scramble, uint64_t payload) {
     return (payload * scramble.inverse - scramble.offset) & scramble.mask;
 }
 
-static void fill_keys(Problem *problem, Dataset dataset) {
-    Sorting *sorting = problem->state;
+static void fill_keys(const ksweep_case *c, void *keys) {
+    const Sorting *sorting = c->state;
     const ksweep_sort *sort = &sorting->sort;
-    char *first_keys = problem->operands[IN].host;
-    for (int turn = 0; turn < (dataset == DATA_TIMED ? problem->turns : 1); turn++) {
-        char *keys = first_keys + turn * turn_distance(sorting);
-        const uint64_t seed = random_at(sorting->seed, turn * DATASETS + dataset);
-        keys_generate(sorting->distribution, sorting->precision, seed, sort->count, keys);
-        if (sort->stage == KSWEEP_SORT_PASS)
-            keys_sort_runs(keys, sorting->precision, sort->descending, sort->count,
-                           sort->run_length);
-    }
-    sorting->key_hashes[dataset] = hash_pairs(sorting, first_keys, NULL);
+    const Distribution *distribution =
+        c->data == KSWEEP_WIDE ? &wide_distribution : sorting->distribution;
+    keys_generate(distribution, sorting->precision, c->data_seed, sort->count, keys);
+    if (sort->stage == KSWEEP_SORT_PASS)
+        keys_sort_runs(keys, sorting->precision, sort->descending, sort->count, sort->run_length);
 }
 
-/* After the keys. */
-static void fill_payloads(Problem *problem, Dataset dataset) {
-    Sorting *sorting = problem->state;
+static void fill_payloads(const ksweep_case *c, void *payloads) {
+    const Sorting *sorting = c->state;
     const ksweep_sort *sort = &sorting->sort;
-    const Scramble scramble = scramble_for(sorting, dataset);
-    void *payloads = problem->operands[PAYLOAD_IN].host;
+    const Scramble scramble = scramble_for(sorting, c->data_seed);
 #pragma omp parallel for if (sort->count > PIECE)
     for (int64_t i = 0; i < sort->count; i++)
         word_set(payloads, sort->payload_bytes, i, (i + scramble.offset) * scramble.factor);
-    sorting->pair_hashes[dataset] = hash_pairs(sorting, problem->operands[IN].host, payloads);
 }
 
-void sort_fill(Problem *problem, Dataset dataset, int operand) {
-    if (operand == IN)
-        fill_keys(problem, dataset);
+void sort_fill(ksweep_case *c, const ksweep_problem *p, const char *operand, void *values) {
+    if (same(operand, "in"))
+        fill_keys(c, values);
     else
-        fill_payloads(problem, dataset);
-}
-
-void sort_arguments(const Problem *problem, void *arguments) {
-    const Sorting *sorting = problem->state;
-    G_STATIC_ASSERT(sizeof(ksweep_sort) <= TURN_BYTES);
-    for (int turn = 0; turn < problem->turns; turn++) {
-        ksweep_sort *sort =
-            memcpy((char *)arguments + turn * TURN_BYTES, &sorting->sort, sizeof *sort);
-        sort->in = (void *)((char *)problem->operands[IN].device + turn * turn_distance(sorting));
-        sort->out = problem->operands[OUT].device;
-        sort->payload_in = problem->operands[PAYLOAD_IN].device;
-        sort->payload_out = problem->operands[PAYLOAD_OUT].device;
-    }
+        fill_payloads(c, values);
 }
 
 typedef struct {
@@ -198,7 +169,8 @@ static bool are_zeros(const Precision *precision, const void *keys, int64_t inde
            precision_get(precision, keys, index - 1) == 0;
 }
 
-static bool check_order(const Sorting *sorting, const void *out, GError **error) {
+static bool check_order(ksweep_case *c, const void *out) {
+    const Sorting *sorting = c->state;
     const Precision *precision = sorting->precision;
     const KeyOrder order = key_order(precision, sorting->sort.descending);
     int64_t first = NOWHERE;
@@ -213,17 +185,19 @@ static bool check_order(const Sorting *sorting, const void *out, GError **error)
     if (first == NOWHERE)
         return true;
     if (is_nan(precision, out, first))
-        return fail_as(error, ERROR_WRONG, "out[%ld] is nan (never written?)", first);
-    return fail_as(error, ERROR_WRONG, "out[%ld] is %s, and is out of order after %s", first,
-                   key_text(precision, out, first).text, key_text(precision, out, first - 1).text);
+        ksweep_wrong(c, "out", first, "out[%ld] is nan (never written?)", first);
+    else
+        ksweep_wrong(c, "out", first, "out[%ld] is %s, and is out of order after %s", first,
+                     key_text(precision, out, first).text,
+                     key_text(precision, out, first - 1).text);
+    return false;
 }
 
 /* For an output that is otherwise right. */
-static bool check_stability(const Problem *problem, Dataset dataset, GError **error) {
-    const Sorting *sorting = problem->state;
-    const void *keys = problem->operands[OUT].host, *payloads = problem->operands[PAYLOAD_OUT].host;
+static void check_stability(ksweep_case *c, const void *keys, const void *payloads) {
+    const Sorting *sorting = c->state;
     const size_t key_bytes = sorting->precision->bytes, payload_bytes = sorting->sort.payload_bytes;
-    const Scramble scramble = scramble_for(sorting, dataset);
+    const Scramble scramble = scramble_for(sorting, c->data_seed);
     int64_t first = NOWHERE;
 #pragma omp parallel for reduction(min : first) if (sorting->sort.count > PIECE)
     for (int64_t i = 1; i < sorting->sort.count; i++) {
@@ -234,39 +208,37 @@ static bool check_stability(const Problem *problem, Dataset dataset, GError **er
         if (place < before)
             first = MIN(first, i);
     }
-    return first == NOWHERE ||
-           fail_as(error, ERROR_WRONG,
-                   "it claims to be stable, but out[%ld] and out[%ld] are equal keys whose pairs "
-                   "have changed their order",
-                   first - 1, first);
+    if (first != NOWHERE)
+        ksweep_wrong(c, "payload_out", first,
+                     "it claims to be stable, but out[%ld] and out[%ld] are equal keys whose pairs "
+                     "have changed their order",
+                     first - 1, first);
 }
 
-bool sort_check(Problem *problem, Dataset dataset, double *fraction, GError **error) {
-    const Sorting *sorting = problem->state;
-    const void *out = problem->operands[OUT].host;
-    const void *payloads = problem->operands[PAYLOAD_OUT].host;
-    *fraction = 0;
-    if (!check_order(sorting, out, error))
-        return false;
-    if (hash_pairs(sorting, out, NULL) != sorting->key_hashes[dataset])
-        return fail_as(error, ERROR_WRONG,
-                       "the output is in order, but its keys are not the input's, bit for bit");
-    if (!sorting->sort.payload_bytes)
-        return true;
-    if (hash_pairs(sorting, out, payloads) != sorting->pair_hashes[dataset])
-        return fail_as(error, ERROR_WRONG,
-                       "the keys are right, but payload_out does not hold each key's own payload");
-    return !same(problem->flag, "stable") || check_stability(problem, dataset, error);
+void sort_check(ksweep_case *c, const ksweep_problem *problem) {
+    const ksweep_sort *p = &problem->sort;
+    const Sorting *sorting = c->state;
+    if (!check_order(c, p->out))
+        return;
+    /* Equal hashes of the pairs say that the keys are equal too. */
+    if (hash_pairs(sorting, p->out, p->payload_out) == hash_pairs(sorting, p->in, p->payload_in)) {
+        if (p->payload_bytes && strstr(c->kernel_flags, " stable "))
+            check_stability(c, p->out, p->payload_out);
+    } else if (hash_pairs(sorting, p->out, NULL) != hash_pairs(sorting, p->in, NULL))
+        ksweep_wrong(c, "out", -1,
+                     "the output is in order, but its keys are not the input's, bit for bit");
+    else
+        ksweep_wrong(c, "payload_out", -1,
+                     "the keys are right, but payload_out does not hold each key's own payload");
 }
 
-void sort_save(const Problem *problem, GString *text) {
-    const Sorting *sorting = problem->state;
-    const size_t payload_bytes = sorting->sort.payload_bytes;
-    for (int64_t i = 0; i < sorting->sort.count; i++) {
-        g_string_append(text, key_text(sorting->precision, problem->operands[OUT].host, i).text);
-        if (payload_bytes)
-            g_string_append_printf(text, " %lu",
-                                   word_get(problem->operands[PAYLOAD_OUT].host, payload_bytes, i));
-        g_string_append_c(text, '\n');
+void sort_save(ksweep_case *c, const ksweep_problem *problem) {
+    const ksweep_sort *p = &problem->sort;
+    const Sorting *sorting = c->state;
+    for (int64_t i = 0; i < p->count; i++) {
+        ksweep_print(c, "%s", key_text(sorting->precision, p->out, i).text);
+        if (p->payload_bytes)
+            ksweep_print(c, " %lu", word_get(p->payload_out, p->payload_bytes, i));
+        ksweep_print(c, "\n");
     }
 }

@@ -24,26 +24,6 @@ static const BuiltIn kernels[] = {
     {0},
 };
 
-static char *parse_order(const char *text, GError **error) {
-    return parse_word(text, "order", (const char *const[]){"ascending", "descending", NULL}, error);
-}
-
-static char *parse_stage(const char *text, GError **error) {
-    return parse_word(text, "stage", sort_stages, error);
-}
-
-static char *parse_run_length(const char *text, GError **error) {
-    return parse_whole(text, 1, MOST_KEYS, error);
-}
-
-static char *parse_ways(const char *text, GError **error) {
-    return parse_whole(text, 2, 8, error);
-}
-
-static char *parse_payload(const char *text, GError **error) {
-    return parse_word(text, "payload", (const char *const[]){"none", "u32", "u64", NULL}, error);
-}
-
 static bool is_one_stage(const char *const *values) {
     return !same(values[AXIS_STAGE], "whole");
 }
@@ -52,15 +32,25 @@ static bool is_pass(const char *const *values) {
     return same(values[AXIS_STAGE], "pass");
 }
 
-static const Axis axes[] = {
-    {"orders", "order", "\"ascending\", \"descending\"", "ascending", parse_order},
-    {"stages", "stage", "\"whole\", or one stage of `merge`: \"tiles\" or \"pass\"", "whole",
-     parse_stage},
-    {"run_lengths", "run_length", "of the tiles, or of the runs that a pass merges", "4096",
-     parse_run_length, is_one_stage},
-    {"ways", "ways", "runs that a pass merges into one, from 2 to 8", "2", parse_ways, is_pass},
-    {"payloads", "payload", "what moves with each key: \"none\", \"u32\", \"u64\"", "none",
-     parse_payload, .added_later = true},
+static const ksweep_parameter parameters[] = {
+    {"size", NULL, "keys", .least = 1, .most = MOST_KEYS, .key = "sizes"},
+    {"order", "ascending", "\"ascending\", \"descending\"", .choices = "ascending descending",
+     .key = "orders"},
+    {"stage", "whole", "\"whole\", or one stage of `merge`: \"tiles\" or \"pass\"",
+     .choices = "whole tiles pass", .key = "stages"},
+    {"run_length", "4096", "of the tiles, or of the runs that a pass merges", .least = 1,
+     .most = MOST_KEYS, .key = "run_lengths"},
+    {"ways", "2", "runs that a pass merges into one, from 2 to 8", .least = 2, .most = 8},
+    {"payload", "none", "what moves with each key: \"none\", \"u32\", \"u64\"",
+     .choices = "none u32 u64", .key = "payloads"},
+    {0},
+};
+
+static const ParameterRules rules[] = {
+    {"order", .always_identifies = true},
+    {"stage", .always_identifies = true},
+    {"run_length", .applies = is_one_stage, .always_identifies = true},
+    {"ways", .applies = is_pass, .always_identifies = true},
     {0},
 };
 
@@ -100,38 +90,22 @@ static bool suits(const BuiltIn *kernel, const char *const *values, const json_t
     return !pairs && (same(kernel->device, "cpu") || *values[AXIS_PRECISION] == 'f');
 }
 
-static void *load(const Request *request, json_t *facts, GError **error) {
-    put_number(facts, "keys", (double)request->size);
-    return g_strdup(request->id);
-}
+static const ksweep_metric_kind metrics[] = {{"keys", "Keys"}, {0}};
 
-static const char *const facts[][2] = {{"keys", "Keys"}, {0}};
+const Planning ksweep_planning = {.input_key = "distributions",
+                                  .input_help = "names or patterns, from the list below",
+                                  .input_fallback = "uniform",
+                                  .input_column = "distribution",
+                                  .find_inputs = find_inputs,
+                                  .list_inputs = list_inputs,
+                                  .rules = rules,
+                                  .kernels = kernels,
+                                  .estimate = estimate,
+                                  .suits = suits};
 
-const Workload sort_workload = {
-    .name = "sort",
-    .summary = "keys, or pairs of a key and a payload, from one buffer into another",
-    .input_key = "distributions",
-    .input_help = "names or patterns, from the list below",
-    .input_fallback = "uniform",
-    .input_column = "distribution",
-    .precisions = " f32 f64 u32 u64 i32 i64 ",
-    .size_help = "keys",
-    .largest_size = MOST_KEYS,
-    .axes = axes,
-    .kernels = kernels,
-    .facts = facts,
-    .rate = "keys_s",
-    .rate_label = "Throughput (keys/s)",
-    .find_inputs = find_inputs,
-    .list_inputs = list_inputs,
-    .estimate = estimate,
-    .suits = suits,
-    .load = load,
-    .pose = sort_pose,
-    .discard = sort_discard,
-    .fill = sort_fill,
-    .arguments = sort_arguments,
-    .check = sort_check,
-    .save = sort_save,
-    .saved_extension = "txt",
-};
+KSWEEP_WORKLOAD(.name = "sort",
+                .summary = "keys, or pairs of a key and a payload, from one buffer into another",
+                .precisions = "f32 f64 u32 u64 i32 i64", .parameters = parameters,
+                .metrics = metrics, .throughput = "keys_s",
+                .throughput_label = "Throughput (keys/s)", .raw = true, .describe = sort_describe,
+                .fill = sort_fill, .check = sort_check, .save = sort_save, .release = sort_release);

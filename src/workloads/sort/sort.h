@@ -1,9 +1,13 @@
 /* The sort workload. */
 #pragma once
 
-#include "workloads/workload.h"
+#include "workloads/built_in.h"
 
-extern const Workload sort_workload;
+#include <ksweep/sort.h>
+
+struct ksweep_problem {
+    ksweep_sort sort;
+};
 
 /* keys.c */
 typedef struct Draw Draw;
@@ -16,6 +20,10 @@ typedef struct {
 } Distribution;
 
 extern const Distribution distributions[]; /* ends at a NULL name */
+
+/* What every kernel is checked on as well: any bits, repeats, and keys that differ only in a few
+ * low or middle bits. */
+extern const Distribution wide_distribution;
 
 /* The same for any number of threads. */
 void keys_generate(const Distribution *distribution, const Precision *precision, uint64_t seed,
@@ -66,9 +74,8 @@ extern const char *const sort_stages[]; /* by their number in <ksweep/sort.h>; e
 /* For a value of the `payloads` axis. */
 size_t sort_payload_bytes(const char *payload);
 
-bool sort_pose(void *input, const Request *request, Problem *problem, GError **error);
-void sort_discard(Problem *problem);
-void sort_fill(Problem *problem, Dataset dataset, int operand);
-void sort_arguments(const Problem *problem, void *arguments);
-bool sort_check(Problem *problem, Dataset dataset, double *fraction, GError **error);
-void sort_save(const Problem *problem, GString *text);
+void sort_describe(ksweep_case *c, ksweep_problem *p);
+void sort_release(ksweep_case *c);
+void sort_fill(ksweep_case *c, const ksweep_problem *p, const char *operand, void *values);
+void sort_check(ksweep_case *c, const ksweep_problem *p);
+void sort_save(ksweep_case *c, const ksweep_problem *p);

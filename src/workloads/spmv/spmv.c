@@ -41,32 +41,9 @@ static const Option options[] = {
     {0},
 };
 
-static const char *const facts[][2] = {
-    {"nnz", "Entries"}, {"rows", "Rows"}, {"cols", "Columns"}, {0}};
+const Planning ksweep_planning = {.options = options, .kernels = kernels};
 
-const Workload spmv_workload = {
-    .name = "spmv",
-    .summary = "sparse matrix times vector, y = A x",
-    .input_key = "matrices",
-    .input_help =
-        "files or patterns, \"suitesparse:Group/Name\", a selection from it, or \"gen:NAME\"",
-    .precisions = " f32 f64 c32 c64 ",
-    .size_help = "rows of each generated matrix",
-    .options = options,
-    .kernels = kernels,
-    .facts = facts,
-    .rate = "gflops",
-    .find_inputs = spmv_find_inputs,
-    .list_inputs = spmv_list_inputs,
-    .largest_size = MATRIX_LIMIT,
-    .estimate = spmv_estimate,
-    .load = spmv_load,
-    .unload = spmv_unload,
-    .pose = spmv_pose,
-    .discard = spmv_discard,
-    .fill = spmv_fill,
-    .arguments = spmv_arguments,
-    .check = spmv_check,
-    .save = spmv_save,
-    .saved_extension = "mtx",
-};
+KSWEEP_WORKLOAD(.name = "spmv", .summary = "sparse matrix times vector, y = A x",
+                .precisions = "f32 f64 c32 c64", .throughput = "gflops", .takes_matrices = true,
+                .raw = true, .describe = spmv_describe, .fill = spmv_fill, .check = spmv_check,
+                .save = spmv_save, .saved_extension = "mtx", .release = spmv_release);

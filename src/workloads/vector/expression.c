@@ -146,6 +146,13 @@ static int find_name(Name *names, int count, const char *name) {
     return index;
 }
 
+/* In f32 it is a short fraction, on which sums can be exact. In f64 it has more bits than a float
+ * holds, so that a kernel which narrows it is wrong. */
+static double usual_scalar(int index) {
+    static const double fractions[] = {0.75, 0.375, 0.625, 0.875};
+    return fractions[index % 4] / (1 << index / 4) * (1 + 1e-8);
+}
+
 /* A scalar that has no value gets one of a few bits, in the domain of every function. */
 static int add_operand(Parser *parser, const char *at, const char *name) {
     Expression *e = parser->e;
@@ -163,9 +170,7 @@ static int add_operand(Parser *parser, const char *at, const char *name) {
     *count = MAX(*count, index + 1);
     if (scalar) {
         const char *given = member_text(json_object_get(parser->options, "scalars"), name);
-        e->values[index] =
-            *given ? g_ascii_strtod(given, NULL)
-                   : (const double[]){0.75, 0.375, 0.625, 0.875}[index % 4] / (1 << index / 4);
+        e->values[index] = *given ? g_ascii_strtod(given, NULL) : usual_scalar(index);
         e->on_device[index] = is_listed(parser, "device_scalars", name);
     }
     return add_node(parser, (Node){scalar ? OP_SCALAR : OP_VECTOR, index});

@@ -1,8 +1,7 @@
 /* What the two GPU dialects share: a pass's grid and arguments, and the cache of compiled code. */
 #pragma once
 
-#include "base/digest.h"
-#include "base/files.h"
+#include "build/cache.h"
 #include "workloads/vector/source.h"
 
 enum { MOST_ARGUMENTS = KSWEEP_MOST_VECTORS + KSWEEP_MOST_SCALARS + 3 };
@@ -70,31 +69,31 @@ static inline void plan_grids(ksweep_context *context, const ksweep_vector *p,
 typedef struct {
     GBytes *(*compile)(const char *source, char **log); /* NULL on failure */
     void *(*load)(GBytes *code);
-} Toolchain;
+} Compiler;
 
 /* Code is kept in the process, and in the cache folder. `target` names the device and the compiler.
  */
 static inline void *compiled(ksweep_context *context, char *source, const char *target,
-                             Toolchain toolchain) {
+                             Compiler compiler) {
     static GHashTable *loaded;
-    loaded = loaded ? loaded : g_hash_table_new(g_str_hash, g_str_equal);
-    char *path = cache_path("vector/%s.bin", digest_format("%s %s", target, source).text),
-         *contents = NULL, *log = NULL, cause[400];
-    void *module = g_hash_table_lookup(loaded, path);
-    gsize length = 0;
-    GBytes *code = !module && g_file_get_contents(path, &contents, &length, NULL)
-                       ? g_bytes_new_take(contents, length)
-                       : NULL;
-    if (!module && !(code && (module = toolchain.load(code)))) {
+    if (!loaded)
+        loaded = g_hash_table_new(NULL, NULL);
+    const Digest key = digest_format("%s %s", target, source);
+    char *log = NULL, cause[400];
+    void *module = g_hash_table_lookup(loaded, intern(key.text));
+    GBytes *code = module ? NULL : cache_find_bytes(key);
+    if (code)
+        module = compiler.load(code);
+    if (!module) {
         g_bytes_unref(code);
-        if ((code = toolchain.compile(source, &log)) && (module = toolchain.load(code)))
-            write_file(path, g_bytes_get_data(code, NULL), g_bytes_get_size(code), NULL);
+        code = compiler.compile(source, &log);
+        if (code && (module = compiler.load(code)))
+            cache_store_bytes(key, code);
     }
-    g_hash_table_insert(loaded, (char *)intern(path), module);
+    g_hash_table_insert(loaded, (char *)intern(key.text), module);
     g_strlcpy(cause, log ? log : "", sizeof cause);
     g_bytes_unref(code);
     g_free(log);
-    g_free(path);
     g_free(source);
     if (!module)
         ksweep_fail(context, "the generated kernel does not compile or load: %s", cause);

@@ -58,7 +58,8 @@ static Bounded combine(Op op, Bounded a, Bounded b, const Precision *precision) 
                                      result.value);
         result.error = moved <= result.error || isnan(result.error) ? result.error : moved;
     }
-    if (op == OP_DIVIDE && fabsl(b.value) <= b.error)
+    bool waves = op == OP_SIN || op == OP_COS || op == OP_TAN; /* so its corners bound nothing */
+    if ((op == OP_DIVIDE && fabsl(b.value) <= b.error) || (waves && a.error > 0.01))
         result.error = NAN;
     bool arithmetic = operators[op].level && op != OP_DIVIDE;
     bool exact =
@@ -158,15 +159,14 @@ static Tuple choose_tuple(Chooser *chooser, int tries, bool ties) {
     return best;
 }
 
-static bool choose_tuples(Chooser *chooser, Pattern *pattern) {
+static bool choose_tuples(Chooser *chooser, bool wide, Pattern *pattern) {
     bool ties = compares(chooser->e);
     Tuple *tuples = pattern->tuples;
     for (int64_t i = 0, poor = 0; i <= pattern->period; i++) {
-        tuples[i] = choose_tuple(chooser,
-                                 !i                  ? HOPELESS_AFTER
-                                 : poor > 20 + i / 2 ? 3
-                                                     : TRIES,
-                                 ties);
+        int tries = poor > 20 + i / 2 ? 3 : TRIES;
+        if (wide)
+            chooser->range = ANY_SIZE;
+        tuples[i] = choose_tuple(chooser, i ? tries : HOPELESS_AFTER, ties);
         poor += doubt(tuples[i].result) > 1e-3;
         if (isnan(tuples[i].result.error) && !i)
             return false;
@@ -244,18 +244,31 @@ static void plant_best(Pattern *pattern, Reduction reduction) {
         }
 }
 
-Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n, uint64_t seed,
-                     Dataset dataset, GError **error) {
-    Chooser chooser = {e, precision, {random_at(seed, dataset), 0}, SIGNED};
-    int64_t period = MIN(n, PERIOD);
-    g_autofree Pattern *pattern = g_malloc0(sizeof *pattern + (period + 1) * sizeof(Tuple));
-    *pattern = (Pattern){n, period,
-                         dataset == DATA_TIMED ? (int64_t)random_below(&chooser.random, n) : n - 1};
+static size_t pattern_bytes(int64_t period) {
+    return sizeof(Pattern) + (period + 1) * sizeof(Tuple);
+}
+
+static bool choose(Chooser *chooser, ksweep_data kind, Pattern *pattern) {
+    const Reduction reduction = chooser->e->reduction;
     /* A library's norm scales as it goes, which is not exact even on whole numbers. */
-    pattern->whole_numbers = dataset == DATA_EXACT && e->reduction != REDUCE_NORM &&
-                             choose_exact_tuples(&chooser, pattern);
-    if (!pattern->whole_numbers &&
-        !(dataset == DATA_EXACT ? choose_contrast : choose_tuples)(&chooser, pattern)) {
+    if (kind == KSWEEP_EXACT) {
+        pattern->whole_numbers = true;
+        return reduction != REDUCE_NORM && choose_exact_tuples(chooser, pattern);
+    }
+    if (kind == KSWEEP_WIDE && reduction && !finds_extreme(reduction))
+        return choose_contrast(chooser, pattern);
+    return choose_tuples(chooser, kind == KSWEEP_WIDE, pattern);
+}
+
+Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n, uint64_t seed,
+                     ksweep_data kind, GError **error) {
+    Chooser chooser = {e, precision, {random_at(seed, kind), 0}, SIGNED};
+    const int64_t period = MIN(n, PERIOD);
+    g_autofree Pattern *pattern = g_malloc0(pattern_bytes(period));
+    *pattern = (Pattern){n, period, n - 1};
+    if (kind == KSWEEP_TIMED)
+        pattern->planted = (int64_t)random_below(&chooser.random, n);
+    if (!choose(&chooser, kind, pattern)) {
         error_set(error, ERROR_SKIPPED,
                   "no input was found for which it is defined and within the range of %s",
                   precision->name);
@@ -266,18 +279,32 @@ Pattern *pattern_new(const Expression *e, const Precision *precision, int64_t n,
     return g_steal_pointer(&pattern);
 }
 
-/* n additions lose at most n roundings. With several accumulators they hardly ever lose more than a
- * few times the root of n. One alone may, and is allowed to where whole numbers show any lost term.
- */
-static double roundings_in(double n, const Pattern *exact) {
-    return fmin(n + 1, fmax(4 * sqrt(n), exact && exact->whole_numbers ? n / 16 : 0));
+Pattern *pattern_rotate(const Pattern *pattern, uint64_t seed) {
+    const int64_t period = pattern->period, shift = (int64_t)(seed % (uint64_t)period);
+    Pattern *rotated = g_malloc(pattern_bytes(period));
+    *rotated = *pattern;
+    memcpy(rotated->tuples, pattern->tuples + shift, (period - shift) * sizeof(Tuple));
+    memcpy(rotated->tuples + period - shift, pattern->tuples, shift * sizeof(Tuple));
+    rotated->tuples[period] = pattern->tuples[period];
+    return rotated;
 }
 
-Bounded pattern_reduce(const Pattern *pattern, const Pattern *exact, Reduction reduction,
+/* n additions lose at most n roundings. With several accumulators they hardly ever lose more than a
+ * few times the root of n. One alone may, and is allowed to where a lost term shows all the same:
+ * on whole numbers, or because the precision is that much finer. */
+static double roundings_in(const Pattern *pattern, bool has_exact, const Precision *precision) {
+    const double n = (double)pattern->n, few = 4;
+    if (pattern->first_too) /* only two terms count */
+        return few;
+    bool shows_lost_terms = has_exact || n * n / 16 * precision->epsilon < 0.1;
+    return fmin(n + 1, fmax(few * sqrt(n), shows_lost_terms ? n / 16 : 0));
+}
+
+Bounded pattern_reduce(const Pattern *pattern, bool has_exact, Reduction reduction,
                        const Precision *precision) {
     Bounded total = {finds_extreme(reduction) ? pattern->tuples[pattern->period].result.value : 0,
                      0};
-    double magnitude = 0, n = (double)pattern->n;
+    double magnitude = 0;
     for (int64_t i = 0; i <= pattern->period; i++) {
         const Tuple *tuple = &pattern->tuples[i];
         double error = tuple->result.error, size = (double)fabsl(tuple->result.value);
@@ -299,7 +326,9 @@ Bounded pattern_reduce(const Pattern *pattern, const Pattern *exact, Reduction r
         magnitude += (double)times * (reduction == REDUCE_NORM ? size * size : size);
     }
     if (!finds_extreme(reduction) && !pattern->whole_numbers)
-        total.error += fmin(roundings_in(n, exact) * precision->epsilon, 0.25) * magnitude;
+        total.error +=
+            fmin(roundings_in(pattern, has_exact, precision) * precision->epsilon, 0.25) *
+            magnitude;
     if (pattern->first_too) /* after the large term, a sum may lose each small one whole */
         total.error +=
             magnitude - 2 * (double)fabsl(term_of(reduction, &pattern->tuples[pattern->period]));

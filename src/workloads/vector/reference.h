@@ -1,8 +1,8 @@
 /* Chooses an expression's inputs, and computes what any right kernel must make of them. */
 #pragma once
 
+#include "workloads/built_in.h"
 #include "workloads/vector/expression.h"
-#include "workloads/workload.h"
 
 /* A value, and how far from it rounding may take a kernel. */
 typedef struct {
@@ -31,14 +31,17 @@ static inline const Tuple *pattern_at(const Pattern *pattern, int64_t element) {
     return &pattern->tuples[own ? pattern->period : element % pattern->period];
 }
 
-/* NULL, with ERROR_SKIPPED, where no input is in the expression's domain. DATA_EXACT is for sums.
- * It has whole numbers or, where none will do, next to nothing but for its first and last element.
- */
+/* NULL, with ERROR_SKIPPED, where no input is in the expression's domain.
+ *
+ * Two kinds of data are special for a sum. Exact data has whole numbers, if any will do. Wide data
+ * has next to nothing but for its first and last element, so that every bit of those shows. */
 Pattern *pattern_new(const Expression *expression, const Precision *precision, int64_t n,
-                     uint64_t seed, Dataset dataset, GError **error);
+                     uint64_t seed, ksweep_data kind, GError **error);
 
-/* Of a reduction. For argmin and argmax, it is the extreme value. `exact` is the DATA_EXACT
- * pattern.
- */
-Bounded pattern_reduce(const Pattern *pattern, const Pattern *exact, Reduction reduction,
+/* The same tuples, from another one on. That makes new data far sooner than drawing them. */
+Pattern *pattern_rotate(const Pattern *pattern, uint64_t seed);
+
+/* Of a reduction. For argmin and argmax, it is the extreme value. `has_exact` says whether the
+ * kernel is checked on whole numbers too. */
+Bounded pattern_reduce(const Pattern *pattern, bool has_exact, Reduction reduction,
                        const Precision *precision);

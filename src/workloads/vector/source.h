@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/precision.h"
-#include "base/process.h"
+#include "build/build.h"
 #include "device/isa.h"
 #include "workloads/vector/expression.h"
 
@@ -39,10 +39,8 @@ typedef struct {
 typedef void CpuPass(void *const *vectors, void *out, const double *scalars, int64_t first,
                      int64_t end, int streaming, Partial *partial);
 
-/* Returns the shared object's path in the cache, or NULL for a set of another family. Where it is
- * not there yet, sets what compiles it. */
-char *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa,
-                     Command **command);
+/* NULL for an instruction set of another family. */
+Build *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa);
 #define USUAL_CPU_TUNING ((Tuning){0, 64, 1})
 
 static inline bool is_power_of_two(long number, long least, long most) {

@@ -1,7 +1,7 @@
 /* The C dialect, templates/cpu.txt. It is compiled for an instruction set, not a processor, so that
  * `ksweep prepare` can serve any node. */
-#include "base/digest.h"
 #include "base/files.h"
+#include "build/toolchain.h"
 #include "workloads/vector/source.h"
 
 #include <gnu/libc-version.h>
@@ -75,23 +75,20 @@ static char *source_text(const ksweep_vector *p, const Precision *precision, Tun
     return g_string_free(text, false);
 }
 
-char *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa,
-                     Command **command) {
-    static const char script[] = "$1 $3 -O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno "
-                                 "-fno-trapping-math -w -shared -fPIC "
-                                 "-o \"$2.$$\" \"$2.c\" -lm && mv \"$2.$$\" \"$2\"";
-    *command = NULL;
+Build *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa) {
     if (!sets[isa][0])
         return NULL;
     g_autofree char *text = source_text(p, precision, tuning, isa);
-    char *object = cache_path(
-        "vector/%s.so", digest_format("%s %s %s %s", KSWEEP_CC, sets[isa][0], script, text).text);
-    g_autofree char *source = g_strconcat(object, ".c", NULL);
-    if (!g_file_test(object, G_FILE_TEST_EXISTS)) {
-        write_file(source, text, strlen(text), NULL); /* the compiler says so if this fails */
-        *command = command_new(
-            (const char *[]){"/bin/sh", "-c", script, "sh", KSWEEP_CC, object, sets[isa][0], NULL},
-            NULL, 600);
-    }
-    return object;
+    g_autofree char *folder = installed_path("share/ksweep/vector");
+    Build *build = build_new(folder, "pass.so", ANY_TARGET, LEAST_BUILD_TIMEOUT);
+    build->works_in_scratch = true;
+    build_add_file(build, "pass.c", text);
+    BuildStep *step = build_add_step(build, "compile");
+    step->has_version = true;
+    arguments_add(step->arguments, usual_c_compiler);
+    arguments_add_words(step->arguments, sets[isa][0]);
+    arguments_add_words(step->arguments,
+                        "-O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno "
+                        "-fno-trapping-math -w -shared -fPIC -o pass.so pass.c -lm");
+    return build;
 }

@@ -92,11 +92,18 @@ static bool use_names(const GPtrArray *inputs, const char *value, GError **error
     return true;
 }
 
-static const Axis axes[] = {
-    {"strides", "stride", "between elements: one for all operands, or as in { x = 2; y = 3; }", "1",
-     parse_strides, NULL, use_names},
-    {"offsets", "offset", "elements before the first, written the same way", "0", parse_offsets,
-     NULL, use_names},
+static const ksweep_parameter parameters[] = {
+    {"size", NULL, "elements of each slice", .least = 1, .most = MOST_ELEMENTS, .key = "sizes"},
+    {"stride", "1", "between elements: one for all operands, or as in { x = 2; y = 3; }",
+     KSWEEP_TEXT_PARAMETER, .key = "strides"},
+    {"offset", "0", "elements before the first, written the same way", KSWEEP_TEXT_PARAMETER,
+     .key = "offsets"},
+    {0},
+};
+
+static const ParameterRules rules[] = {
+    {"stride", parse_strides, .fits = use_names, .always_identifies = true},
+    {"offset", parse_offsets, .fits = use_names, .always_identifies = true},
     {0},
 };
 
@@ -142,8 +149,9 @@ static bool find_inputs(const json_t *value, const InputPlace *place, GPtrArray 
     Expression expression;
     if (!expression_parse(shorthand ? bare : text, place->options, &expression, error))
         return false;
-    input_add(inputs, g_strdup(shorthand ? shorthand->name : bare),
-              g_strdup(shorthand ? shorthand->name : bare));
+    const char *name = shorthand ? shorthand->name : bare;
+    input_add(inputs, g_strdup(name), g_strdup(name))->details =
+        json_pack("{si}", "traffic", MAX(vector_traffic(&expression), 1));
     return true;
 }
 
@@ -158,13 +166,9 @@ int vector_traffic(const Expression *expression) {
 }
 
 static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
-    Expression expression;
-    if (input->hint[0] == 0) /* Taking no options, it may count a scalar as a vector. */
-        input->hint[0] = expression_parse(input->id, NULL, &expression, NULL)
-                             ? MAX(vector_traffic(&expression), 1)
-                             : 3;
-    double one = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes,
-           bytes = one * input->hint[0] * (double)slice_value(values[AXIS_STRIDE], "", 1);
+    double one = g_ascii_strtod(values[AXIS_SIZE], NULL) * (double)precision->bytes;
+    double stride = (double)slice_value(values[AXIS_STRIDE], "", 1);
+    double bytes = one * member_number(input->details, "traffic") * stride;
     return (Cost){.bytes = bytes,
                   .device_memory = bytes + one,
                   .kernel_memory = one,
@@ -185,63 +189,48 @@ static void *no_memory(void *data) {
     return NULL;
 }
 
-static void precompile(const BuiltIn *kernel, const json_t *tuned, const char *const *values,
-                       const json_t *settings, bool anywhere, GPtrArray *commands) {
+static void generate(const RunRequest *run, bool anywhere, GPtrArray *builds) {
+    const BuiltIn *kernel = run->built_in;
     Expression expression;
     Tuning tuning = USUAL_CPU_TUNING;
-    if (kernel->vendor || !same(kernel->device, CPU->name) ||
-        !expression_parse(values[AXIS_INPUT], settings, &expression, NULL))
+    if (kernel->vendor || !same(kernel->device, "cpu") ||
+        !expression_parse(run->values[AXIS_INPUT], run->options, &expression, NULL))
         return;
     long *fields[] = {&tuning.width, &tuning.block, &tuning.work};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        if (json_object_get(tuned, kernel->tunable[i]))
-            *fields[i] = g_ascii_strtoll(member_text(tuned, kernel->tunable[i]), NULL, 10);
-    ksweep_vector outline = vector_outline(&expression, 1, values[AXIS_STRIDE]);
+        if (json_object_get(run->tuning, kernel->tunable[i]))
+            *fields[i] = g_ascii_strtoll(member_text(run->tuning, kernel->tunable[i]), NULL, 10);
+    if (!tuning_suits_cpu(tuning))
+        return;
+    const Precision *precision = precision_find(run->values[AXIS_PRECISION], NULL);
+    ksweep_vector outline = vector_outline(&expression, 1, run->values[AXIS_STRIDE]);
     g_autoptr(GPtrArray) passes =
         passes_for(&outline, same(kernel->name, "fused"), no_memory, NULL);
     FOR_EACH(const Pass, pass, passes)
         for (Isa isa = 0; isa < ISAS; isa++) {
-            Command *command = NULL;
-            if (tuning_suits_cpu(tuning) && (anywhere || isa == isa_widest()))
-                g_free(source_for_cpu(&pass->p, precision_find(values[AXIS_PRECISION], NULL),
-                                      tuning, isa, &command));
-            if (command)
-                g_ptr_array_add(commands, command);
+            bool wanted = anywhere || isa == isa_widest();
+            Build *build = wanted ? source_for_cpu(&pass->p, precision, tuning, isa) : NULL;
+            if (build)
+                g_ptr_array_add(builds, build);
         }
 }
 
-static void *load(const Request *request, json_t *facts, GError **error) {
-    put_number(facts, "elements", (double)request->size);
-    return g_strdup(request->id);
-}
+static const ksweep_metric_kind metrics[] = {{"elements", "Elements"}, {0}};
 
-static const char *const facts[][2] = {{"elements", "Elements"}, {0}};
-
-const Workload vector_workload = {
-    .name = "vector",
-    .summary = "element-wise expressions and reductions",
+const Planning ksweep_planning = {
     .input_key = "expressions",
     .input_help = "texts such as \"z = a*x + b*y\" and \"r = sum(abs(x))\", or shorthands",
     .input_column = "expression",
-    .precisions = " f32 f64 ",
-    .size_help = "elements of each slice",
-    .largest_size = MOST_ELEMENTS,
-    .axes = axes,
-    .options = options,
-    .kernels = kernels,
-    .facts = facts,
-    .rate = "gbytes_s",
     .find_inputs = find_inputs,
     .list_inputs = list_inputs,
+    .rules = rules,
+    .options = options,
+    .kernels = kernels,
     .estimate = estimate,
     .suits = suits,
-    .precompile = precompile,
-    .load = load,
-    .pose = vector_pose,
-    .discard = vector_discard,
-    .fill = vector_fill,
-    .arguments = vector_arguments,
-    .check = vector_check,
-    .save = vector_save,
-    .saved_extension = "txt",
-};
+    .generate = generate};
+
+KSWEEP_WORKLOAD(.name = "vector", .summary = "element-wise expressions and reductions",
+                .parameters = parameters, .metrics = metrics, .raw = true,
+                .describe = vector_describe, .fill = vector_fill, .check = vector_check,
+                .save = vector_save, .release = vector_release);

@@ -1,10 +1,12 @@
 /* The vector workload. */
 #pragma once
 
+#include "workloads/built_in.h"
 #include "workloads/vector/expression.h"
-#include "workloads/workload.h"
 
-extern const Workload vector_workload;
+struct ksweep_problem {
+    ksweep_vector vector;
+};
 
 /* The number that a value of `strides` or `offsets` gives to an operand. */
 int64_t slice_value(const char *value, const char *name, int64_t otherwise);
@@ -17,9 +19,8 @@ int vector_traffic(const Expression *expression);
 /* What a kernel is handed, but for the addresses. */
 ksweep_vector vector_outline(const Expression *expression, int64_t n, const char *strides);
 
-bool vector_pose(void *input, const Request *request, Problem *problem, GError **error);
-void vector_discard(Problem *problem);
-void vector_fill(Problem *problem, Dataset dataset, int operand);
-void vector_arguments(const Problem *problem, void *arguments);
-bool vector_check(Problem *problem, Dataset dataset, double *fraction, GError **error);
-void vector_save(const Problem *problem, GString *text);
+void vector_describe(ksweep_case *c, ksweep_problem *p);
+void vector_release(ksweep_case *c);
+void vector_fill(ksweep_case *c, const ksweep_problem *p, const char *operand, void *values);
+void vector_check(ksweep_case *c, const ksweep_problem *p);
+void vector_save(ksweep_case *c, const ksweep_problem *p);

@@ -17,7 +17,9 @@ typedef struct {
  * A smaller team is no way out, since GNU's OpenMP ends the threads that a team leaves idle. */
 static inline int share_count(const ksweep_context *context, const ksweep_spmv *problem) {
     int64_t least_work = 4000 + 1000 * (int64_t)context->threads;
-    return (int64_t)problem->nnz + problem->rows >= least_work ? context->threads : 1;
+    return (int64_t)problem->nnz + problem->rows >= least_work && context->threads > 1
+               ? context->threads
+               : 1;
 }
 
 static inline Share share_at(const ksweep_spmv *problem, int share, int count) {

@@ -27,22 +27,47 @@ static Tuning usual_tuning(const ksweep_vector *p) {
     return USUAL_CPU_TUNING;
 }
 
-static CpuPass *compiled(ksweep_context *context, const ksweep_vector *p, Tuning tuning) {
-    Command *command;
-    char *path = source_for_cpu(p, PRECISION, tuning, isa_widest(), &command), cause[400] = "";
-    if (command) {
-        command_run(command);
-        g_strlcpy(cause, command->output->str, sizeof cause);
-        command_free(command);
-    }
-    void *object = dlopen(path, RTLD_NOW | RTLD_NODELETE);
+/* The scheduler has built it ahead, so this finds it in the cache. */
+static CpuPass *load_pass(Build *build, char *cause, size_t room) {
+    g_autoptr(Builder) builder = builder_new(false);
+    g_autoptr(GPtrArray) builds = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    g_ptr_array_add(builds, build);
+    builder_run(builder, builds, NULL, &error);
+    g_autofree char *path = build_output(build);
+    void *object = path ? dlopen(path, RTLD_NOW | RTLD_NODELETE) : NULL;
     CpuPass *pass = NULL;
-    g_free(path);
-    if (!object || !(*(void **)&pass = dlsym(object, "pass")))
+    if (object)
+        *(void **)&pass = dlsym(object, "pass");
+    else if (path || error)
+        g_strlcpy(cause, path ? dlerror() : error->message, room);
+    else if (build->status == BUILD_NO_TOOL)
+        g_snprintf(cause, room, "%s is not on PATH", build->stage);
+    else
+        g_strlcpy(cause, build_outcome(build)->reason, room);
+    return pass;
+}
+
+/* A kernel is prepared many times, so each pass is kept. */
+static CpuPass *compiled(ksweep_context *context, const ksweep_vector *p, Tuning tuning) {
+    static GHashTable *loaded;
+    if (!loaded)
+        loaded = g_hash_table_new(NULL, NULL);
+    Build *build = source_for_cpu(p, PRECISION, tuning, isa_widest());
+    char *key =
+        (char *)intern(digest_format("%s", (char *)g_tree_lookup(build->files, "pass.c")).text);
+    char cause[400] = "";
+    CpuPass *pass;
+    *(void **)&pass = g_hash_table_lookup(loaded, key);
+    if (!pass)
+        pass = load_pass(build, cause, sizeof cause);
+    build_free(build);
+    if (!pass)
         ksweep_fail(context,
                     "the generated kernel does not compile, and `ksweep prepare` has not left it "
                     "in the cache: %s",
-                    *cause ? cause : dlerror());
+                    cause);
+    g_hash_table_insert(loaded, key, *(void **)&pass);
     return pass;
 }
 

@@ -62,7 +62,7 @@ static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuni
     plan_grids(context, p, PRECISION, tuning, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                launch->grids);
     CUmodule module = compiled(context, source_for_gpu(p, PRECISION, tuning, false), target,
-                               (Toolchain){compile, load});
+                               (Compiler){compile, load});
     for (int i = 0; i < 2 && launch->grids[i].blocks; i++)
         cuModuleGetFunction(&launch->functions[i], module, i ? "finish" : "pass");
 }

@@ -66,7 +66,7 @@ static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuni
         ksweep_skip(context, "this device has groups of %zu at most", opencl()->largest_group);
     plan_grids(context, p, PRECISION, tuning, opencl()->units, grids);
     cl_program program = compiled(context, source_for_gpu(p, PRECISION, tuning, true),
-                                  opencl()->identity, (Toolchain){compile, load});
+                                  opencl()->identity, (Compiler){compile, load});
     launch->block = tuning.block;
     for (int i = 0; i < 2 && grids[i].blocks; i++) {
         cl_int status;

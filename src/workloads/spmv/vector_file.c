@@ -1,0 +1,73 @@
+/* A vector x of the user's own, from a file. */
+#include "base/resources.h"
+#include "base/text.h"
+#include "workloads/spmv/spmv.h"
+
+typedef struct {
+    double parts[2];
+} Element;
+
+static GArray *read_plain_vector(const char *text, const char *name, GError **error) {
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(Element));
+    for (int line = 1; *text;) {
+        size_t length = strcspn(text, *text == '#' ? "\n" : " \t\r\n");
+        g_autofree char *word = g_strndup(text, length);
+        Element value = {0};
+        if (length && *text != '#') {
+            if (!parse_number(word, value.parts, error)) {
+                g_prefix_error(error, "%s:%d: ", name, line);
+                return NULL;
+            }
+            g_array_append_val(values, value);
+        }
+        line += *text == '\n';
+        text += MAX(length, 1);
+    }
+    return g_steal_pointer(&values);
+}
+
+static GArray *read_market_vector(const char *path, const char *name, GError **error) {
+    g_autoptr(Matrix) matrix = matrix_read(path, name, error);
+    if (!matrix)
+        return NULL;
+    if (MIN(matrix->rows, matrix->cols) != 1) {
+        error_set(error, ERROR_FAILED, "%s: x must be one row or column, and this is %d by %d",
+                  name, matrix->rows, matrix->cols);
+        return NULL;
+    }
+    GArray *values = g_array_set_size(g_array_new(false, true, sizeof(Element)),
+                                      MAX(matrix->rows, matrix->cols));
+    for (int32_t row = 0; row < matrix->rows; row++)
+        for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
+            g_array_index(values, Element, row + matrix->columns[i]) =
+                (Element){{matrix_value(matrix, i), matrix_imaginary(matrix, i)}};
+    return values;
+}
+
+double *spmv_read_vector(const char *path, int32_t length, size_t parts, GError **error) {
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *contents = NULL;
+    if (!g_file_get_contents(path, &contents, NULL, error))
+        return NULL;
+    const char *text = without_bom(contents);
+    bool plain = strchr("0123456789+-.#", text[strspn(text, " \t\r\n")]) != NULL;
+    g_autoptr(GArray) values =
+        plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, error);
+    if (!values)
+        return NULL;
+    if (values->len != (guint)length) {
+        error_set(error, ERROR_SKIPPED, "%s has %s, and the matrix has %s", name,
+                  text_count(values->len, "value").text, text_count(length, "column").text);
+        return NULL;
+    }
+    auto_pages double *vector = pages_allocate(length * parts * sizeof *vector, error);
+    for (int32_t i = 0; vector && i < length; i++) {
+        const Element *element = &g_array_index(values, Element, i);
+        if (parts == 1 && element->parts[1] != 0) {
+            error_set(error, ERROR_SKIPPED, "%s is complex, and the precision is real", name);
+            return NULL;
+        }
+        memcpy(&vector[i * parts], element, parts * sizeof *vector);
+    }
+    return g_steal_pointer(&vector);
+}

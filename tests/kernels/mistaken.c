@@ -1,0 +1,115 @@
+/* A softmax for the workload that `init` writes, with the mistake that one macro names. */
+#include "softmax.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifndef MISTAKE
+#define MISTAKE NONE
+#endif
+
+enum {
+    NONE,
+    FROM_PREPARE,
+    REMEMBERS,
+    READS_PAST,
+    NO_MAXIMUM,
+    ONE_IN_TWENTY,
+    IN_FLOAT,
+    REVERSED,
+    SPINS,
+    STARTS_SLOWLY,
+    OVERRUNS_HEAP,
+    READS_PAST_QUIETLY
+};
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void softmax(const ksweep_problem *p, ksweep_value *out) {
+    for (int64_t row = 0; row < p->rows; row++) {
+        const ksweep_value *x = p->x + row * p->cols;
+        ksweep_value *y = out + row * p->cols;
+        int64_t scanned = p->cols + (MISTAKE == READS_PAST && row == p->rows - 1);
+        double largest = 0, sum = 0;
+        for (int64_t i = 0; i < scanned && MISTAKE != NO_MAXIMUM; i++)
+            largest = i ? fmax(largest, x[i]) : x[0];
+        for (int64_t i = 0; i < p->cols; i++) {
+            ksweep_value shifted = x[i] - (ksweep_value)largest;
+            y[i] = MISTAKE == IN_FLOAT || MISTAKE == NO_MAXIMUM ? expf((float)shifted)
+                                                                : (ksweep_value)exp(shifted);
+            sum += y[i];
+        }
+        for (int64_t i = 0; i < p->cols; i++)
+            y[i] /= (ksweep_value)sum;
+    }
+}
+
+static void reverse(const ksweep_problem *p) {
+    for (int64_t i = 0, j = p->rows * p->cols - 1; i < j; i++, j--) {
+        ksweep_value first = p->y[i];
+        p->y[i] = p->y[j];
+        p->y[j] = first;
+    }
+}
+
+static void *spin(void *unused) {
+    static volatile int never;
+    while (!never)
+        ;
+    return NULL;
+}
+
+void ksweep_prepare(ksweep_context *context, const ksweep_problem *p) {
+    size_t bytes = (p->rows * p->cols + 1) * sizeof *p->y;
+    context->state = calloc(1, bytes);
+    if (MISTAKE == FROM_PREPARE)
+        softmax(p, context->state);
+    if (MISTAKE == OVERRUNS_HEAP)
+        ((volatile char *)context->state)[bytes + 40] = 0;
+    if (MISTAKE == SPINS)
+        pthread_create(&(pthread_t){0}, NULL, spin, NULL);
+}
+
+void ksweep_run(ksweep_context *context, const ksweep_problem *p) {
+    static int calls;
+    static double worked;
+    const int64_t count = p->rows * p->cols;
+    const double start = now();
+    ksweep_value *kept = context->state;
+    if (MISTAKE == REMEMBERS && kept[count] != p->x[0]) {
+        softmax(p, kept);
+        kept[count] = p->x[0];
+    }
+    if (MISTAKE == REMEMBERS || MISTAKE == FROM_PREPARE)
+        memcpy(p->y, kept, count * sizeof *kept);
+    else
+        softmax(p, p->y);
+    if (MISTAKE == ONE_IN_TWENTY && ++calls % 20 == 0)
+        p->y[count / 2] = 0;
+    if (MISTAKE == REVERSED)
+        reverse(p);
+    if (MISTAKE == READS_PAST_QUIETLY)
+        kept[0] = ((const volatile ksweep_value *)p->x)[count];
+    while (MISTAKE == STARTS_SLOWLY && worked < 0.1 && now() < start + 1e-3)
+        ;
+    worked += now() - start;
+    if (MISTAKE == STARTS_SLOWLY)
+        ksweep_metric(context, "worked", "s", worked);
+}
+
+#ifdef FINISHES
+void ksweep_finish(ksweep_context *context, const ksweep_problem *p) {
+    reverse(p);
+}
+#endif
+
+void ksweep_release(ksweep_context *context) {
+    free(context->state);
+}
