@@ -72,17 +72,22 @@ static void checksum(const Span *spans, size_t count, uint64_t *sums) {
  * processors need to reach their bandwidth and others do not like. */
 WIDEST_VECTORS static uint64_t read_streams(const char *start, size_t bytes, int streams,
                                             size_t ahead) {
-    typedef uint64_t Line __attribute__((vector_size(64)));
+    /* Halves, since GCC takes a vector that is wider than the processor's through memory. */
+    typedef uint64_t Half __attribute__((vector_size(32)));
+    typedef struct {
+        Half low, high;
+    } Line;
     const Line *lines = (const Line *)start;
     size_t length = bytes / sizeof(Line) / streams;
-    Line sum = {0};
+    Half sum = {0};
     for (size_t i = 0; i < length; i++)
         for (int stream = 0; stream < streams; stream++) {
+            const Line *line = &lines[stream * length + i];
             if (ahead)
-                __builtin_prefetch(&lines[stream * length + i + ahead], 0, 2);
-            sum ^= lines[stream * length + i];
+                __builtin_prefetch(line + ahead, 0, 2);
+            sum ^= line->low ^ line->high;
         }
-    return sum[0] ^ sum[1] ^ sum[2] ^ sum[3] ^ sum[4] ^ sum[5] ^ sum[6] ^ sum[7];
+    return sum[0] ^ sum[1] ^ sum[2] ^ sum[3];
 }
 
 static void read_all(const char *start, size_t bytes, int streams, size_t ahead) {

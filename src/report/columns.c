@@ -147,10 +147,22 @@ static void add_reported_metrics(GPtrArray *columns, const Journal *journal) {
     }
 }
 
+/* The name of the parameter that is the size, where all sweeps agree on one. */
+static const char *size_label(const Journal *journal) {
+    const char *shared = NULL;
+    FOR_EACH(const PlannedSweep, sweep, journal->sweeps) {
+        if (!*sweep->size_column || (shared && shared != sweep->size_column))
+            return "Size";
+        shared = sweep->size_column;
+    }
+    return shared ? shared : "Size";
+}
+
 GPtrArray *columns_for(const Journal *journal) {
     GPtrArray *columns = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < G_N_ELEMENTS(leading); i++)
         add_column(columns, leading[i], -1);
+    find_column(columns, "size")->label = size_label(journal);
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
         FOR_EACH(const char, axis, sweep->axes)
             if (*axis)

@@ -96,9 +96,8 @@ static bool check_parameter(const ksweep_parameter *parameter, GHashTable *names
     if ((unsigned)parameter->kind > KSWEEP_TEXT_PARAMETER || parameter->least > parameter->most)
         return contradiction(error, "its parameter %s can have no value", parameter->name);
     g_autoptr(GError) wrong = NULL;
-    g_autofree char *value = *parameter->fallback ? axis_parse(&(Axis){.parameter = parameter},
-                                                               parameter->fallback, &wrong)
-                                                  : NULL;
+    if (*parameter->fallback)
+        g_free(axis_parse(&(Axis){.parameter = parameter}, parameter->fallback, &wrong));
     return !wrong || contradiction(error, "the default of its parameter %s is no value of it: %s",
                                    parameter->name, wrong->message);
 }
