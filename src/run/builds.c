@@ -36,6 +36,7 @@ static gboolean same_build(const void *a, const void *b) {
 static void kernel_build_free(KernelBuild *build) {
     recipes_clear(build);
     g_ptr_array_unref(build->generated);
+    g_ptr_array_unref(build->replaced);
     g_clear_error(&build->failure);
     json_decref(build->provenance);
     g_free(build);
@@ -97,6 +98,7 @@ const KernelBuild *builds_get(Builds *builds, const Case *c, const Variant *vari
     build->generated = g_ptr_array_new_with_free_func((GDestroyNotify)build_free);
     build->loaded = build->object = build->checker = build->folder = build->note = build->source =
         build->log = build->stage = "";
+    build->replaced = g_ptr_array_new_with_free_func((GDestroyNotify)build_free);
     build->code = (Digest){UNBUILT};
     build->provenance = json_object();
     put_text(build->provenance, "name", name);

@@ -16,6 +16,7 @@ typedef struct {
 
     Build *own, *reference; /* the second is for a whole program's check. Either may be NULL */
     GPtrArray *generated;   /* builds that a built-in kernel will ask for when it prepares */
+    GPtrArray *replaced;    /* earlier choices of those, which the builder may still point to */
 
     /* What came of it. Texts are interned, and "" where there is none. */
     const char *object, *checker, *folder, *note;

@@ -6,9 +6,12 @@
 #include <math.h>
 
 void recipes_clear(KernelBuild *build) {
-    g_clear_pointer(&build->own, build_free);
-    g_clear_pointer(&build->reference, build_free);
-    g_ptr_array_set_size(build->generated, 0);
+    if (build->own)
+        g_ptr_array_add(build->replaced, g_steal_pointer(&build->own));
+    if (build->reference)
+        g_ptr_array_add(build->replaced, g_steal_pointer(&build->reference));
+    while (build->generated->len)
+        g_ptr_array_add(build->replaced, g_ptr_array_steal_index(build->generated, 0));
 }
 
 static Build *build_of_kernel(const KernelBuild *build, const char *target, bool sanitize) {

@@ -66,10 +66,13 @@ bool heap_intact(const void *owner, GError **error) {
 }
 
 size_t heap_forget(const void *owner) {
+    static GSList *spoilt; /* the C library may not survive getting these back */
     size_t bytes = 0;
     for (int i = 0; i < used; i++)
         if (blocks[i].start && blocks[i].owner == owner) {
             bytes += blocks[i].bytes;
+            if (!guard_is_intact(&blocks[i]))
+                spoilt = g_slist_prepend(spoilt, blocks[i].start);
             blocks[i].start = NULL;
         }
     while (used && !blocks[used - 1].start)
