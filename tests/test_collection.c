@@ -139,6 +139,15 @@ Test(collection, a_failed_download_fails_its_own_runs) {
     expect_sh(0, "mv away site/MM/Ours/wide.tar.gz; ksweep run c.cfg");
 }
 
+Test(collection, a_damaged_download_is_fetched_again) {
+    start_site();
+    ask_for("\"suitesparse:Ours/wide\"");
+    expect_sh(0, "ksweep run c.cfg; truncate -s 50 cache/suitesparse/Ours/wide.tar.gz "
+                 "cache/suitesparse/ssstats.csv; ksweep run c.cfg");
+    cr_expect_eq(count_records(read_csv("results/c/results.csv"), "status", "ok"), 1);
+    expect_sh(0, "cmp site/MM/Ours/wide.tar.gz cache/suitesparse/Ours/wide.tar.gz");
+}
+
 Test(collection, a_selection_can_be_repeated) {
     start_site();
     ask_for("{ collection = \"suitesparse\"; group = \"Ours\"; }");
@@ -146,8 +155,10 @@ Test(collection, a_selection_can_be_repeated) {
     ask_for("{ collection = \"suitesparse\"; list = \"first/inputs.csv\"; }");
     expect_sh(0, "ksweep run c.cfg --out second && cmp first/inputs.csv second/inputs.csv");
     cr_expect_eq(json_array_size(read_csv("second/inputs.csv")), 2);
-    expect_has(expect_sh(1, "cd cache/suitesparse/Ours; cp arrow.tar.gz wide.tar.gz; cd -; ksweep "
-                            "run c.cfg --out third")
-                   .err,
-               "not the file that was listed");
+    expect_has(
+        expect_sh(
+            1, "cd cache/suitesparse/Ours; cp arrow.tar.gz wide.tar.gz; rm *.xxh128; cd -; ksweep "
+               "run c.cfg --out third")
+            .err,
+        "not the file that was listed");
 }

@@ -1,5 +1,6 @@
 #include "base/download.h"
 
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
 
@@ -37,12 +38,34 @@ static bool transfer_with_retries(const char *url, int descriptor, DownloadProgr
     return false;
 }
 
+static char *digest_path_of(const char *path) {
+    return g_strconcat(path, ".xxh128", NULL);
+}
+
+static bool note_digest(const char *written, const char *path, GError **error) {
+    g_autofree char *digest_path = digest_path_of(path);
+    Digest digest;
+    return digest_file(written, &digest, error) &&
+           write_file(digest_path, digest.text, strlen(digest.text), error);
+}
+
+bool download_is_there(const char *path) {
+    g_autofree char *digest_path = digest_path_of(path);
+    g_autofree char *noted = NULL;
+    Digest digest;
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return false;
+    if (!g_file_get_contents(digest_path, &noted, NULL, NULL) || !digest_file(path, &digest, NULL))
+        return true;
+    return same(noted, digest.text);
+}
+
 bool download(const char *url, const char *path, DownloadProgress progress, void *data,
               GError **error) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *partial = g_strconcat(path, ".part", NULL);
     g_autofree char *own = g_strdup_printf("%s.%s.%d.part", path, g_get_host_name(), getpid());
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
+    if (download_is_there(path))
         return true;
     if (!make_folder(folder, error))
         return false;
@@ -58,9 +81,10 @@ bool download(const char *url, const char *path, DownloadProgress progress, void
         descriptor = open(own, flags, 0666);
     }
     bool fetched =
-        g_file_test(path, G_FILE_TEST_EXISTS) ||
+        download_is_there(path) ||
         (descriptor < 0 ? fail(error, "%s: %s", written, g_strerror(errno))
                         : transfer_with_retries(url, descriptor, progress, data, error) &&
+                              note_digest(written, path, error) &&
                               ((fsync(descriptor) == 0 && rename(written, path) == 0) ||
                                fail(error, "%s: %s", path, g_strerror(errno))));
     /* After a failure the locked file stays, since others may be waiting on it. */

@@ -6,7 +6,10 @@
 /* Told the bytes so far and the total, or 0. Returns false to give up. */
 typedef bool (*DownloadProgress)(double done, double total, void *data);
 
-/* Fetches `url` into `path`, unless that exists. The file appears whole or not at all, and of
+/* Whether the file exists, and is as it was fetched. One that a user has put there counts too. */
+bool download_is_there(const char *path);
+
+/* Fetches `url` into `path`, unless it is there. The file appears whole or not at all, and of
  * several processes that want it, one fetches while the others wait. `progress` may be NULL. */
 bool download(const char *url, const char *path, DownloadProgress progress, void *data,
               GError **error);

@@ -27,8 +27,7 @@ size_t fetch_inputs(const GPtrArray *inputs, Progress *progress) {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(Input, input, inputs)
-        if (input->url && g_hash_table_add(seen, input->path) &&
-            !g_file_test(input->path, G_FILE_TEST_EXISTS))
+        if (input->url && g_hash_table_add(seen, input->path) && !download_is_there(input->path))
             g_ptr_array_add(missing, input);
     size_t failed = 0;
     for (Fetching fetching = {progress, NULL, 0, missing->len};
