@@ -165,3 +165,17 @@ Test(faults, gpu_energy) {
     double watts = cell_number(row, "joules") / cell_number(row, "time_s");
     cr_expect(watts > 5 && watts < 2000, "%g W", watts);
 }
+
+Test(faults, a_crash_after_a_fork) {
+    write_text("forks.c", "#include <stdlib.h>\n#include <unistd.h>\n"
+                          "void ksweep_run(ksweep_context *c, const ksweep_spmv *p) {\n"
+                          "    if (fork() == 0) pause();\n    abort();\n}\n");
+    write_config("c", "kernels = { source = \"forks.c\"; };");
+    expect_has(expect_sh(1, "ksweep run c.cfg").err, "crashed");
+}
+
+Test(faults, closed_standard_streams_crash_nothing) {
+    write_config("c", "");
+    sh("ksweep run c.cfg <&- >&- 2>&-");
+    cr_expect_eq(count_records(read_csv("results/c/results.csv"), "status", "ok"), 1);
+}

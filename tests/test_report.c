@@ -171,3 +171,23 @@ Test(report, a_folder_of_format_1_opens_whole) {
         }
     }
 }
+
+Test(report, a_merge_into_one_of_its_sources_is_whole) {
+    write_config("a", "name = \"a\";");
+    write_config("b", "name = \"b\"; save_output = true;");
+    expect_sh(0,
+              "ksweep run a.cfg --out A && ksweep run b.cfg --out B && ksweep report A B --out A");
+    expect_sh(0, "rm -r B && ksweep report A && ksweep report A --out A");
+    const json_t *rows = read_csv("A/results.csv");
+    cr_expect_eq(json_array_size(rows), 2);
+    cr_expect_str_not_empty(
+        read_text(format("A/%s", cell(find_record(rows, "sweep", "b"), "saved"))));
+}
+
+Test(report, compare_spares_a_file_of_the_users) {
+    write_config("c", "");
+    write_text("compare.csv", "mine\n");
+    expect_sh(0, "ksweep run c.cfg --out A && ksweep compare A A && ksweep compare A A");
+    expect_has(expect_sh(2, "ksweep compare A A --out .").err, "would be overwritten");
+    cr_expect_str_eq(read_text("compare.csv"), "mine\n");
+}

@@ -91,16 +91,26 @@ const char *journal_origin_mark(const char *log) {
     return strchr(name ? name : log, '@');
 }
 
+char *journal_merge_mark_path(const Session *session) {
+    return g_strdup_printf("%s/journal/merged-after-%ld", session->folder, session->time);
+}
+
 /* A run in a merged folder says from then on what is current there. */
+static const Session *session_in_charge(GHashTable *newest, const Session *session) {
+    const Session *own = g_hash_table_lookup(newest, session->folder);
+    g_autofree char *mark = own ? journal_merge_mark_path(own) : NULL;
+    if (own && !g_file_test(mark, G_FILE_TEST_EXISTS))
+        return own;
+    return g_hash_table_lookup(newest, session->origin);
+}
+
 bool journal_read_plans(Journal *journal, GError **error) {
     g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last_use = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(Session, session, journal->sessions)
         g_hash_table_insert(newest, (char *)session->origin, session);
     FOR_EACH(Session, session, journal->sessions)
-        if (g_hash_table_lookup(newest, g_hash_table_contains(newest, session->folder)
-                                            ? session->folder
-                                            : session->origin) == session)
+        if (session_in_charge(newest, session) == session)
             g_hash_table_insert(last_use, (char *)member_text(session->record, "plan"), session);
     FOR_EACH(const Session, session, journal->sessions) {
         const char *plan = member_text(session->record, "plan");

@@ -82,6 +82,9 @@ bool journal_read_plans(Journal *journal, GError **error);
 
 char *journal_plan_path(const char *folder, const char *digest);
 
+/* An empty file, which says that other folders were merged into the session's own after it. */
+char *journal_merge_mark_path(const Session *session);
+
 /* The end of a copied log's name, which says where it came from; NULL for any other log. */
 const char *journal_origin_mark(const char *log);
 

@@ -23,18 +23,58 @@ static bool set_aside(const char *inside, const char *path, GError **error) {
            (g_rename(path, to) == 0 || fail(error, "cannot move %s: %s", path, g_strerror(errno)));
 }
 
+static bool is_same_folder(const char *a, const char *b) {
+    GStatBuf first, second;
+    return g_stat(a, &first) == 0 && g_stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* The files that rows name in their `saved` column. */
+static bool copy_saved_files(const char *from, const char *to, GError **error) {
+    static const char *const names[] = {"outputs", "kept"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *source = g_build_filename(from, names[i], NULL);
+        g_autofree char *copy = g_build_filename(to, names[i], NULL);
+        if (!g_file_test(source, G_FILE_TEST_IS_SYMLINK) && !copy_folder(source, copy, error))
+            return false;
+    }
+    return true;
+}
+
+/* Whether it has runs of its own that are no part of this journal. */
+static bool belongs_to_another_sweep(const Journal *journal, const char *folder,
+                                     const GPtrArray *logs) {
+    FOR_EACH(const Session, session, journal->sessions)
+        if (is_same_folder(session->folder, folder))
+            return false;
+    FOR_EACH(const char, path, logs)
+        if (!journal_origin_mark(path))
+            return true;
+    return false;
+}
+
 bool journal_copy_into(const Journal *journal, const char *folder, GError **error) {
     g_autofree char *inside = g_build_filename(folder, "journal", NULL);
     g_autoptr(GPtrArray) present = list_folder(inside, "log-*.jsonl");
-    FOR_EACH(const char, path, present)
-        if (!journal_origin_mark(path))
-            return true;
+    if (belongs_to_another_sweep(journal, folder, present))
+        return true;
+    const Session *newest_own = NULL;
+    g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
     /* An origin is known by its oldest log, wherever its folder has been moved. */
     g_autoptr(GHashTable) marks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(const Session, session, journal->sessions) {
         const char *name = strrchr(session->log, '/') + 1,
                    *plan = member_text(session->record, "plan");
+        if (is_same_folder(session->folder, folder)) {
+            g_hash_table_add(copies, g_build_filename(inside, name, NULL));
+            if (!journal_origin_mark(name))
+                newest_own = session;
+            continue;
+        }
+        if (g_hash_table_add(sources, (char *)session->folder) &&
+            !copy_saved_files(session->folder, folder, error))
+            return false;
         if (!g_hash_table_contains(marks, session->origin))
             g_hash_table_insert(marks, (char *)session->origin,
                                 g_strndup(digest_format("%s", name).text, 8));
@@ -50,7 +90,10 @@ bool journal_copy_into(const Journal *journal, const char *folder, GError **erro
             return false;
     }
     FOR_EACH(const char, path, present)
-        if (!g_hash_table_contains(copies, path) && !set_aside(inside, path, error))
+        if (journal_origin_mark(path) && !g_hash_table_contains(copies, path) &&
+            !set_aside(inside, path, error))
             return false;
-    return true;
+    g_autofree char *mark =
+        newest_own && g_hash_table_size(sources) ? journal_merge_mark_path(newest_own) : NULL;
+    return !mark || write_file(mark, "", 0, error);
 }

@@ -4,6 +4,7 @@
 #include "report/csv.h"
 #include "report/figure.h"
 #include "report/plots.h"
+#include "report/report.h"
 
 #include <math.h>
 
@@ -279,6 +280,8 @@ bool compare_tables(const Table *old, const Table *new, double threshold, const 
     g_autoptr(Sheet) sheet = sheet_of_pairs(new, pairs);
     g_autoptr(GString) csv = g_string_new(NULL);
     g_autofree char *path = g_build_filename(folder, "compare.csv", NULL);
+    if (!report_check_file(path, "sweep,workload,", error))
+        return false;
     sheet_csv(sheet, csv);
 
     g_array_sort(pairs, largest_change_first);

@@ -23,19 +23,25 @@ static const char *const signatures[][2] = {
                     "name=\"generator\" content=\"ksweep\">"},
 };
 
+bool report_check_file(const char *path, const char *signature, GError **error) {
+    char start[256] = "";
+    FILE *file = fopen(path, "re");
+    bool has_text = file && fread(start, 1, sizeof start - 1, file);
+    if (file)
+        fclose(file);
+    if (has_text && !starts_with(without_bom(start), signature))
+        return fail_as(error, ERROR_USAGE,
+                       "%s is not as ksweep writes it, and would be overwritten; move it, or "
+                       "choose another --out",
+                       path);
+    return true;
+}
+
 bool report_check_folder(const char *folder, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
         g_autofree char *path = g_build_filename(folder, signatures[i][0], NULL);
-        char start[256] = "";
-        FILE *file = fopen(path, "re");
-        bool has_text = file && fread(start, 1, sizeof start - 1, file);
-        if (file)
-            fclose(file);
-        if (has_text && !starts_with(without_bom(start), signatures[i][1]))
-            return fail_as(error, ERROR_USAGE,
-                           "%s is not as ksweep writes it, and would be overwritten; move it, or "
-                           "choose another --out",
-                           path);
+        if (!report_check_file(path, signatures[i][1], error))
+            return false;
     }
     return true;
 }

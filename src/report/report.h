@@ -10,3 +10,6 @@ bool report_check_folder(const char *folder, GError **error);
  * terminal to `summary`. */
 bool report_write(const Table *table, const char *folder, const json_t *given, GString *summary,
                   GError **error);
+
+/* Fails where the file has text that does not start as ksweep's own would. */
+bool report_check_file(const char *path, const char *signature, GError **error);
