@@ -28,12 +28,14 @@ static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
 
 /* Shows the values that are left after the sweep's rules. */
 static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) {
-    const size_t kernels = sweep->axis_count, baselines = kernels + 1, count = kernels + 2;
-    g_autofree GPtrArray **lists = g_new0(GPtrArray *, count);
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    g_autoptr(GPtrArray) baselines = g_ptr_array_new();
+    g_autoptr(GPtrArray) by_axis =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t cases = 0, runs = 0;
-    for (size_t i = 0; i < count; i++)
-        lists[i] = g_ptr_array_new();
+    while (by_axis->len < sweep->axis_count)
+        g_ptr_array_add(by_axis, g_ptr_array_new());
     const Case *previous = NULL;
     FOR_EACH(const Case, c, plan->cases) {
         if (c->list->sweep != sweep)
@@ -42,15 +44,16 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
         runs += c->list->variants->len;
         for (size_t axis = 0; axis < sweep->axis_count; axis++)
             if (!previous || previous->values[axis] != c->values[axis])
-                add_once(lists[axis], seen, axis == AXIS_INPUT ? c->input->label : c->values[axis]);
+                add_once(by_axis->pdata[axis], seen,
+                         axis == AXIS_INPUT ? c->input->label : c->values[axis]);
         previous = c;
     }
     FOR_EACH(const RunList, list, plan->lists)
         for (guint i = 0; list->sweep == sweep && i < list->variants->len; i++) {
             const Variant *variant = list->variants->pdata[i];
-            add_once(lists[kernels], seen, variant->label);
+            add_once(kernels, seen, variant->label);
             if (list->baseline[i])
-                add_once(lists[baselines], seen, variant->label);
+                add_once(baselines, seen, variant->label);
         }
     append_printable(text, sweep->name);
     g_string_append_printf(text, " (%s): %s in %s\n", sweep->workload->name,
@@ -59,11 +62,9 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
         g_string_append(text,
                         "  at most: its sizes grow only until all kernels have dropped out\n");
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
-        describe_values(sweep->axes[axis].key, lists[axis], text);
-    describe_values("kernels", lists[kernels], text);
-    describe_values("baseline", lists[baselines], text);
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_unref(lists[i]);
+        describe_values(sweep->axes[axis].key, by_axis->pdata[axis], text);
+    describe_values("kernels", kernels, text);
+    describe_values("baseline", baselines, text);
 }
 
 static void describe_cost(const Plan *plan, GString *text) {

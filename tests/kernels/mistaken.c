@@ -26,6 +26,8 @@ enum {
     READS_PAST_QUIETLY
 };
 
+static int mistake = MISTAKE;
+
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -36,13 +38,13 @@ static void softmax(const ksweep_problem *p, ksweep_value *out) {
     for (int64_t row = 0; row < p->rows; row++) {
         const ksweep_value *x = p->x + row * p->cols;
         ksweep_value *y = out + row * p->cols;
-        int64_t scanned = p->cols + (MISTAKE == READS_PAST && row == p->rows - 1);
+        int64_t scanned = p->cols + (mistake == READS_PAST && row == p->rows - 1);
         double largest = 0, sum = 0;
-        for (int64_t i = 0; i < scanned && MISTAKE != NO_MAXIMUM; i++)
+        for (int64_t i = 0; i < scanned && mistake != NO_MAXIMUM; i++)
             largest = i ? fmax(largest, x[i]) : x[0];
         for (int64_t i = 0; i < p->cols; i++) {
             ksweep_value shifted = x[i] - (ksweep_value)largest;
-            y[i] = MISTAKE == IN_FLOAT || MISTAKE == NO_MAXIMUM ? expf((float)shifted)
+            y[i] = mistake == IN_FLOAT || mistake == NO_MAXIMUM ? expf((float)shifted)
                                                                 : (ksweep_value)exp(shifted);
             sum += y[i];
         }
@@ -69,11 +71,11 @@ static void *spin(void *unused) {
 void ksweep_prepare(ksweep_context *context, const ksweep_problem *p) {
     size_t bytes = (p->rows * p->cols + 1) * sizeof *p->y;
     context->state = calloc(1, bytes);
-    if (MISTAKE == FROM_PREPARE)
+    if (mistake == FROM_PREPARE)
         softmax(p, context->state);
-    if (MISTAKE == OVERRUNS_HEAP)
+    if (mistake == OVERRUNS_HEAP)
         ((volatile char *)context->state)[bytes + 40] = 0;
-    if (MISTAKE == SPINS)
+    if (mistake == SPINS)
         pthread_create(&(pthread_t){0}, NULL, spin, NULL);
 }
 
@@ -83,24 +85,24 @@ void ksweep_run(ksweep_context *context, const ksweep_problem *p) {
     const int64_t count = p->rows * p->cols;
     const double start = now();
     ksweep_value *kept = context->state;
-    if (MISTAKE == REMEMBERS && kept[count] != p->x[0]) {
+    if (mistake == REMEMBERS && kept[count] != p->x[0]) {
         softmax(p, kept);
         kept[count] = p->x[0];
     }
-    if (MISTAKE == REMEMBERS || MISTAKE == FROM_PREPARE)
+    if (mistake == REMEMBERS || mistake == FROM_PREPARE)
         memcpy(p->y, kept, count * sizeof *kept);
     else
         softmax(p, p->y);
-    if (MISTAKE == ONE_IN_TWENTY && ++calls % 20 == 0)
+    if (mistake == ONE_IN_TWENTY && ++calls % 20 == 0)
         p->y[count / 2] = 0;
-    if (MISTAKE == REVERSED)
+    if (mistake == REVERSED)
         reverse(p);
-    if (MISTAKE == READS_PAST_QUIETLY)
+    if (mistake == READS_PAST_QUIETLY)
         kept[0] = ((const volatile ksweep_value *)p->x)[count];
-    while (MISTAKE == STARTS_SLOWLY && worked < 0.1 && now() < start + 1e-3)
+    while (mistake == STARTS_SLOWLY && worked < 0.1 && now() < start + 1e-3)
         ;
     worked += now() - start;
-    if (MISTAKE == STARTS_SLOWLY)
+    if (mistake == STARTS_SLOWLY)
         ksweep_metric(context, "worked", "s", worked);
 }
 
