@@ -191,3 +191,11 @@ Test(report, compare_spares_a_file_of_the_users) {
     expect_has(expect_sh(2, "ksweep compare A A --out .").err, "would be overwritten");
     cr_expect_str_eq(read_text("compare.csv"), "mine\n");
 }
+
+Test(report, two_projects_do_not_share_the_default_folder) {
+    write_config("c", "");
+    expect_sh(0, "mkdir one two; cp c.cfg one; mv c.cfg two; ksweep run one/c.cfg && ksweep run "
+                 "./one/../one/c.cfg");
+    expect_has(expect_sh(2, "ksweep run two/c.cfg").err, "has the results of");
+    expect_sh(0, "mv one moved; ksweep run moved/c.cfg");
+}

@@ -49,6 +49,10 @@ Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), b
     }
 char *result_folder(const Plan *plan, const char *chosen);
 
+/* Two projects may each have a sweep.cfg. The default folder is for the one that has used it. */
+bool check_default_folder(const char *folder, const char *config, GError **error);
+void claim_default_folder(const char *folder, const char *config);
+
 /* Writes the report and prints its summary. Returns the exit status that the counted runs call for.
  */
 int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,

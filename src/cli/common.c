@@ -1,9 +1,12 @@
 /* What several commands share. */
+#include "base/files.h"
 #include "cli/cli.h"
 #include "report/figure.h"
 #include "report/report.h"
 #include "run/own_workload.h"
 #include "run/records.h"
+
+#include <stdlib.h>
 
 static void count_row(const Row *row, Counts *counts) {
     counts->runs++;
@@ -33,6 +36,34 @@ Counts count_runs(const Table *table, GHashTable *only) {
 
 char *result_folder(const Plan *plan, const char *chosen) {
     return chosen ? g_strdup(chosen) : g_build_filename("results", plan->name, NULL);
+}
+
+static char *owner_path(const char *folder) {
+    return g_build_filename(folder, ".ksweep-config", NULL);
+}
+
+/* A config that has gone was moved or renamed, and is no other project's. */
+bool check_default_folder(const char *folder, const char *config, GError **error) {
+    g_autofree char *path = owner_path(folder);
+    g_autofree char *way = NULL;
+    if (!g_file_get_contents(path, &way, NULL, NULL))
+        return true;
+    g_autofree char *owner = g_build_filename(*way == '/' ? "/" : folder, way, NULL);
+    g_autofree char *real_owner = realpath(owner, NULL);
+    g_autofree char *real_config = realpath(config, NULL);
+    return !real_owner || same(real_owner, real_config) ||
+           fail_as(error, ERROR_USAGE, "%s has the results of %s; choose a folder with --out",
+                   folder, real_owner);
+}
+
+void claim_default_folder(const char *folder, const char *config) {
+    g_autofree char *path = owner_path(folder);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *real_config = realpath(config, NULL);
+    g_autofree char *way =
+        real_folder && real_config ? relative_path(real_folder, real_config) : NULL;
+    if (way)
+        write_file(path, way, strlen(way), NULL);
 }
 
 char *describe_counts(Counts counts) {

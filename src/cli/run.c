@@ -65,9 +65,12 @@ static int run(char **operands, GError **error) {
     stop_on_signals();
     g_autoptr(Journal) journal = journal_new(false);
     bool progressed = false;
-    if (!report_check_folder(folder, error) ||
+    if ((!out && !check_default_folder(folder, operands[0], error)) ||
+        !report_check_folder(folder, error) ||
         !run_plan(plan, &options, journal, &progressed, error))
         return EXIT_PROBLEM;
+    if (!out)
+        claim_default_folder(folder, operands[0]);
     g_autoptr(Table) table = table_new(journal, 0);
     Counts counts = count_own(table, plan, &options);
     if (requeue)

@@ -109,6 +109,8 @@ static int submit(char **operands, GError **error) {
     g_autofree char *config = g_canonicalize_filename(operands[0], NULL);
     g_autofree char *relative = result_folder(plan, out);
     g_autofree char *folder = g_canonicalize_filename(relative, NULL);
+    if (!out && !check_default_folder(folder, config, error))
+        return EXIT_USAGE;
     stop_on_signals();
     g_autoptr(Builds) builds = report_check_folder(folder, error)
                                    ? run_prepare(plan, !dry_run, console_progress, error)
@@ -122,7 +124,11 @@ static int submit(char **operands, GError **error) {
         g_ptr_array_add(files, resolve_path(plan->folder, name));
     g_autofree char *frozen = frozen_make(files, error);
     Submission submission = {plan, config, frozen, folder, plan_job_shards(plan), .retry = retry};
-    return frozen && submit_frozen(submission, builds, error) ? EXIT_OK : EXIT_PROBLEM;
+    if (!frozen || !submit_frozen(submission, builds, error))
+        return EXIT_PROBLEM;
+    if (!out && !dry_run)
+        claim_default_folder(folder, config);
+    return EXIT_OK;
 }
 
 const CliCommand submit_command = {
