@@ -65,10 +65,14 @@ void json_append_line(GString *text, const json_t *value) {
     g_string_append_c(text, '\n');
 }
 
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+double seconds_on(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double seconds_now(void) {
+    return seconds_on(CLOCK_MONOTONIC);
 }
 
 double seconds_awake(void) {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <time.h>
 
 #define KSWEEP_VERSION "0.1.0"
 
@@ -68,6 +69,9 @@ void put_number(json_t *object, const char *key, double value);
 
 /* Appends a value as one line, with reals to seven digits. */
 void json_append_line(GString *text, const json_t *value);
+
+/* 0 where there is no such clock. */
+double seconds_on(clockid_t clock);
 
 /* Monotonic seconds. */
 double seconds_now(void);

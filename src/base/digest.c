@@ -1,5 +1,7 @@
 #include "base/digest.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -12,10 +14,7 @@ Digest digest_bytes(const void *bytes, size_t length) {
 }
 
 Digest digest_format(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMATTED(text, format);
     return digest_bytes(text, strlen(text));
 }
 

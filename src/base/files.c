@@ -1,15 +1,14 @@
 #include "base/files.h"
 
+#include "base/text.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 char *installed_path(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *relative = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMATTED(relative, format);
     g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *root = g_canonicalize_filename("../..", executable);
     return g_build_filename(root, relative, NULL);
@@ -36,10 +35,7 @@ void *module_symbol(const char *name, const char *symbol, GError **error) {
 }
 
 char *cache_path(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *relative = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMATTED(relative, format);
     const char *chosen = g_getenv("KSWEEP_CACHE");
     g_autofree char *root = chosen && *chosen
                                 ? g_canonicalize_filename(chosen, NULL)

@@ -19,10 +19,7 @@ static void clear_bar(void) {
 }
 
 void say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMATTED(raw, format);
     g_autoptr(GString) line = g_string_new(NULL);
     append_printable(line, raw);
     clear_bar();

@@ -95,12 +95,6 @@ bool cores_quieten(void) {
     return true;
 }
 
-static double seconds_on(clockid_t clock) {
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 double cores_busy_seconds(void) {
     return seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 }

@@ -24,6 +24,10 @@ double bench_bytes(const Bench *bench, ksweep_role role) {
     return bytes;
 }
 
+double bench_written_bytes(const Bench *bench) {
+    return bench_bytes(bench, KSWEEP_OUTPUT) + bench_bytes(bench, KSWEEP_UPDATED);
+}
+
 Activity bench_enter_workload(const Bench *bench, const char *step) {
     Activity before = *bench->activity;
     activity_begin(bench->activity, ACTOR_WORKLOAD, step);

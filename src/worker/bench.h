@@ -40,6 +40,9 @@ void bench_free(Bench *bench);
 /* The bytes of the operands with this role. */
 double bench_bytes(const Bench *bench, ksweep_role role);
 
+/* Of those that a call writes. */
+double bench_written_bytes(const Bench *bench);
+
 /* `number` tells apart data of one kind. */
 DataSet bench_data(const Bench *bench, ksweep_data kind, uint64_t number);
 

@@ -23,15 +23,11 @@ static double probe(Setup *setup, const Job *job, Probe which, bool again) {
     return fmax(known, now);
 }
 
-static double written_bytes(const Bench *bench) {
-    return bench_bytes(bench, KSWEEP_OUTPUT) + bench_bytes(bench, KSWEEP_UPDATED);
-}
-
 /* Where writes have a path of their own, a case can go no faster than its reads alone, nor than an
  * update in place. */
 static double bandwidth_for(Setup *setup, const Job *job, bool again) {
     const Bench *bench = setup->bench;
-    double written = written_bytes(bench);
+    double written = bench_written_bytes(bench);
     double read = bench_bytes(bench, KSWEEP_FIXED) + bench_bytes(bench, KSWEEP_INPUT) +
                   bench_bytes(bench, KSWEEP_UPDATED);
     double reading = probe(setup, job, READING, again);
@@ -63,8 +59,8 @@ static void flag_case(const Bench *bench, unsigned disturbances, Group *group) {
         {"sharing-unknown", disturbances & DEVICE_SHARING_UNKNOWN},
         {"fits-in-cache", bytes <= cache},
         /* The last writes of a call need not reach memory before its time is taken. */
-        {"cached-writes",
-         bytes > cache && !group->arithmetic && fmin(written_bytes(bench), cache) > 0.1 * bytes},
+        {"cached-writes", bytes > cache && !group->arithmetic &&
+                              fmin(bench_written_bytes(bench), cache) > 0.1 * bytes},
         {bench->problem->flags, true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
@@ -87,7 +83,7 @@ static bool beats_bandwidth(const Bench *bench, const Job *job, const Group *gro
     double cache = bench->backend->cache_bytes();
     bool is_cold = same(member_text(job->axes, "cache"), "cold");
     /* Twice, since the cores of a virtual machine may have more caches than it reports. */
-    double from_cache = is_cold ? fmin(written_bytes(bench), cache) : 2 * cache;
+    double from_cache = is_cold ? fmin(bench_written_bytes(bench), cache) : 2 * cache;
     double from_memory = group->bytes - saved_bytes(bench, result) - from_cache;
     return from_memory / result->time.value > MARGIN * group->bandwidth;
 }

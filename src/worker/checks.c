@@ -197,8 +197,7 @@ static bool check_last_call(Trial *trial, Entry *entry, GError **error) {
 void checks_after_timing(Trial *trial) {
     static const ksweep_data kinds[] = {KSWEEP_WIDE, KSWEEP_EXACT, KSWEEP_PRECISE};
     Bench *bench = bench_of(trial);
-    double output_bytes = bench_bytes(bench, KSWEEP_OUTPUT) + bench_bytes(bench, KSWEEP_UPDATED);
-    int sets = output_bytes < FEW_OUTPUT_BYTES ? 2 : 1;
+    int sets = bench_written_bytes(bench) < FEW_OUTPUT_BYTES ? 2 : 1;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         bool is_done = kinds[i] == KSWEEP_EXACT && has_fixed_operands(bench);
         if (is_done || !(bench->problem->c.more_data & kinds[i]))

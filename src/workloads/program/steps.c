@@ -36,14 +36,10 @@ static void recipe_clear(Recipe *recipe) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recipe, recipe_clear)
 
-static void add(GPtrArray *arguments, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static void add(GPtrArray *arguments, const char *format, ...) {
-    g_autofree char *text = NULL;
-    va_list values;
-    va_start(values, format);
-    text = g_strdup_vprintf(format, values);
-    va_end(values);
-    arguments_add(arguments, text);
+static void add(GPtrArray *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static void add(GPtrArray *words, const char *format, ...) {
+    FORMATTED(text, format);
+    arguments_add(words, text);
 }
 
 static GPtrArray *split_as_shell(const char *line) {
