@@ -21,7 +21,7 @@ C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-pro
 CORE_OPTIONS := $(C_OPTIONS) -ffp-contract=off $(call package,--cflags $(LIBRARIES))
 KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden $(call package,--cflags $(LIBRARIES))
 # libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
-ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz
+ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz -lnettle
 LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -lm
 
 # The executable, the device modules and the built-in workloads share one library of plain helpers.

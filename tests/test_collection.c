@@ -8,11 +8,15 @@
 SUITE(collection);
 
 /* Answers one request from the folder "site", after noting it in "requests". A file beside the
- * wanted one, called .once and then removed, or .always, holds a whole other response. */
+ * wanted one, called .once and then removed, or .always, holds a whole other response. With a
+ * file called brittle, a connection breaks after 1000 bytes. */
 static void answer(int client) {
     char request[2048] = "", *path = request + strlen("GET ");
     if (read(client, request, sizeof request - 1) <= 0)
         return;
+    const char *range = strstr(request, "Range: bytes=");
+    size_t from =
+        range && !exists("no-ranges") ? strtoul(range + strlen("Range: bytes="), NULL, 10) : 0;
     path[strcspn(path, " ")] = '\0';
     FILE *log = fopen("requests", "ae");
     g_assert(log);
@@ -29,8 +33,16 @@ static void answer(int client) {
         unlink(once);
     } else {
         bool found = g_file_get_contents(file, &body, &length, NULL);
-        dprintf(client, "HTTP/1.0 %d x\r\nContent-Length: %zu\r\n\r\n", found ? 200 : 404, length);
-        send(client, body, length, MSG_NOSIGNAL);
+        if (from)
+            dprintf(client, "HTTP/1.0 206 x\r\nContent-Range: bytes %zu-%zu/%zu\r\n", from,
+                    length - 1, length);
+        else
+            dprintf(client, "HTTP/1.0 %d x\r\n", found ? 200 : 404);
+        dprintf(client, exists("no-lengths") ? "\r\n" : "Content-Length: %zu\r\n\r\n",
+                length - from);
+        size_t most = exists("brittle") ? 1000 : length;
+        if (found)
+            send(client, body + from, MIN(length - from, most), MSG_NOSIGNAL);
     }
 }
 
@@ -161,4 +173,52 @@ Test(collection, a_selection_can_be_repeated) {
                "run c.cfg --out third")
             .err,
         "not the file that was listed");
+}
+
+Test(collection, a_broken_download_goes_on_where_it_was) {
+    start_site();
+    ask_for("\"suitesparse:Ours/arrow\"");
+    expect_sh(0, "touch brittle; ksweep prepare c.cfg && cmp site/MM/Ours/arrow.tar.gz "
+                 "cache/suitesparse/Ours/arrow.tar.gz");
+    expect_sh(0, "cd cache/suitesparse/Ours; head -c 99 arrow.tar.gz > arrow.tar.gz.part; rm "
+                 "arrow.tar.gz; cd -;"
+                 "mv brittle no-ranges; ksweep run c.cfg");
+}
+
+Test(collection, a_reply_of_the_wrong_length_is_not_kept) {
+    start_site();
+    ask_for("\"suitesparse:Ours/arrow\"");
+    expect_sh(
+        0, "touch no-lengths; cp site/files/ssstats.csv index; sed -i '$d' site/files/ssstats.csv");
+    expect_has(expect_sh(2, "ksweep prepare c.cfg").err, "cut short");
+    expect_has(
+        expect_sh(1, "cp index site/files/ssstats.csv; touch brittle; ksweep prepare c.cfg").err,
+        "cut short");
+    expect_sh(0, "rm brittle; truncate -s 40M site/MM/Ours/arrow.tar.gz");
+    for (int with_length = 0; with_length <= 1; with_length++)
+        expect_has(expect_sh(1, "%s ksweep prepare c.cfg", with_length ? "rm no-lengths;" : "").err,
+                   "far more than the index says");
+    cr_expect(!exists("cache/suitesparse/Ours/arrow.tar.gz"));
+}
+
+Test(collection, retry_after_is_kept_to) {
+    start_site();
+    ask_for("\"suitesparse:Ours/arrow\"");
+    write_text("site/MM/Ours/arrow.tar.gz.once", "429 x\r\nRetry-After: 7200\r\n\r\n");
+    expect_has(expect_sh(1, "ksweep prepare c.cfg").err, "asks to try again in 2");
+    write_text("site/MM/Ours/arrow.tar.gz.once", "503 x\r\nRetry-After: 2\r\n\r\n");
+    double start = seconds_now();
+    expect_sh(0, "ksweep prepare c.cfg");
+    cr_expect_geq(seconds_now() - start, 2);
+}
+
+Test(collection, one_failed_download_does_not_block_submit) {
+    start_site();
+    ask_for("\"suitesparse:Ours/*\"");
+    write_text("bin/sbatch", "#!/bin/sh\necho 7\n");
+    expect_has(
+        expect_sh(0, "rm site/MM/Ours/wide.tar.gz; PATH=$PWD/bin:$PATH; "
+                     "printf '#!/bin/sh\\n' > bin/scontrol; chmod +x bin/*; ksweep submit c.cfg")
+            .err,
+        "as job 7");
 }

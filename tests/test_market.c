@@ -76,7 +76,18 @@ Test(market, refusals_name_their_cause) {
     const char *const cases[][2] = {
         {"", "empty"},
         {"title    KEY\n  5 1 1 3\nrua   3 3 4 0\n(10I8)\n", "Rutherford-Boeing"},
-        {"# nodes\n0\t1\n1\t2\n", "edge list"},
+        {"# nodes\n0\t1\n1\t2\n3\n", ":4: the first edge has 2 numbers"},
+        {"0 1\n1 99999999999\n", ":2: the node 99999999999"},
+        {"3 3 2\n2 1\n3 1\n", "coordinate pattern general"},
+        {"0 1 2.5\n1 2 3\n", "# edges"},
+        {"2, 2, 3\n0 1 3\n0 1\n", "after 2 of its 3 columns"},
+        {"2, 2, 2\n0 1 2\n0 2\n", "column 2 is not"},
+        {"2, 2, 2\n0 2 1\n0 1\n", "row 3 starts before"},
+        {"%%MatrixMarket matrix coordinate real\n1 1 1\n1 1 1\n", "symmetry is missing"},
+        {"%%MatrixMarket matrix array real skew-symmetric\n2 2\n0\n2\n0\n",
+         "leaves out its diagonal"},
+        {"%%MatrixMarket matrix array complex general\n2 1\n1 0\n", "after 1 of 2 entries"},
+        {BANNER "1 1 1\n1 1 4\n1\n2.5\n", ":4: other data follows"},
         {"MATLAB 5.0 MAT-file", "MATLAB"},
         {BANNER "2 2 1\n1 1 --1\n", ":3: \"--1\" is not a number"},
         {BANNER "2 2 1\n1 1.5 1\n", ":3: the column is 1.5"},
@@ -223,4 +234,71 @@ Test(market, a_large_header_is_refused_under_a_memory_cap) {
     write_text("tall.mtx", BANNER "2000000000 1 1\n1 1 1\n");
     expect_has(expect_sh(1, "ulimit -v 500000; ksweep info tall.mtx").err,
                "needs 7.5 GiB more of host memory");
+}
+
+Test(market, files_after_public_bug_reports) {
+    const char *folder = need_shared("reported");
+    FOR_RECORDS(expected, parse_table(read_text(format("%s/EXPECTED.tsv", folder)), '\t')) {
+        const char *file = cell(expected, "file"), *path = format("%s/%s", folder, file);
+        if (g_str_has_suffix(file, ".cfg") || g_str_has_suffix(file, ".csv"))
+            continue;
+        if (same(cell(expected, "verdict"), "read"))
+            expect_reading(path, expected);
+        else
+            expect_has(expect_sh(1, "ksweep info '%s'", path).err, file);
+    }
+}
+
+static const char *summary_of(const char *text) {
+    write_text("m", text);
+    return expect_sh(0, "ksweep info m | tail -n 1 | cut -d, -f2-4,7,8").out;
+}
+
+Test(market, other_forms_give_the_same_matrix) {
+    const char *pattern = summary_of(BANNER "3 3 3\n1 3 1\n3 1 1\n3 2 1\n");
+    const char *const patterns[] = {
+        "0 2\n2 0\n2 1", "# graph\r\n# from\tto\r\n0\t2\r\n2\t0\r\n# more\r\n2\t1\r\n",
+        "\xef\xbb\xbf"
+        "node_1,node_2\n0,2\n2,0\n2,1\n",
+        "% asym unweighted\n0 2 \n\n2 0\n2 1\n", "3, 3, 3\r\n0 1 1 3 \r\n2 1 0 \r\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        cr_expect_str_eq(summary_of(patterns[i]), pattern, "%s", patterns[i]);
+    const char *real = summary_of(BANNER "2 2 2\n1 2 -1.5\n2 1 -1.5\n");
+    const char *const reals[] = {
+        "# edges\n0 1 -1.5\n1 0 -1.5\n", "from,to,weight\n0,1,-1.5\n1,0,-1.5\n",
+        "%%MatrixMarket matrix coordinate float hermitian\n2 2 1\n2 1 -1.5\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(reals); i++)
+        cr_expect_str_eq(summary_of(reals[i]), real, "%s", reals[i]);
+    expect_has(
+        expect_sh(0, "seq 0 299999 | awk '{ print $1, int($1 / 2) }' | gzip > m; ksweep info m")
+            .out,
+        ",300000,300000,300000,pattern,");
+}
+
+Test(market, a_zip_is_read_and_checked) {
+    need_program("python3");
+    expect_sh(
+        0, "cp '%s' .; echo hello > readme.html; python3 -m zipfile -c w.zip readme.html wide.mtx",
+        checkout("data/wide.mtx"));
+    cr_expect_str_eq(expect_sh(0, "ksweep info w.zip | cut -d, -f2-").out,
+                     expect_sh(0, "ksweep info wide.mtx | cut -d, -f2-").out);
+    expect_has(
+        expect_sh(1, "printf x | dd of=w.zip bs=1 seek=3000 conv=notrunc; ksweep info w.zip").err,
+        "damaged");
+}
+
+Test(market, endless_blanks_end) {
+    write_text("banner", BANNER);
+    write_text("sizes", BANNER "2 2 1\n");
+    for (const char *const *start = (const char *const[]){"/dev/null", "banner", "sizes", NULL};
+         *start; start++)
+        expect_has(expect_sh(1, "(cat %s; yes '') | gzip -1 | ksweep info /dev/stdin", *start).err,
+                   "of blanks");
+    need_program("zstd");
+    expect_has(
+        expect_sh(
+            1,
+            "(cat sizes; echo x; cat /dev/zero) | tr '\\0' '\\n' | zstd | ksweep info /dev/stdin")
+            .err,
+        "/dev/stdin");
 }

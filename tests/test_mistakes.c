@@ -41,7 +41,7 @@ static void expect_verdict(const json_t *expected, const char *device) {
         cr_expect(ok && !is_doubted, "%s", shown);
     else if (same(verdict, "refused"))
         cr_expect(!ok, "%s", shown);
-    else if (same(verdict, "flagged") || is_doubted)
+    else if (same(verdict, "flagged"))
         cr_expect(!ok || is_doubted, "%s", shown);
     else if (ok) {
         double honest = cell_number(find_record(rows, "kernel", "control"), "time_s");
@@ -174,4 +174,32 @@ Test(mistakes, gpu_sanitizer_finds_a_missing_barrier) {
                "{ source = \"%s\"; flags = \"-DSYNC=0 -DSIDE=16\"; });",
                need_shared("mistakes/gemm/missing-barrier.cu")));
     expect_has(member_text(checked(1, "--sanitize"), "reason"), "Race");
+}
+
+/* tests/kernels/mistaken.cu, with and without its mistake. */
+static const json_t *mistaken_gpu_row(int status, const char *flags, const char *entry) {
+    expect_sh(0, "rm -rf results; test -e workload.c || ksweep init workload .; cp '%s' .",
+              checkout("tests/kernels/mistaken.cu"));
+    write_sweep(
+        "workload.c",
+        format("devices = \"gpu:0\"; cols = 100; rows = 4; measure = { samples = 12; }; kernels = ("
+               "{ source = \"mistaken.cu\"; flags = \"-DMISTAKE=%s\"; %s },"
+               "{ name = \"kernel\"; source = \"mistaken.cu\"; });",
+               flags, entry));
+    return mistaken_row(status);
+}
+
+Test(mistakes, gpu_work_outside_the_timer) {
+    need_gpu();
+    expect_has(cell(mistaken_gpu_row(1, "WORKS_ON_HOST", ""), "reason"), "on the host");
+    cr_expect_eq(cell_number(mistaken_gpu_row(0, "OVERLAPS", ""), "overlaps"), 0);
+    mistaken_gpu_row(0, "PINS_CACHE", "");
+}
+
+Test(mistakes, gpu_kernels_with_more_room) {
+    need_gpu();
+    expect_has(cell(mistaken_gpu_row(0, "REVERSED -DFINISHES", ""), "flags"), "untimed-finish");
+    cr_expect_str_eq(cell(mistaken_gpu_row(1, "IN_FLOAT", ""), "status"), "wrong");
+    expect_has(cell(mistaken_gpu_row(0, "IN_FLOAT", "allow = { tolerance = 1e-4; };"), "flags"),
+               "loose");
 }

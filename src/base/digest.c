@@ -1,5 +1,6 @@
 #include "base/digest.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -24,7 +25,7 @@ Digest digest_json(const json_t *value) {
 }
 
 bool digest_file(const char *path, Digest *digest, GError **error) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    g_autoptr(GMappedFile) file = map_file(path, error);
     if (!file)
         return false;
     *digest = digest_bytes(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));

@@ -3,14 +3,17 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { ATTEMPTS = 4, FIRST_PAUSE_US = 250000 };
+enum { ATTEMPTS = 4, MOST_ATTEMPTS = 100, LONGEST_WAIT = 300 };
+static const double FIRST_PAUSE = 0.25;
 
 /* A server or proxy may answer 200 with a page of apologies, which must not stay in the cache. */
 static bool check_not_a_page(int descriptor, GError **error) {
@@ -20,20 +23,40 @@ static bool check_not_a_page(int descriptor, GError **error) {
     return true;
 }
 
-static bool transfer_with_retries(const char *url, int descriptor, DownloadProgress progress,
-                                  void *data, GError **error) {
+static bool attempt(Transfer *transfer, const Download *wanted, int descriptor, const char *written,
+                    Setback *setback, GError **error) {
+    if (!transfer(wanted, descriptor, setback, error))
+        return false;
+    setback->spoils_part = !check_not_a_page(descriptor, error) || !wanted->verify(written, error);
+    return !setback->spoils_part;
+}
+
+static void pause_for(double seconds) {
+    for (double end = seconds_now() + seconds; seconds_now() < end && !stop_signal();)
+        g_usleep(50000);
+}
+
+/* An attempt that has brought the file further does not count as a failure. */
+static bool transfer_with_retries(const Download *wanted, int descriptor, const char *written,
+                                  GError **error) {
     Transfer *transfer;
     *(void **)&transfer = module_symbol("curl", "curl_transfer", error);
-    for (int attempt = 1; transfer; attempt++) {
+    int64_t furthest = file_bytes(written);
+    for (int attempts = 1, failures = 0; transfer; attempts++) {
         g_autoptr(GError) failure = NULL;
-        if (ftruncate(descriptor, 0) != 0)
-            return fail(error, "%s", g_strerror(errno));
-        if (transfer(url, descriptor, progress, data, &failure) &&
-            check_not_a_page(descriptor, &failure))
+        Setback setback = {0};
+        if (attempt(transfer, wanted, descriptor, written, &setback, &failure))
             return true;
-        if (attempt == ATTEMPTS || failure->code == ERROR_SKIPPED || stop_signal())
+        if (setback.spoils_part && ftruncate(descriptor, 0) != 0)
+            return fail(error, "%s", g_strerror(errno));
+        failures += file_bytes(written) <= furthest;
+        furthest = MAX(furthest, file_bytes(written));
+        if (setback.wait_seconds > LONGEST_WAIT)
+            return fail(error, "%s; the server asks to try again in %s", failure->message,
+                        text_duration(setback.wait_seconds).text);
+        if (failures == ATTEMPTS || attempts == MOST_ATTEMPTS || setback.is_final || stop_signal())
             return fail(error, "%s", failure->message);
-        g_usleep((gulong)FIRST_PAUSE_US << 2 * (attempt - 1));
+        pause_for(fmax(setback.wait_seconds, FIRST_PAUSE * pow(4, MAX(failures - 1, 0))));
     }
     return false;
 }
@@ -60,8 +83,19 @@ bool download_is_there(const char *path) {
     return same(noted, digest.text);
 }
 
-bool download(const char *url, const char *path, DownloadProgress progress, void *data,
-              GError **error) {
+static bool fetch_into(const Download *wanted, int descriptor, const char *written,
+                       GError **error) {
+    if (descriptor < 0)
+        return fail(error, "%s: %s", written, g_strerror(errno));
+    if (!transfer_with_retries(wanted, descriptor, written, error) ||
+        !note_digest(written, wanted->path, error))
+        return false;
+    return (fsync(descriptor) == 0 && rename(written, wanted->path) == 0) ||
+           fail(error, "%s: %s", wanted->path, g_strerror(errno));
+}
+
+bool download(const Download *wanted, GError **error) {
+    const char *path = wanted->path;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *partial = g_strconcat(path, ".part", NULL);
     g_autofree char *own = g_strdup_printf("%s.%s.%d.part", path, g_get_host_name(), getpid());
@@ -80,18 +114,12 @@ bool download(const char *url, const char *path, DownloadProgress progress, void
         close(descriptor);
         descriptor = open(own, flags, 0666);
     }
-    bool fetched =
-        download_is_there(path) ||
-        (descriptor < 0 ? fail(error, "%s: %s", written, g_strerror(errno))
-                        : transfer_with_retries(url, descriptor, progress, data, error) &&
-                              note_digest(written, path, error) &&
-                              ((fsync(descriptor) == 0 && rename(written, path) == 0) ||
-                               fail(error, "%s: %s", path, g_strerror(errno))));
+    bool fetched = download_is_there(path) || fetch_into(wanted, descriptor, written, error);
     /* After a failure the locked file stays, since others may be waiting on it. */
     if (fetched || locked != 0)
         unlink(written);
     close(descriptor);
-    g_autofree char *shown = url_without_secrets(url);
+    g_autofree char *shown = url_without_secrets(wanted->url);
     return fetched || fail_within(error, "cannot download %s: ", shown);
 }
 

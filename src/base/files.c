@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,10 +85,22 @@ bool write_file(const char *path, const char *contents, size_t length, GError **
                                     0666, error);
 }
 
+GMappedFile *map_file(const char *path, GError **error) {
+    return file_check_plain(path, error) ? g_mapped_file_new(path, false, error) : NULL;
+}
+
 bool copy_file(const char *from, const char *to, GError **error) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(from, false, error);
+    g_autoptr(GMappedFile) file = map_file(from, error);
     size_t length = file ? g_mapped_file_get_length(file) : 0;
     return file && write_file(to, length ? g_mapped_file_get_contents(file) : "", length, error);
+}
+
+bool move_or_remove(const char *path, const char *folder) {
+    if (!folder)
+        return unlink(path) == 0;
+    g_autofree char *moved = g_build_filename(folder, strrchr(path, '/'), NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS) && make_folder(folder, NULL) &&
+           rename(path, moved) == 0;
 }
 
 bool write_all(int descriptor, const void *bytes, size_t length) {
@@ -106,6 +119,19 @@ char *file_stamp(const char *path) {
         return NULL;
     return g_strdup_printf("%ld %ld.%09ld %ld.%09ld", file.st_size, file.st_mtim.tv_sec,
                            file.st_mtim.tv_nsec, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
+bool file_check_plain(const char *path, GError **error) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return fail(error, "%s: %s", path, g_strerror(errno));
+    return S_ISREG(file.st_mode) ||
+           fail(error, "%s is a pipe, a device or a folder, not a file", path);
+}
+
+int64_t file_bytes(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_size : -1;
 }
 
 int64_t file_modified(const char *path) {
@@ -129,7 +155,7 @@ GPtrArray *list_folder(const char *folder, const char *pattern) {
     return paths;
 }
 
-static bool is_real_folder(const char *path) {
+bool is_real_folder(const char *path) {
     struct stat file;
     return lstat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }

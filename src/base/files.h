@@ -31,7 +31,13 @@ bool make_folder(const char *path, GError **error);
 /* Replaces a file atomically, making its folder first. */
 bool write_file(const char *path, const char *contents, size_t length, GError **error);
 
+/* NULL for anything but a plain file. */
+GMappedFile *map_file(const char *path, GError **error);
+
 bool copy_file(const char *from, const char *to, GError **error);
+
+/* Moves a file into a folder, which it makes, or for NULL removes it. Returns whether it did. */
+bool move_or_remove(const char *path, const char *folder);
 
 /* Writes all of it, or sets errno. */
 bool write_all(int descriptor, const void *bytes, size_t length);
@@ -39,11 +45,20 @@ bool write_all(int descriptor, const void *bytes, size_t length);
 /* Size and times of change, which say cheaply that a file is as it was. NULL if it is absent. */
 char *file_stamp(const char *path);
 
+/* Fails unless it is a file with an end, and no pipe or device, which could be read for ever. */
+bool file_check_plain(const char *path, GError **error);
+
+/* -1 where there is no such file. */
+int64_t file_bytes(const char *path);
+
 /* On the clock of g_get_real_time. 0 where there is no such file. */
 int64_t file_modified(const char *path);
 
 /* The paths of a folder's files that match `pattern`, in byte order. */
 GPtrArray *list_folder(const char *folder, const char *pattern);
+
+/* And not a link to one. */
+bool is_real_folder(const char *path);
 
 /* Copies the files and folders in one folder to another. Links are left out. */
 bool copy_folder(const char *from, const char *to, GError **error);

@@ -49,6 +49,11 @@ Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), b
     }
 char *result_folder(const Plan *plan, const char *chosen);
 
+/* These take an operand of the other kind for the one that is meant: a folder for its only config,
+ * and a config for its default result folder. */
+bool find_config(char **operand, GError **error);
+void find_result_folders(char **operands);
+
 /* Two projects may each have a sweep.cfg. The default folder is for the one that has used it. */
 bool check_default_folder(const char *folder, const char *config, GError **error);
 void claim_default_folder(const char *folder, const char *config);

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 static void count_row(const Row *row, Counts *counts) {
-    counts->runs++;
-    counts->missing += !row->result;
+    counts->runs += row->result || row_is_to_do(row);
+    counts->missing += row_is_to_do(row);
     counts->unconfirmed += row->unconfirmed;
     if (row->result) {
         counts->statuses[row->result->status]++;
@@ -36,6 +36,41 @@ Counts count_runs(const Table *table, GHashTable *only) {
 
 char *result_folder(const Plan *plan, const char *chosen) {
     return chosen ? g_strdup(chosen) : g_build_filename("results", plan->name, NULL);
+}
+
+bool find_config(char **operand, GError **error) {
+    if (!g_file_test(*operand, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autoptr(GPtrArray) configs = list_folder(*operand, "*.cfg");
+    if (configs->len == 1) {
+        g_free(*operand);
+        *operand = g_strdup(configs->pdata[0]);
+        return true;
+    }
+    g_autofree char *journal = g_build_filename(*operand, "journal", NULL);
+    g_autofree char *folder = text_shell_word(*operand);
+    g_autofree char *names = text_join(configs, ", ");
+    if (g_file_test(journal, G_FILE_TEST_IS_DIR))
+        return fail_as(
+            error, ERROR_USAGE,
+            "%s is a result folder. To go on with its sweep: ksweep run CONFIG --out %s; "
+            "for its tables and figures: ksweep report %s",
+            *operand, folder, folder);
+    if (configs->len)
+        return fail_as(error, ERROR_USAGE, "%s is a folder; name one of its configs: %s", *operand,
+                       names);
+    return fail_as(error, ERROR_USAGE,
+                   "%s is a folder with no config in it; `ksweep init` writes one", *operand);
+}
+
+void find_result_folders(char **operands) {
+    for (; *operands; operands++) {
+        if (!g_file_test(*operands, G_FILE_TEST_IS_REGULAR) || !g_str_has_suffix(*operands, ".cfg"))
+            continue;
+        g_autofree char *config = *operands;
+        g_autofree char *name = file_stem(config);
+        *operands = g_build_filename("results", name, NULL);
+    }
 }
 
 static char *owner_path(const char *folder) {
@@ -97,8 +132,12 @@ Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), b
 int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
                      GError **error) {
     g_autoptr(GString) summary = g_string_new(NULL);
-    if (!report_write(table, folder, figures, summary, error))
+    if (!report_write(table, folder, figures, summary, error)) {
+        /* Figures that were asked for wrongly are refused before anything changes. */
+        if (!figures || !error_is(*error, ERROR_USAGE))
+            report_set_aside(folder);
         return EXIT_PROBLEM;
+    }
     print(summary);
     g_autofree char *words = describe_counts(counts);
     say("%s\nResults: %s/results.csv\nFigures: %s/plots/\nReport:  %s/report.html", words, folder,

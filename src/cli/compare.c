@@ -1,5 +1,6 @@
 #include "report/compare.h"
 #include "cli/cli.h"
+#include "report/report.h"
 
 static char *out;
 static double threshold = 0.1;
@@ -9,6 +10,7 @@ static int compare(char **operands, GError **error) {
         error_set(error, ERROR_USAGE, "--threshold is a fraction below 1: write 0.05 for 5%%");
         return EXIT_USAGE;
     }
+    find_result_folders(operands);
     g_autoptr(Journal) old = journal_open((const char *[]){operands[0], NULL}, false, error);
     g_autoptr(Journal) new =
         old ? journal_open((const char *[]){operands[1], NULL}, false, error) : NULL;
@@ -18,6 +20,8 @@ static int compare(char **operands, GError **error) {
     g_autoptr(Table) after = table_new(new, 0);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *folder = out ? g_strdup(out) : g_build_filename(operands[1], "compare", NULL);
+    if (!out && !report_check_links(folder, error))
+        return EXIT_USAGE;
     bool regressed = false,
          written = compare_tables(before, after, threshold, folder, text, &regressed, error);
     print(text);

@@ -50,12 +50,20 @@ static void print_usage(FILE *stream) {
         stream);
 }
 
+/* GLib would turn its ellipsis into a question mark. */
+static void print_help(const char *help) {
+    g_autoptr(GString) text = g_string_new(help);
+    g_string_replace(text, "\u2026", "...", 0);
+    print(text);
+}
+
 static int call(const CliCommand *command, char **arguments, GError **error) {
     g_autofree char *name = g_strconcat("ksweep ", command->name, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
     g_autoptr(GOptionContext) parser = g_option_context_new(command->operands);
     g_auto(GStrv) words = g_strdupv(arguments);
     g_set_prgname(name);
+    g_set_print_handler(print_help);
     g_option_context_set_summary(parser, command->summary);
     g_option_context_set_description(parser, examples);
     if (command->options)
@@ -64,8 +72,11 @@ static int call(const CliCommand *command, char **arguments, GError **error) {
     bool parsed = g_option_context_parse_strv(parser, &words, &wrong);
     char **operands = words + 1 + same(words[1], "--");
     int count = (int)g_strv_length(operands);
-    if (parsed && count >= command->least && count <= command->most)
+    if (parsed && count >= command->least && count <= command->most) {
+        if (same(command->operands, "CONFIG") && !find_config(operands, error))
+            return EXIT_USAGE;
         return command->run(operands, error);
+    }
     error_set(error, ERROR_USAGE, "%s%susage: %s %s; see `%s --help`", wrong ? wrong->message : "",
               wrong ? "; " : "", name, command->operands, name);
     return EXIT_USAGE;

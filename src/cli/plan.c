@@ -105,6 +105,20 @@ static void describe_shards(const Plan *plan, GString *text) {
         fmax(0, 100 * (balance.longest / balance.least - 1)));
 }
 
+/* Returns whether all are readable, as far as their first lines show. */
+static bool check_inputs(const Plan *plan) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const Case, c, plan->cases) {
+        if (!g_hash_table_add(seen, c->input))
+            continue;
+        case_cost(c);
+        if (c->input->problem && g_hash_table_add(told, (char *)c->input->problem))
+            say("ksweep: %s", c->input->problem);
+    }
+    return !g_hash_table_size(told);
+}
+
 static int plan_sweeps(char **operands, GError **error) {
     g_autoptr(Journal) planned = NULL;
     g_autoptr(Plan) plan =
@@ -123,7 +137,7 @@ static int plan_sweeps(char **operands, GError **error) {
             describe_shards(plan, text);
     }
     print(text);
-    return EXIT_OK;
+    return check_inputs(plan) ? EXIT_OK : EXIT_PROBLEM;
 }
 
 const CliCommand plan_command = {

@@ -9,11 +9,16 @@ static int prepare(char **operands, GError **error) {
     if (!plan)
         return EXIT_USAGE;
     stop_on_signals();
-    g_autoptr(Builds) builds = run_prepare(plan, true, console_progress, error);
+    size_t not_fetched = 0;
+    g_autoptr(Builds) builds = run_prepare(plan, &not_fetched, console_progress, error);
     if (!builds)
         return EXIT_PROBLEM;
     if (stop_signal())
         return EXIT_SIGNAL + stop_signal();
+    if (not_fetched) {
+        error_set(error, ERROR_FAILED, "%s failed", text_count(not_fetched, "download").text);
+        return EXIT_PROBLEM;
+    }
     g_autofree char *cache = cache_path("%s", "");
     say("Ready. A machine that sees %s needs no network and no compiler for this sweep.", cache);
     return EXIT_OK;

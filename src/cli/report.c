@@ -1,3 +1,4 @@
+#include "report/report.h"
 #include "cli/cli.h"
 #include "journal/merge.h"
 
@@ -9,13 +10,18 @@ static int report(char **folders, GError **error) {
         error_set(error, ERROR_USAGE, "to merge folders, say where the report goes: --out DIR");
         return EXIT_USAGE;
     }
-    g_autoptr(json_t) figures = config ? plan_load_figures(config, error) : NULL;
-    g_autoptr(Journal) journal =
-        !config || figures ? journal_open((const char *const *)folders, samples, error) : NULL;
-    if (!journal)
-        return EXIT_USAGE;
-    g_autoptr(Table) table = table_new(journal, 0);
+    find_result_folders(folders);
     const char *folder = out ? out : folders[0];
+    g_autoptr(json_t) figures = config ? plan_load_figures(config, error) : NULL;
+    if (config && !figures)
+        return EXIT_USAGE;
+    g_autoptr(Journal) journal = journal_open((const char *const *)folders, samples, error);
+    if (!journal) {
+        if (!error_is(*error, ERROR_USAGE))
+            report_set_aside(folder);
+        return EXIT_USAGE;
+    }
+    g_autoptr(Table) table = table_new(journal, 0);
     Counts counts = count_runs(table, NULL);
     int status = report_and_judge(table, folder, figures, counts, error);
     if (!*error && out && !journal_copy_into(journal, out, error))

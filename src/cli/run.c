@@ -10,7 +10,7 @@
 #include <signal.h>
 
 static char *out, *shard, *frozen;
-static gboolean retry, requeue;
+static gboolean retry, requeue, dry_run;
 
 static bool parse_shard(RunOptions *options, GError **error) {
     g_auto(GStrv) parts = g_strsplit(shard ? shard : "1/1", "/", 2);
@@ -51,6 +51,8 @@ static int end_task(Counts counts, bool progressed, GError **error) {
 }
 
 static int run(char **operands, GError **error) {
+    if (dry_run)
+        return plan_command.run(operands, error);
     RunOptions options = {.retry = retry, .progress = console_progress};
     if (requeue) /* the warning may come while a large plan is read */
         stop_on_signals();
@@ -66,9 +68,13 @@ static int run(char **operands, GError **error) {
     g_autoptr(Journal) journal = journal_new(false);
     bool progressed = false;
     if ((!out && !check_default_folder(folder, operands[0], error)) ||
-        !report_check_folder(folder, error) ||
-        !run_plan(plan, &options, journal, &progressed, error))
+        !report_check_folder(folder, error))
         return EXIT_PROBLEM;
+    if (!run_plan(plan, &options, journal, &progressed, error)) {
+        if (!error_is(*error, ERROR_USAGE))
+            report_set_aside(folder);
+        return EXIT_PROBLEM;
+    }
     if (!out)
         claim_default_folder(folder, operands[0]);
     g_autoptr(Table) table = table_new(journal, 0);
@@ -96,6 +102,8 @@ const CliCommand run_command = {
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Run only part K of N, counted from 1",
          "K/N"},
         {"retry", 0, 0, G_OPTION_ARG_NONE, &retry, "Run the failures again", NULL},
+        {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, "Only say what would run, as `plan` does",
+         NULL},
         {"frozen", 0, 0, G_OPTION_ARG_FILENAME, &frozen,
          "Read the config and kernels from the copies that submit made", "DIR"},
         {"requeue", 0, 0, G_OPTION_ARG_NONE, &requeue,

@@ -31,7 +31,16 @@ static void list_failures(const Table *table, GString *text) {
     sheet_plain(sheet, "  ", text);
 }
 
-/* Returns whether any is running or in the queue. */
+/* Of a shard that Slurm has said nothing of. */
+static const char *state_otherwise(bool holds_lock, bool has_job, const GError *problem) {
+    if (holds_lock)
+        return "RUNNING";
+    if (!has_job)
+        return "";
+    return problem ? "unknown" : "ended";
+}
+
+/* Returns whether any may be running or in the queue. */
 static bool list_shards(const Table *table, const char *folder, const json_t *record,
                         GString *text) {
     const Session *newest = table->journal->sessions->pdata[table->journal->sessions->len - 1];
@@ -41,7 +50,8 @@ static bool list_shards(const Table *table, const char *folder, const json_t *re
     g_autoptr(GPtrArray) running = writer_running_shards(folder);
     const json_t *jobs =
         member_integer(record, "shards") == shards ? json_object_get(record, "jobs") : NULL;
-    g_autoptr(json_t) states = jobs ? jobs_states(record) : NULL;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(json_t) states = jobs ? jobs_states(folder, record, &problem) : NULL;
     g_autoptr(Sheet) sheet = sheet_new();
     bool active = running->len > 0;
     for (int shard = 1; shard <= shards; shard++) {
@@ -59,17 +69,18 @@ static bool list_shards(const Table *table, const char *folder, const json_t *re
         sheet_put_number(sheet, "Failed", (double)own->failures);
         sheet_put_number(sheet, "Remaining", (double)own->missing);
         sheet_put(sheet, "Job", *job ? task : "");
-        sheet_put(sheet, "State",
-                  *state           ? state
-                  : here           ? "RUNNING"
-                  : *job && states ? "ended"
-                                   : "");
+        sheet_put(sheet, "State", *state ? state : state_otherwise(here, *job, problem));
     }
     sheet_plain(sheet, "  ", text);
-    return active;
+    if (problem)
+        g_string_append_printf(text, "The jobs may still be in the queue; %s\n", problem->message);
+    if (active)
+        g_string_append(text, record ? "Running now, or in the queue.\n" : "Running now.\n");
+    return active || problem;
 }
 
 static int status(char **operands, GError **error) {
+    find_result_folders(operands);
     g_autoptr(Journal) journal = journal_open((const char *const *)operands, false, error);
     if (!journal)
         return EXIT_USAGE;
@@ -84,9 +95,7 @@ static int status(char **operands, GError **error) {
                            counts.failures, counts.missing);
     bool active = list_shards(table, operands[0], jobs, text);
     list_failures(table, text);
-    if (active)
-        g_string_append(text, jobs ? "Running now, or in the queue.\n" : "Running now.\n");
-    else if (counts.missing)
+    if (!active && counts.missing)
         g_string_append_printf(text, "Not running; `ksweep %s` goes on from here.\n",
                                jobs ? "submit" : "run");
     print(text);

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli/cli.h"
 #include "cluster/jobs.h"
+#include "journal/writer.h"
 #include "plan/shard.h"
 #include "report/report.h"
 #include "run/run.h"
@@ -10,10 +11,10 @@
 static char *out;
 static gboolean dry_run, retry;
 
-static bool write_script(const Submission *submission, const char *name, const char *text,
-                         char **path, GError **error) {
+static bool write_script(const Submission *submission, const char *name, const char *start,
+                         const char *text, char **path, GError **error) {
     *path = g_build_filename(submission->folder, SLURM_FOLDER, name, NULL);
-    return write_file(*path, text, strlen(text), error);
+    return report_check_file(*path, start, error) && write_file(*path, text, strlen(text), error);
 }
 
 static bool hand_over(const Submission *submission, const json_t *earlier, GError **error) {
@@ -21,19 +22,22 @@ static bool hand_over(const Submission *submission, const json_t *earlier, GErro
     g_autofree char *report = script_for_report(submission);
     g_autofree char *shards_path = NULL;
     g_autofree char *report_path = NULL;
-    if (!shards || !write_script(submission, "report.sh", report, &report_path, error))
+    if (!shards ||
+        !write_script(submission, "report.sh", REPORT_SCRIPT_START, report, &report_path, error))
         return false;
+    jobs_tell_of_variables(dry_run);
     if (dry_run) {
         g_autoptr(GString) text = g_string_new(shards);
         print(text);
         return true;
     }
-    g_autofree char *job = write_script(submission, "shards.sh", shards, &shards_path, error)
-                               ? jobs_submit(shards_path, NULL, error)
-                               : NULL;
+    g_autofree char *job =
+        write_script(submission, "shards.sh", SHARDS_SCRIPT_START, shards, &shards_path, error)
+            ? jobs_submit(shards, shards_path, NULL, error)
+            : NULL;
     if (!job || !jobs_write(submission, earlier, job, error))
         return false;
-    g_autofree char *report_job = jobs_submit(report_path, job, error);
+    g_autofree char *report_job = jobs_submit(report, report_path, job, error);
     g_autofree char *folder = text_shell_word(submission->folder);
     if (!report_job)
         return fail_within(
@@ -58,8 +62,15 @@ static void choose_shards(const Journal *journal, int shards, const json_t *stat
 }
 
 static bool submit_frozen(Submission submission, Builds *builds, GError **error) {
-    g_autoptr(json_t) earlier = jobs_read(submission.folder);
-    g_autoptr(json_t) states = dry_run ? NULL : jobs_states(earlier);
+    /* The lock of shard 0, which is no task's, keeps a second `submit` out. */
+    g_autoptr(Writer) lock = dry_run ? NULL : writer_open(submission.folder, "0", error);
+    if (!dry_run && !lock)
+        return false;
+    g_autoptr(json_t) earlier = dry_run ? NULL : jobs_read(submission.folder);
+    g_autoptr(json_t) states = jobs_states(submission.folder, earlier, error);
+    if (!states)
+        return fail_within(
+            error, "this sweep's jobs may still be in the queue, so nothing is submitted; ");
     const char *shard, *active = NULL;
     json_t *state;
     json_object_foreach(states, shard, state)
@@ -102,6 +113,19 @@ static Plan *load_for_job(const char *path, GError **error) {
     return job_has_gpus && !had_gpus ? load_for_job(path, error) : g_steal_pointer(&plan);
 }
 
+/* Fewer shards only take longer each, and a task that meets its time limit is requeued. */
+static int shards_for(const Plan *plan, GError **error) {
+    int wanted = plan_job_shards(plan), most = jobs_most_shards();
+    if (most < 1)
+        error_set(error, ERROR_FAILED,
+                  "this cluster's MaxArraySize allows no job array; put "
+                  "`ksweep run` in a batch script of your own");
+    else if (most < wanted)
+        notice("this cluster's MaxArraySize allows %s, so there are that many and not %d",
+               text_count(most, "shard").text, wanted);
+    return MIN(wanted, most);
+}
+
 static int submit(char **operands, GError **error) {
     g_autoptr(Plan) plan = load_for_job(operands[0], error);
     if (!plan)
@@ -111,19 +135,25 @@ static int submit(char **operands, GError **error) {
     g_autofree char *folder = g_canonicalize_filename(relative, NULL);
     if (!out && !check_default_folder(folder, config, error))
         return EXIT_USAGE;
+    int shards = shards_for(plan, error);
+    if (shards < 1 || !report_check_folder(folder, error))
+        return EXIT_PROBLEM;
     stop_on_signals();
-    g_autoptr(Builds) builds = report_check_folder(folder, error)
-                                   ? run_prepare(plan, !dry_run, console_progress, error)
-                                   : NULL;
+    size_t not_fetched = 0;
+    g_autoptr(Builds) builds =
+        run_prepare(plan, dry_run ? NULL : &not_fetched, console_progress, error);
     if (!builds || stop_signal())
         return builds ? EXIT_SIGNAL + stop_signal() : EXIT_PROBLEM;
+    if (not_fetched)
+        notice("%s failed; the tasks will try again, and all other runs go ahead",
+               text_count(not_fetched, "download").text);
     g_autoptr(GPtrArray) files = builds_files(builds);
     const char *name;
     json_t *text;
     json_object_foreach(plan->config_files, name, text)
         g_ptr_array_add(files, resolve_path(plan->folder, name));
     g_autofree char *frozen = frozen_make(files, error);
-    Submission submission = {plan, config, frozen, folder, plan_job_shards(plan), .retry = retry};
+    Submission submission = {plan, config, frozen, folder, shards, .retry = retry};
     if (!frozen || !submit_frozen(submission, builds, error))
         return EXIT_PROBLEM;
     if (!out && !dry_run)

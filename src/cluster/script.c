@@ -3,6 +3,9 @@
 #include "base/files.h"
 #include "base/text.h"
 
+#define DIRECTIVE "#SBATCH "
+#define FIRST_COMMAND "\nset -e\n"
+
 /* sbatch splits a directive at spaces, and knows quotes, backslashes and comments. */
 static void append_word(GString *script, const char *word) {
     bool plain = !word[strcspn(word, " \t\"'\\#")];
@@ -21,22 +24,37 @@ static void direct(GString *script, const char *option, const char *value) {
 }
 
 /* The report needs no GPU, and no node to itself. */
+static bool is_for_measuring(const SlurmOption *option) {
+    return g_regex_match_simple("^(-[Gco]$|--(.*gpu|gres|tres|exclusive|cpus|output))",
+                                option->name, 0, 0);
+}
+
 static void direct_options(GString *script, const Slurm *slurm, bool measuring) {
-    bool kept = true;
-    for (guint i = 0; i < slurm->options->len; i++) {
-        const char *word = slurm->options->pdata[i];
-        if (*word == '-')
-            kept = measuring || !g_regex_match_simple(
-                                    "^(-[Gco]|--(.*gpu|gres|exclusive|cpus|output))", word, 0, 0);
-        if (!kept)
+    FOR_EACH(const SlurmOption, option, slurm->options) {
+        if (!measuring && is_for_measuring(option))
             continue;
-        append_word(g_string_append(script, *word == '-' ? "#SBATCH " : " "), word);
-        if (i + 1 == slurm->options->len || *(const char *)slurm->options->pdata[i + 1] == '-')
-            g_string_append_c(script, '\n');
+        append_word(g_string_append(script, DIRECTIVE), option->name);
+        if (option->value && !option->joined)
+            g_string_append_c(script, ' ');
+        else if (option->value && starts_with(option->name, "--"))
+            g_string_append_c(script, '=');
+        if (option->value)
+            append_word(script, option->value);
+        g_string_append_c(script, '\n');
     }
 }
 
-char *script_job_name(const Plan *plan) {
+void script_add_directives(const char *script, GStrvBuilder *arguments) {
+    g_autofree char *head = g_strndup(script, strstr(script, FIRST_COMMAND) - script);
+    g_autoptr(GPtrArray) lines = text_matches("^" DIRECTIVE "(.*)", head);
+    FOR_EACH(const char, line, lines) {
+        g_auto(GStrv) words = NULL;
+        if (g_shell_parse_argv(line, NULL, &words, NULL))
+            g_strv_builder_addv(arguments, (const char **)words);
+    }
+}
+
+static char *script_job_name(const Plan *plan) {
     g_autofree char *slug = text_slug(plan->name);
     return g_strconcat("ksweep-", slug, NULL);
 }
@@ -65,7 +83,7 @@ static void append_quoted(GString *script, const char *before, const char *text)
 static void append_start(GString *script, const Submission *submission) {
     g_autofree char *cache = cache_path("%s", "");
     g_autofree char *program = installed_path("bin/ksweep");
-    append_quoted(script, "\nset -e\ncd ", submission->plan->folder);
+    append_quoted(script, FIRST_COMMAND "cd ", submission->plan->folder);
     FOR_EACH(const char, line, submission->plan->slurm.setup)
         g_string_append_printf(script, "\n%s", line);
     append_quoted(script, "\nexport KSWEEP_CACHE=", cache);
@@ -99,8 +117,7 @@ char *script_for_shards(const Submission *submission, GError **error) {
     }
     g_autofree char *report = g_build_filename(submission->folder, SLURM_FOLDER, "report.sh", NULL);
     GString *script =
-        g_string_new("#!/bin/bash\n# Measures a shard of a ksweep sweep in each task. "
-                     "For a report once this job, JOB, has ended:\n");
+        g_string_new(SHARDS_SCRIPT_START " For a report once this job, JOB, has ended:\n");
     append_quoted(script, "#   sbatch --dependency=afterany:JOB ", report);
     g_string_append_c(script, '\n');
     direct_common(script, submission, "", "/" SLURM_FOLDER "/shard-%a.log");
@@ -126,8 +143,7 @@ char *script_for_shards(const Submission *submission, GError **error) {
 
 char *script_for_report(const Submission *submission) {
     const Slurm *slurm = &submission->plan->slurm;
-    GString *script =
-        g_string_new("#!/bin/bash\n# Writes the tables and figures of a ksweep sweep.\n");
+    GString *script = g_string_new(REPORT_SCRIPT_START "\n");
     direct_common(script, submission, "-report", "/" SLURM_FOLDER "/report.log");
     direct(script, "time", slurm->seconds > 1800 ? "30" : slurm->time);
     direct_options(script, slurm, false);

@@ -15,6 +15,11 @@ typedef struct {
 /* Below the result folder. */
 #define SLURM_FOLDER "slurm"
 
-char *script_job_name(const Plan *plan);
+#define SHARDS_SCRIPT_START "#!/bin/bash\n# Measures a shard of a ksweep sweep in each task."
+#define REPORT_SCRIPT_START "#!/bin/bash\n# Writes the tables and figures of a ksweep sweep."
+
 char *script_for_shards(const Submission *submission, GError **error);
 char *script_for_report(const Submission *submission);
+
+/* A script's directives, as arguments of sbatch. */
+void script_add_directives(const char *script, GStrvBuilder *arguments);

@@ -4,47 +4,71 @@
 #include "base/files.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "device/claims.h"
+#include "device/topology.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
-#include <hwloc.h>
 #include <hwloc/linux.h>
 #include <omp.h>
 #include <unistd.h>
 
 static hwloc_topology_t topology;
-static GPtrArray *processors; /* the first of each core, then the second of each... */
-static int core_count;
+static GPtrArray *processors;    /* in the order in which threads get them */
 static hwloc_bitmap_t pinned_to; /* NULL where threads are not pinned */
 
 static void discover(void) {
     if (topology)
         return;
-    usable_processors();
-    g_setenv("HWLOC_PLUGINS_PATH", "", true); /* plug-ins would start GPU drivers */
-    hwloc_topology_init(&topology);
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
-                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
-    hwloc_topology_load(topology);
-    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
-    hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
-    hwloc_topology_restrict(topology, allowed, 0);
-    hwloc_bitmap_free(allowed);
-
-    processors = g_ptr_array_new();
-    unsigned count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
-    for (unsigned rank = 0; processors->len < count; rank++) {
-        for (hwloc_obj_t unit = NULL;
-             (unit = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, unit));)
-            if ((unit->parent->type == HWLOC_OBJ_CORE ? unit->sibling_rank : 0) == rank)
-                g_ptr_array_add(processors, unit);
-        core_count = rank ? core_count : (int)processors->len;
-    }
+    topology = topology_get()->tree;
+    processors = g_ptr_array_copy(topology_get()->processors, NULL, NULL);
 }
 
 int cores_count(void) {
     discover();
-    return MIN(core_count, usable_processors());
+    return MIN(topology_get()->fast_cores, usable_processors());
+}
+
+bool cores_are_mixed(int threads) {
+    const Topology *all = topology_get();
+    return all->fast_cores < all->cores && (threads > all->fast_cores || processors_unconfined());
+}
+
+/* Those that it had last come first, since its operands are in the memory near them. */
+bool cores_reserve(int threads) {
+    discover();
+    if (processors_unconfined())
+        return true;
+    int count = MAX(threads, topology_get()->fast_cores);
+    g_autofree unsigned *numbers = g_new(unsigned, count);
+    g_autofree bool *taken = g_new(bool, count);
+    for (int i = 0; i < count; i++)
+        numbers[i] = ((hwloc_obj_t)processors->pdata[i])->os_index;
+    if (!claims_take(numbers, count, threads, taken))
+        return false;
+    for (int i = 0, front = 0; i < count; i++)
+        if (taken[i])
+            g_ptr_array_insert(processors, front++, g_ptr_array_remove_index(processors, i));
+    return true;
+}
+
+void cores_release(void) {
+    claims_release();
+}
+
+double cores_foreign_seconds(void) {
+    enum { USER = 1, NICE, SYSTEM };
+    g_autofree char *text = NULL;
+    if (!pinned_to || !g_file_get_contents("/proc/stat", &text, NULL, NULL))
+        return 0;
+    double ticks = 0;
+    for (char *at = text; (at = strstr(at, "\ncpu"));) {
+        bool is_own =
+            hwloc_bitmap_isset(pinned_to, g_ascii_strtoull(at + strlen("\ncpu"), &at, 10));
+        for (int field = USER; is_own && field <= SYSTEM; field++)
+            ticks += g_ascii_strtod(at, &at);
+    }
+    return ticks / (double)sysconf(_SC_CLK_TCK) - cores_busy_seconds();
 }
 
 static double cache_bytes(hwloc_const_cpuset_t set) {
@@ -145,12 +169,11 @@ double cores_pin(int threads) {
     for (int i = 0; i < threads; i++)
         hwloc_bitmap_or(all, all, ((hwloc_obj_t)processors->pdata[i])->cpuset);
     bool pinned = !processors_unconfined(); /* or the node's jobs would all take its first cores */
-    static int before;
-    if (pinned && threads != before) /* a library's threads were bound for another count */
+    /* A library's threads were bound for other cores. */
+    if (pinned && !(pinned_to && hwloc_bitmap_isequal(pinned_to, all)))
         hwloc_set_cpubind(topology, all, HWLOC_CPUBIND_PROCESS);
-    if (!before)
+    if (!pinned_to)
         shorten_spinning();
-    before = threads;
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
 #pragma omp parallel

@@ -3,8 +3,20 @@
 
 #include "base/base.h"
 
-/* What `threads = "all"` means: one thread a physical core. */
+/* What `threads = "all"` means: one thread a physical core, and on a hybrid processor a fast one.
+ */
 int cores_count(void);
+
+/* Whether so many threads would run on both kinds of a hybrid processor's cores. */
+bool cores_are_mixed(int threads);
+
+/* Makes the first cores ones that no other worker is using, until they are released. Returns false
+ * if it has waited for them in vain. */
+bool cores_reserve(int threads);
+void cores_release(void);
+
+/* Grows by the time for which other processes run on the cores of cores_pin. */
+double cores_foreign_seconds(void);
 
 /* The model, features and caches. */
 json_t *cores_describe(void);

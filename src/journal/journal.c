@@ -53,7 +53,7 @@ void journal_free(Journal *journal) {
 
 /* Reads a log, or where `folder` is NULL, a plan. */
 static bool read_file(Journal *journal, const char *path, const char *folder, GError **error) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    g_autoptr(GMappedFile) file = map_file(path, error);
     if (!file)
         return false;
     size_t length = g_mapped_file_get_length(file);

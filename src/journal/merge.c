@@ -6,21 +6,15 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
-static int64_t size_of(const char *path) {
-    GStatBuf file;
-    return g_stat(path, &file) == 0 ? file.st_size : -1;
-}
-
 /* Logs only grow, and a plan never changes, so the longer of two with one name has all. */
 static bool copy_if_longer(const char *from, const char *to, GError **error) {
-    return size_of(from) <= size_of(to) || copy_file(from, to, error);
+    return file_bytes(from) <= file_bytes(to) || copy_file(from, to, error);
 }
 
 static bool set_aside(const char *inside, const char *path, GError **error) {
     g_autofree char *folder = g_build_filename(inside, "replaced", NULL);
-    g_autofree char *to = g_build_filename(folder, strrchr(path, '/'), NULL);
-    return make_folder(folder, error) &&
-           (g_rename(path, to) == 0 || fail(error, "cannot move %s: %s", path, g_strerror(errno)));
+    return move_or_remove(path, folder) ||
+           fail(error, "cannot move %s: %s", path, g_strerror(errno));
 }
 
 static bool is_same_folder(const char *a, const char *b) {

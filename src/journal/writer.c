@@ -47,9 +47,9 @@ Writer *writer_open(const char *folder, const char *shard, GError **error) {
     if (fcntl(writer->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
         (errno == EAGAIN || errno == EACCES)) {
         error_set(error, ERROR_USAGE,
-                  "another ksweep is already running shard %s in %s; wait for it, or choose "
-                  "another --out",
-                  shard, folder);
+                  "another ksweep is already %s%s in %s; wait for it, or choose another --out",
+                  *shard == '0' ? "submitting" : "running shard ", *shard == '0' ? "" : shard,
+                  folder);
         return NULL;
     }
     return g_steal_pointer(&writer);

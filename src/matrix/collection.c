@@ -2,13 +2,15 @@
  * matrix is MM/Group/Name.tar.gz. */
 #include "matrix/collection.h"
 
-#include "base/download.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "matrix/source.h"
 
 #include <math.h>
 
 #define USUAL_URL "https://sparse.tamu.edu"
+
+enum { MOST_INDEX_BYTES = 16 << 20 };
 
 /* The index's fields, after two lines with its length and date. The last is the number of stored
  * entries, zeros included; the kind before it may hold commas. */
@@ -114,6 +116,33 @@ static void index_line(Index *index, const char *line) {
     g_hash_table_insert(index->fields, name, fields);
 }
 
+/* Its first line is the number of lines after the second. */
+static bool verify_index(const char *path, GError **error) {
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return false;
+    g_autoptr(GPtrArray) lines = text_matches("^(?:[^,\\n]*,){12,}(\\d+)\\s*$", text);
+    return lines->len >= g_ascii_strtoull(without_bom(text), NULL, 10) ||
+           fail(error, "the index is cut short");
+}
+
+static bool verify_bundle(const char *path, GError **error) {
+    MatrixShape shape;
+    g_autoptr(GError) problem = NULL;
+    if (!matrix_read_shape(path, "what came", &shape, &problem) &&
+        !error_is(problem, ERROR_SKIPPED))
+        return fail(error, "%s", problem->message);
+    g_autoptr(Source) source = source_open(path, error);
+    return source && source_verify(source, error);
+}
+
+/* A bundle may hold right-hand sides, coordinates and more beside its matrix. */
+Download collection_download(const char *url, const char *path, MatrixShape shape) {
+    const double bytes_an_entry = 1024, of_any = 16 << 20, where_unknown = 1e12;
+    double most = of_any + bytes_an_entry * (shape.nnz + shape.rows);
+    return (Download){url, path, shape.rows > 0 ? most : where_unknown, verify_bundle};
+}
+
 /* Read once, and kept. */
 static const Index *load_index(const char *base, GError **error) {
     static Index index;
@@ -122,7 +151,8 @@ static const Index *load_index(const char *base, GError **error) {
     g_autofree char *path = cache_path("suitesparse/ssstats.csv");
     g_autofree char *url = url_of(base, "files/ssstats.csv");
     g_autofree char *text = NULL;
-    if (!download(url, path, NULL, NULL, error) || !g_file_get_contents(path, &text, NULL, error))
+    const Download wanted = {url, path, MOST_INDEX_BYTES, verify_index};
+    if (!download(&wanted, error) || !g_file_get_contents(path, &text, NULL, error))
         return NULL;
     index = (Index){g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal)};
     g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);

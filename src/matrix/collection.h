@@ -2,6 +2,7 @@
  * in the cache folder, and whatever is there needs no network. */
 #pragma once
 
+#include "base/download.h"
 #include "matrix/matrix.h"
 
 typedef struct {
@@ -22,3 +23,6 @@ GPtrArray *collection_select(const json_t *selector, const char *base, const cha
 
 char *collection_path(const char *name);
 char *collection_url(const char *base, const char *name);
+
+/* How to fetch one. `shape` is what the index says of it, or zeros. */
+Download collection_download(const char *url, const char *path, MatrixShape shape);

@@ -28,29 +28,35 @@ static const char *after_line_end(const char *at) {
 }
 
 /* The width of a blank; text pasted from a web page has no-break spaces. */
-static int blank_at(const char *at) {
-    return is_blank(*at) ? 1 : at[0] == '\xc2' && at[1] == '\xa0' ? 2 : 0;
+static int blank_at(const char *at, bool edges) {
+    if (is_blank(*at) || (edges && *at == ','))
+        return 1;
+    return at[0] == '\xc2' && at[1] == '\xa0' ? 2 : 0;
 }
 
-static void split_line(const char *at, Line *line) {
+static bool starts_comment(char c, bool edges) {
+    return c == '%' || (edges && c == '#');
+}
+
+static void split_line(const char *at, bool edges, Line *line) {
     line->count = 0;
     line->comment = line->overlong = false;
-    while (blank_at(at) || *at == '%') {
-        line->comment |= *at == '%';
-        at += MAX(blank_at(at), 1);
+    while (blank_at(at, edges) || starts_comment(*at, edges)) {
+        line->comment |= starts_comment(*at, edges);
+        at += MAX(blank_at(at, edges), 1);
     }
-    while (!is_line_end(*at) && *at != '%') {
+    while (!is_line_end(*at) && !starts_comment(*at, edges)) {
         char *word = line->words[MIN(line->count, MOST_WORDS - 1)];
         size_t length = 0;
-        for (; !blank_at(at) && !is_line_end(*at) && *at != '%'; at++) {
+        for (; !blank_at(at, edges) && !is_line_end(*at) && !starts_comment(*at, edges); at++) {
             line->overlong |= length == WORD_BYTES - 1;
             if (length < WORD_BYTES - 1)
                 word[length++] = g_ascii_isprint(*at) ? *at : '?';
         }
         word[length] = '\0';
         line->count++;
-        while (blank_at(at))
-            at += blank_at(at);
+        while (blank_at(at, edges))
+            at += blank_at(at, edges);
     }
     while (!is_line_end(*at))
         at++;
@@ -90,16 +96,23 @@ static bool word_choice(const char *word, const char *what, const char *const *n
     return found != NULL;
 }
 
+static const char *usual_name_of_field(const char *word) {
+    if (name_matches("double", word) || name_matches("float", word))
+        return "real";
+    return name_matches("unsigned-integer", word) ? "integer" : word;
+}
+
 static bool parse_banner(const Line *line, Header *header, GError **error) {
     static const char *const objects[] = {"matrix", "vector", NULL};
     static const char *const formats[] = {"coordinate", "array", NULL};
+    if (line->count == 4 && find_named(field_names, "", usual_name_of_field(line->words[3]), NULL))
+        return fail(error, "the banner's symmetry is missing; add \"general\", or \"symmetric\" "
+                           "if the file lists only one half");
     if (line->count != 5)
         return fail(error,
                     "the banner needs four words, as in \"%%%%MatrixMarket matrix coordinate "
                     "real general\"");
-    const char *field_word = g_ascii_strcasecmp(line->words[3], "double") == 0 ? "real"
-                             : same(line->words[3], "unsigned-integer")        ? "integer"
-                                                                               : line->words[3];
+    const char *field_word = usual_name_of_field(line->words[3]);
     int vector, array, field, symmetry;
     if (!word_choice(line->words[1], "object", objects, &vector, error) ||
         !word_choice(line->words[2], "format", formats, &array, error) ||
@@ -108,10 +121,10 @@ static bool parse_banner(const Line *line, Header *header, GError **error) {
         return false;
     if (field == FIELD_PATTERN && array)
         return fail(error, "an array lists values, so it cannot be a pattern");
-    if ((symmetry == HERMITIAN && field != FIELD_COMPLEX) ||
-        (symmetry == SKEW_SYMMETRIC && field == FIELD_PATTERN))
-        return fail(error, "a %s matrix cannot be %s; is it symmetric?", field_names[field],
-                    symmetry_names[symmetry]);
+    if (symmetry == SKEW_SYMMETRIC && field == FIELD_PATTERN)
+        return fail(error, "a pattern cannot be skew-symmetric; is it symmetric?");
+    if (symmetry == HERMITIAN && field != FIELD_COMPLEX)
+        symmetry = SYMMETRIC;
     *header = (Header){.has_banner = true,
                        .array = array,
                        .vector = vector,
@@ -123,7 +136,10 @@ static bool parse_banner(const Line *line, Header *header, GError **error) {
 }
 
 static bool parse_sizes(const Line *line, Header *header, GError **error) {
-    int expected = 3 - header->array - header->vector;
+    /* Lis writes a vector's length alone. */
+    header->counts = header->vector && !header->array && line->count == 1;
+    bool has_entries = !header->array && !header->counts;
+    int expected = 2 - header->vector + has_entries;
     if (!word_whole(line->words[0], "number of rows", &header->rows, error))
         return false;
     if (line->count != expected)
@@ -132,7 +148,7 @@ static bool parse_sizes(const Line *line, Header *header, GError **error) {
                     header->array ? "" : ", entries", line->count);
     if ((!header->vector &&
          !word_whole(line->words[1], "number of columns", &header->cols, error)) ||
-        (!header->array &&
+        (has_entries &&
          !word_whole(line->words[expected - 1], "number of entries", &header->entries, error)))
         return false;
     double rows = header->rows;
@@ -149,7 +165,7 @@ static bool parse_sizes(const Line *line, Header *header, GError **error) {
 
 bool market_parse_header(Cursor *cursor, Header *header, GError **error) {
     for (Line line; !header->complete && cursor->at < cursor->end; cursor->lines++) {
-        split_line(cursor->at, &line);
+        split_line(cursor->at, false, &line);
         bool banner = !header->has_banner && line.count &&
                       g_ascii_strcasecmp(line.words[0], "MatrixMarket") == 0;
         if (banner && !parse_banner(&line, header, error))
@@ -162,42 +178,22 @@ bool market_parse_header(Cursor *cursor, Header *header, GError **error) {
     return true;
 }
 
-const char *market_explain_foreign(const char *text) {
-#define ADD_BANNER "\"%%MatrixMarket matrix coordinate real general\""
-    static const char *const signs[][2] = {
-        {"\\A\\s*\\z", "the file is empty"},
-        {"\\A\\s*<(?i:!doctype|html|\\?xml|head)",
-         "this is a web page, not a matrix; the download probably failed"},
-        {"\\AMATLAB \\d", "this is a MATLAB .mat file; get it in Matrix Market format"},
-        {"\\APK\\x03\\x04", "this is a zip archive; unpack it"},
-        {"\\Aversion https://git-lfs", "this is a Git LFS pointer; run git lfs pull"},
-        {"\\A(\\xff\\xfe|\\xfe\\xff)", "this is UTF-16 text; save it as UTF-8 or ASCII"},
-        {"\\A.*\\R[ \\d]+\\R(?i:[rcpiq][suhzr][ae]) +\\d+ +\\d+",
-         "this is a Rutherford-Boeing (Harwell-Boeing) file; get it in Matrix Market format"},
-        {"\\A(([#%].*)?\\R)*(\\d+[ \\t,]+\\d+[ \\t]*\\R){2}",
-         "this is an edge list; to make it Matrix Market, count nodes from 1 and start it with "
-         "\"%%MatrixMarket matrix coordinate pattern general\" and a line \"NODES NODES EDGES\""},
-        {"\\A(([#%].*)?\\R)*\\s*\\d",
-         "no banner; add the line " ADD_BANNER " at the top, and if this is an edge list, the line "
-         "\"ROWS COLUMNS ENTRIES\" below it"},
-    };
-    g_autofree char *start = g_strndup(text, 4096);
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-        if (g_regex_match_simple(signs[i][0], start, G_REGEX_RAW, 0))
-            return signs[i][1];
-    return "not a Matrix Market file: the first line should be like " ADD_BANNER;
-}
-
-static bool word_index(const char *word, const char *what, double limit, uint32_t *index,
-                       GError **error) {
+static bool word_index(const char *word, const char *what, const Header *header, double limit,
+                       uint32_t *index, GError **error) {
+    const double first = header->edges ? 0 : 1;
     double value;
     if (!word_whole(word, what, &value, error))
         return false;
-    if (value == 0)
+    if (value < first)
         return fail(error, "the %s is 0, but indices start at 1; add 1 to each", what);
-    if (value > limit)
+    if (value - first >= limit && header->edges)
+        return fail(error,
+                    "the node %.40s is past the %.0f that an index can hold; number the "
+                    "nodes from 0",
+                    word, limit);
+    if (value - first >= limit)
         return fail(error, "the %s is %.40s, past the %.0f of the size line", what, word, limit);
-    *index = (uint32_t)value - 1;
+    *index = (uint32_t)(value - first);
     return true;
 }
 
@@ -209,14 +205,18 @@ static bool parse_entry(const Line *line, const Header *header, Entries *entries
     entries->columns[n] = 0;
     if (line->overlong)
         return fail(error, "a number is longer than %d characters", WORD_BYTES - 1);
-    if (indexes && !word_index(line->words[0], "row", header->rows, &entries->rows[n], error))
+    if (indexes &&
+        !word_index(line->words[0], "row", header, header->rows, &entries->rows[n], error))
         return false;
+    if (line->count != indexes + header->parts && header->edges)
+        return fail(error, "the first edge has %d numbers, and this line has %d",
+                    indexes + header->parts, line->count);
     if (line->count != indexes + header->parts)
         return fail(error, "the banner says %s %s, which means %s a line, and this has %d",
                     header->array ? "array" : "coordinate", field_names[header->field],
                     text_count(indexes + header->parts, "number").text, line->count);
     if (indexes == 2 &&
-        !word_index(line->words[1], "column", header->cols, &entries->columns[n], error))
+        !word_index(line->words[1], "column", header, header->cols, &entries->columns[n], error))
         return false;
     for (int part = 0; part < header->parts; part++)
         if (!word_number(line->words[indexes + part], &values[part], error))
@@ -256,20 +256,23 @@ static inline __attribute__((always_inline)) void
 quick_entries(Cursor *cursor, const Header *header, size_t most, Entries *entries, int parts) {
     uint32_t rows = (uint32_t)header->rows, cols = (uint32_t)header->cols;
     bool indexed = !header->array, skew = header->symmetry == SKEW_SYMMETRIC;
+    const uint32_t first = header->edges ? 0 : 1;
     const char *line = cursor->at, *end = cursor->end;
     size_t n = entries->count;
     for (; line < end && n < most; n++) {
         const char *at = skip_blanks(line);
         if (indexed) {
             uint32_t row, column;
-            at = quick_index(at, &row);
-            if (!is_blank(*at))
+            const char *after_row = quick_index(at, &row);
+            if (!is_blank(*after_row))
                 break;
-            at = quick_index(skip_blanks(at + 1), &column);
-            if (row - 1 >= rows || column - 1 >= cols || (skew && row == column))
+            const char *second = skip_blanks(after_row + 1);
+            at = quick_index(second, &column);
+            if (row - first >= rows || column - first >= cols || at == second ||
+                (skew && row == column))
                 break;
-            entries->rows[n] = row - 1;
-            entries->columns[n] = column - 1;
+            entries->rows[n] = row - first;
+            entries->columns[n] = column - first;
         }
         int part = 0;
         for (; part < parts && (is_blank(*at) || (!indexed && !part)); part++) {
@@ -286,6 +289,18 @@ quick_entries(Cursor *cursor, const Header *header, size_t most, Entries *entrie
     entries->count = n;
 }
 
+static bool fail_surplus(const Line *line, const Header *header, GError **error) {
+    if (header->array && header->symmetry == SKEW_SYMMETRIC)
+        return fail(error, "more than %.0f values; a skew-symmetric array leaves out its diagonal",
+                    header->entries);
+    if (!header->array && line->count != 2 - header->vector + header->parts)
+        return fail(error,
+                    "other data follows the %.0f entries of the size line; if that is a "
+                    "right-hand side, cut it off",
+                    header->entries);
+    return fail(error, "more entries than the %.0f of the size line", header->entries);
+}
+
 bool market_parse_entries(Cursor *cursor, const Header *header, size_t most, Entries *entries,
                           GError **error) {
     for (Line line;; cursor->at = line.next, cursor->lines++) {
@@ -295,11 +310,11 @@ bool market_parse_entries(Cursor *cursor, const Header *header, size_t most, Ent
             quick_entries(cursor, header, most, entries, header->parts);
         if (cursor->at >= cursor->end)
             return true;
-        split_line(cursor->at, &line);
+        split_line(cursor->at, header->edges, &line);
         if (line.comment || !line.count)
             continue;
         if (entries->count == most)
-            return fail(error, "more entries than the %.0f of the size line", header->entries);
+            return fail_surplus(&line, header, error);
         if (!parse_entry(&line, header, entries, error))
             return false;
     }

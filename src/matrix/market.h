@@ -1,4 +1,4 @@
-/* The text of a MatrixMarket file: its header and its entries.
+/* The text of a MatrixMarket file: its header and its entries. An edge list has entries alone.
  *
  * Text arrives in whole lines, which end in LF, CRLF or CR, and may be read TEXT_PADDING bytes past
  * its end. */
@@ -12,6 +12,8 @@ typedef struct {
     bool has_banner, complete;
     bool array;  /* values alone, column by column */
     bool vector; /* one index, not two */
+    bool edges;  /* an edge list: its indexes start at 0, and commas may part them */
+    bool counts; /* it does not say how many entries it has, so they must be counted first */
     Field field;
     Symmetry symmetry;
     int parts;
@@ -38,6 +40,3 @@ bool market_parse_header(Cursor *cursor, Header *header, GError **error);
 /* Reads entries until the text ends. More than `most` are an error. */
 bool market_parse_entries(Cursor *cursor, const Header *header, size_t most, Entries *entries,
                           GError **error);
-
-/* Why a file that starts with this text, and has no banner, cannot be read. */
-const char *market_explain_foreign(const char *text);

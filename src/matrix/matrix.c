@@ -98,3 +98,11 @@ MatrixSummary matrix_summarise(const Matrix *matrix) {
         summarise_values(matrix, &summary);
     return summary;
 }
+
+bool matrix_check_shape(MatrixShape shape, GError **error) {
+    if (MAX(MAX(shape.rows, shape.cols), shape.nnz) <= MATRIX_LIMIT)
+        return true;
+    return fail_as(error, ERROR_SKIPPED,
+                   "it is %.0f by %.0f with %.0f entries, and 32-bit indexes allow %d of each",
+                   shape.rows, shape.cols, shape.nnz, MATRIX_LIMIT);
+}

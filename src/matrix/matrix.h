@@ -33,16 +33,21 @@ static inline double matrix_imaginary(const Matrix *matrix, size_t entry) {
 void matrix_free(Matrix *matrix);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matrix, matrix_free)
 
-/* Reads a MatrixMarket file: plain, compressed, or in a tar archive. The error starts with `name`
- * and, where there is one, the line. It is ERROR_SKIPPED for a matrix past MATRIX_LIMIT. */
+/* Reads a MatrixMarket file, an edge list or a .smtx file: plain, compressed, or in an archive. The
+ * error starts with `name` and, where there is one, the line. It is ERROR_SKIPPED for a matrix past
+ * MATRIX_LIMIT. */
 Matrix *matrix_read(const char *path, const char *name, GError **error);
 
 typedef struct {
     double rows, cols, nnz;
 } MatrixShape;
 
-/* What the file's header promises, without reading further. Mirrored entries count twice. */
-bool matrix_read_shape(const char *path, MatrixShape *shape);
+/* Fails with ERROR_SKIPPED past MATRIX_LIMIT. */
+bool matrix_check_shape(MatrixShape shape, GError **error);
+
+/* What a plain file's header promises, or its size suggests, without reading further. Mirrored
+ * entries count twice. It fails as matrix_read does. */
+bool matrix_read_shape(const char *path, const char *name, MatrixShape *shape, GError **error);
 
 typedef struct {
     double sum, frobenius;

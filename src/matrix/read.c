@@ -1,17 +1,25 @@
 /* Reads a MatrixMarket file on all cores. Threads take turns to fetch a chunk of whole lines, so
  * decompression overlaps parsing; parse their chunks at once; and take turns again, in the file's
  * order, to learn which line and entry their chunk starts at. */
+#include "base/files.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "matrix/assemble.h"
+#include "matrix/foreign.h"
+#include "matrix/smtx.h"
 #include "matrix/source.h"
 
-enum { CHUNK_BYTES = 1 << 19, CHUNK_ENTRIES = CHUNK_BYTES / 2 + 1, HEADER_BYTES = 1 << 13 };
+#include <math.h>
+
+enum { CHUNK_BYTES = 1 << 19, CHUNK_ENTRIES = CHUNK_BYTES / 2 + 1, HEADER_BYTES = 1 << 15 };
+
+/* A file may have this much text, and this much more for each entry. */
+enum { MOST_IDLE_BYTES = 16 << 20, MOST_ENTRY_BYTES = 512 };
 
 typedef struct {
     Source *source;
     Header header;
-    Assembly *assembly;
+    Assembly *assembly; /* NULL while entries are only counted */
 
     GMutex fetching;
     char *rest; /* text fetched and not yet handed out */
@@ -20,7 +28,8 @@ typedef struct {
 
     GMutex counting;
     GCond turn;
-    size_t counted, entries;
+    size_t counted, entries, bytes;
+    uint32_t last_index; /* the largest, while entries are counted */
     int64_t lines;
     uint32_t next_row, next_column; /* of an array */
     GError *error;
@@ -33,6 +42,7 @@ static void reader_clear(Reader *reader) {
     g_clear_pointer(&reader->assembly, assembly_free);
     g_clear_error(&reader->error);
     g_free(reader->rest);
+    *reader = (Reader){0};
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
@@ -72,36 +82,44 @@ static bool fetch(Reader *reader, char *chunk, size_t wanted, Cursor *cursor, GE
     return fail(error, "a line is longer than %s", text_bytes(CHUNK_BYTES).text);
 }
 
-static bool read_header(Reader *reader, const char *path) {
-    if (!(reader->source = source_open(path, &reader->error)))
-        return false;
+static bool check_not_idle(const Reader *reader, GError **error) {
+    return reader->bytes <= MOST_IDLE_BYTES + MOST_ENTRY_BYTES * reader->entries ||
+           fail(error, "it has over %s of blanks and comments", text_bytes(MOST_IDLE_BYTES).text);
+}
+
+static bool read_header(Reader *reader) {
+    Header *header = &reader->header;
     reader->rest = new_chunk();
     g_autofree char *chunk = new_chunk();
-    g_autofree char *start = NULL;
+    g_autoptr(GString) start = NULL;
     Cursor cursor = {chunk, chunk, 0};
     bool parsed = true;
-    while (parsed && !reader->header.complete && !reader->ended) {
-        if (!fetch(reader, chunk, HEADER_BYTES, &cursor, &reader->error))
+    while (parsed && !header->complete && !reader->ended) {
+        if (!fetch(reader, chunk, HEADER_BYTES, &cursor, &reader->error) ||
+            !check_not_idle(reader, &reader->error))
             return false;
-        if (!start) {
+        reader->bytes += cursor.end - cursor.at;
+        if (!start && cursor.end > cursor.at) {
             cursor.at = MIN(without_bom(chunk), cursor.end);
-            start = g_strdup(cursor.at);
+            start = g_string_new_len(cursor.at, cursor.end - cursor.at);
+            if (!strcasestr(start->str, "MatrixMarket"))
+                foreign_is_edge_list(&cursor, header);
         }
-        parsed = market_parse_header(&cursor, &reader->header, &reader->error);
+        parsed = market_parse_header(&cursor, header, &reader->error);
         reader->lines += cursor.lines;
     }
-    reader->error_line =
-        reader->header.has_banner || (!parsed && strcasestr(start, "%MatrixMarket"))
-            ? reader->lines + !parsed
-            : 0;
-    if (!reader->error_line) {
+    bool has_bad_banner = !parsed && strcasestr(start->str, "%MatrixMarket");
+    if (!header->has_banner && !header->edges && !has_bad_banner) {
         g_clear_error(&reader->error);
         reader->error_line = 1;
-        return fail(&reader->error, "%s", market_explain_foreign(start ? start : ""));
+        return fail(&reader->error, "%s",
+                    start ? foreign_explain(start->str, start->len) : "the file is empty");
     }
-    if (!reader->header.complete)
+    if (!header->complete) {
+        reader->error_line = reader->lines + !parsed;
         return parsed && fail(&reader->error, "the file ends before its size line");
-
+    }
+    reader->error_line = reader->lines;
     size_t unused = cursor.end - cursor.at;
     memmove(reader->rest + unused, reader->rest, reader->rest_length);
     memcpy(reader->rest, cursor.at, unused);
@@ -122,11 +140,7 @@ static bool check_promises(const Reader *reader, GError **error) {
                      : header->symmetry == GENERAL
                          ? header->entries
                          : MAX(header->entries, 2 * header->entries - header->rows);
-    if (MAX(MAX(header->rows, header->cols), entries) > MATRIX_LIMIT)
-        return fail_as(error, ERROR_SKIPPED,
-                       "it is %.0f by %.0f with %.0f entries, and 32-bit indexes allow %d of each",
-                       header->rows, header->cols, entries, MATRIX_LIMIT);
-    return true;
+    return matrix_check_shape((MatrixShape){header->rows, header->cols, entries}, error);
 }
 
 /* An array lists each column, or with a symmetry its part from the diagonal down. */
@@ -147,12 +161,16 @@ static void index_array_entries(Reader *reader, Entries *entries) {
 static Batch *count_chunk(Reader *reader, Cursor start, Cursor cursor, Entries *entries,
                           Batch *batch, GError **error) {
     size_t left = (size_t)reader->header.entries - reader->entries;
-    if (!reader->error && entries->count > left) { /* again, to find the line */
+    bool has_surplus = entries->count > left || (*error && entries->count == left);
+    if (!reader->error && has_surplus && start.at < start.end) { /* again, to find the line */
         g_clear_error(error);
         cursor = start;
         entries->count = 0;
         market_parse_entries(&cursor, &reader->header, left, entries, error);
     }
+    reader->bytes += start.end - start.at;
+    if (!*error && !check_not_idle(reader, error))
+        start.end = start.at; /* no line is to blame */
     if (*error && !reader->error) {
         reader->error = g_steal_pointer(error);
         reader->error_line = start.at < start.end ? reader->lines + cursor.lines + 1 : 0;
@@ -168,7 +186,10 @@ static Batch *count_chunk(Reader *reader, Cursor start, Cursor cursor, Entries *
         batch = assembly_survey(reader->assembly, entries);
     }
     reader->entries += entries->count;
-    assembly_reserve(reader->assembly, batch);
+    if (batch)
+        assembly_reserve(reader->assembly, batch);
+    for (size_t i = 0; !batch && i < entries->count; i++)
+        reader->last_index = MAX(reader->last_index, MAX(entries->rows[i], entries->columns[i]));
     return batch;
 }
 
@@ -188,7 +209,7 @@ static bool read_chunk(Reader *reader, char *chunk, Entries *entries) {
     entries->count = 0;
     bool parsed =
         fetched && market_parse_entries(&cursor, &reader->header, CHUNK_ENTRIES, entries, &error);
-    Batch *batch = parsed && entries->count && !reader->header.array
+    Batch *batch = parsed && entries->count && !reader->header.array && reader->assembly
                        ? assembly_survey(reader->assembly, entries)
                        : NULL;
 
@@ -228,6 +249,7 @@ static void add_zero_diagonal(Assembly *assembly, uint32_t rows) {
 
 static bool read_entries(Reader *reader) {
     const Header *header = &reader->header;
+    reader->error_line = 0;
 #pragma omp parallel num_threads(CLAMP((int)(header->entries / 32768), 1, usable_processors()))
     {
         g_autofree char *chunk = new_chunk();
@@ -246,8 +268,7 @@ static bool read_entries(Reader *reader) {
     }
     if (reader->error)
         return false;
-    reader->error_line = 0;
-    if (reader->entries < (size_t)header->entries) {
+    if (reader->assembly && reader->entries < (size_t)header->entries) {
         reader->error_line = reader->lines;
         return fail(&reader->error, "the file ends after %zu of %.0f entries; is it cut short?",
                     reader->entries, header->entries);
@@ -257,27 +278,77 @@ static bool read_entries(Reader *reader) {
     return true;
 }
 
-Matrix *matrix_read(const char *path, const char *name, GError **error) {
-    g_auto(Reader) reader = {0};
-    Matrix *matrix = NULL;
-    if (read_header(&reader, path) && check_promises(&reader, &reader.error) &&
-        (reader.assembly = assembly_new(&reader.header, &reader.error)) && read_entries(&reader) &&
-        (matrix = assembly_finish(reader.assembly, &reader.error)))
-        return matrix;
-    if (reader.error_line)
-        g_prefix_error(&reader.error, "%s:%ld: ", name, reader.error_line);
-    else
-        g_prefix_error(&reader.error, "%s: ", name);
-    g_propagate_error(error, g_steal_pointer(&reader.error));
-    return NULL;
+static bool open_source(Reader *reader, const char *path) {
+    return (reader->source = source_open(path, &reader->error)) != NULL;
 }
 
-bool matrix_read_shape(const char *path, MatrixShape *shape) {
+/* Goes through the file once, and leaves the reader where it was, with the header complete. */
+static bool count_entries(Reader *reader, const char *path) {
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return fail(&reader->error, "a list that does not give its length is read twice, so it "
+                                    "must be a file and not a pipe");
+    reader->header.entries = MATRIX_LIMIT;
+    if (!read_entries(reader))
+        return false;
+    Header counted = reader->header;
+    counted.entries = (double)reader->entries;
+    if (counted.edges)
+        counted.rows = counted.cols = reader->last_index + 1.0;
+    reader_clear(reader);
+    bool is_back = open_source(reader, path) && read_header(reader);
+    reader->header = counted;
+    return is_back;
+}
+
+static Matrix *read_matrix(Reader *reader, const char *path) {
+    MatrixShape shape;
+    if (!open_source(reader, path))
+        return NULL;
+    if (smtx_recognise(reader->source, &shape))
+        return smtx_read(reader->source, shape, &reader->error);
+    if (!read_header(reader) || (reader->header.counts && !count_entries(reader, path)) ||
+        !check_promises(reader, &reader->error))
+        return NULL;
+    reader->assembly = assembly_new(&reader->header, &reader->error);
+    if (!reader->assembly || !read_entries(reader))
+        return NULL;
+    return assembly_finish(reader->assembly, &reader->error);
+}
+
+static bool pass_error_on(Reader *reader, const char *name, GError **error) {
+    if (reader->error_line)
+        g_prefix_error(&reader->error, "%s:%ld: ", name, reader->error_line);
+    else
+        g_prefix_error(&reader->error, "%s: ", name);
+    g_propagate_error(error, g_steal_pointer(&reader->error));
+    return false;
+}
+
+Matrix *matrix_read(const char *path, const char *name, GError **error) {
+    g_auto(Reader) reader = {0};
+    Matrix *matrix = read_matrix(&reader, path);
+    if (!matrix)
+        pass_error_on(&reader, name, error);
+    return matrix;
+}
+
+bool matrix_read_shape(const char *path, const char *name, MatrixShape *shape, GError **error) {
+    const double bytes_an_edge = 8, edges_a_node = 10;
     g_auto(Reader) reader = {0};
     const Header *header = &reader.header;
-    if (!read_header(&reader, path) || !check_promises(&reader, NULL))
+    if (!file_check_plain(path, error))
         return false;
-    *shape = (MatrixShape){header->rows, header->cols,
-                           header->entries * (1 + (header->symmetry != GENERAL))};
+    if (!open_source(&reader, path))
+        return pass_error_on(&reader, name, error);
+    if (smtx_recognise(reader.source, shape))
+        return true;
+    if (!read_header(&reader) || !check_promises(&reader, &reader.error))
+        return pass_error_on(&reader, name, error);
+    double entries = header->entries * (1 + (header->symmetry != GENERAL));
+    if (header->counts)
+        entries = fmin((double)file_bytes(path) / bytes_an_edge, MATRIX_LIMIT);
+    double nodes = ceil(entries / edges_a_node);
+    *shape = header->edges ? (MatrixShape){nodes, nodes, entries}
+                           : (MatrixShape){header->rows, header->cols, entries};
     return true;
 }

@@ -1,5 +1,5 @@
-/* A source is a stack of layers: the file, perhaps a decompressor, perhaps a tar reader. ISA-L
- * reads gzip, because it is the fastest and libarchive does not check gzip's CRC. */
+/* A source is a stack of layers: the file, perhaps a decompressor, perhaps an archive's reader.
+ * ISA-L reads gzip, because it is the fastest and libarchive does not check gzip's CRC. */
 #include "matrix/source.h"
 
 #include <archive.h>
@@ -13,13 +13,16 @@
 
 enum { BUFFER_BYTES = 1 << 17, TAR_MAGIC_AT = 257, DEFLATE_BEST_RATIO = 1032 };
 
+/* No matrix is packed so tightly, past so many bytes. A file that is would keep us for hours. */
+enum { MOST_RATIO = 500, FREE_BYTES = 256 << 20 };
+
 struct Source {
     /* Returns some bytes, 0 at the end, or -1. */
     ssize_t (*fill)(Source *source, char *buffer, size_t size, GError **error);
     Source *below;
     char *buffer; /* bytes from below */
     GError *error_below;
-    double most_bytes;
+    double most_bytes, filled_bytes;
     bool compressed;
 
     char head[512]; /* the first bytes, read ahead to tell the format */
@@ -47,10 +50,22 @@ ssize_t source_read(Source *source, char *buffer, size_t size, GError **error) {
     size_t done = MIN(size, source->head_length - source->head_used);
     memmove(buffer, source->head + source->head_used, done);
     source->head_used += done;
-    for (ssize_t got = 1; got && done < size; done += got)
+    for (ssize_t got = 1; got && done < size; done += got) {
         if ((got = source->fill(source, buffer + done, size - done, error)) < 0)
             return -1;
+        source->filled_bytes += (double)got;
+    }
+    if (source->compressed &&
+        source->filled_bytes > FREE_BYTES + MOST_RATIO * source->below->filled_bytes) {
+        error_set(error, ERROR_FAILED, "it unpacks to over %d times its size, which no matrix does",
+                  MOST_RATIO);
+        return -1;
+    }
     return (ssize_t)done;
+}
+
+char *source_start(const Source *source) {
+    return g_strndup(source->head, source->head_length);
 }
 
 bool source_verify(Source *source, GError **error) {
@@ -146,29 +161,41 @@ static bool has_magic(const Source *source, size_t at, const char *magic) {
     return memcmp(source->head + at, magic, strlen(magic)) == 0;
 }
 
-static bool open_archive(Source *layer, int (*enable_filter)(struct archive *), GError **error) {
+typedef int Support(struct archive *archive);
+
+/* `filter` is NULL for an archive of files. */
+static bool open_archive(Source *layer, Support *format, Support *filter, GError **error) {
     layer->fill = fill_from_archive;
     layer->archive = archive_read_new();
-    if (enable_filter) {
-        enable_filter(layer->archive);
-        archive_read_support_format_raw(layer->archive);
-    } else
-        archive_read_support_format_tar(layer->archive);
+    format(layer->archive);
+    if (filter)
+        filter(layer->archive);
     struct archive_entry *entry;
     if (archive_read_open(layer->archive, layer, NULL, feed_archive, NULL) != ARCHIVE_OK ||
-        (enable_filter && archive_read_next_header(layer->archive, &entry) != ARCHIVE_OK))
+        (filter && archive_read_next_header(layer->archive, &entry) != ARCHIVE_OK))
         return archive_failed(layer, error) == 0;
     return true;
 }
 
+static Support *filter_for(const Source *source) {
+    if (has_magic(source, 0, "\3757zXZ"))
+        return archive_read_support_filter_xz;
+    if (has_magic(source, 0, "BZh"))
+        return archive_read_support_filter_bzip2;
+    if (has_magic(source, 0, "\x28\xb5\x2f\xfd") || has_magic(source, 1, "\x2a\x4d\x18"))
+        return archive_read_support_filter_zstd;
+    return NULL;
+}
+
+static Support *format_for(const Source *source) {
+    if (has_magic(source, 0, "PK\3\4"))
+        return archive_read_support_format_zip_streamable;
+    return has_magic(source, TAR_MAGIC_AT, "ustar") ? archive_read_support_format_tar : NULL;
+}
+
 static bool push_decompressor(Source **top, GError **error) {
     bool gzip = has_magic(*top, 0, "\x1f\x8b");
-    int (*filter)(struct archive *) =
-        has_magic(*top, 0, "\3757zXZ") ? archive_read_support_filter_xz
-        : has_magic(*top, 0, "BZh")    ? archive_read_support_filter_bzip2
-        : has_magic(*top, 0, "\x28\xb5\x2f\xfd") || has_magic(*top, 1, "\x2a\x4d\x18")
-            ? archive_read_support_filter_zstd
-            : NULL;
+    Support *filter = filter_for(*top);
     if (!gzip && !filter)
         return true;
     Source *layer = push_layer(top);
@@ -180,7 +207,8 @@ static bool push_decompressor(Source **top, GError **error) {
         isal_inflate_init(layer->inflater);
         layer->inflater->crc_flag = ISAL_GZIP;
     }
-    return (gzip || open_archive(layer, filter, error)) && read_head(layer, error);
+    return (gzip || open_archive(layer, archive_read_support_format_raw, filter, error)) &&
+           read_head(layer, error);
 }
 
 /* The collection's bundles hold NAME/NAME.mtx beside companions such as NAME/NAME_b.mtx. */
@@ -191,11 +219,20 @@ static bool is_main_member(const char *member) {
     return g_str_has_suffix(member, ending);
 }
 
+static bool is_matrix_member(const char *member) {
+    return member && g_regex_match_simple("(^|/)(?!\\._)[^/]*\\.(mtx|smtx|edges|el)$", member,
+                                          G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 /* Moves to the member called `wanted` or, without one, to the main member. Where that is absent and
  * there is just one matrix, fails with its name in *only. */
-static bool push_tar_reader(Source **top, const char *wanted, char **only, GError **error) {
+static bool push_archive_reader(Source **top, const char *wanted, char **only, GError **error) {
+    Support *format = format_for(*top);
+    if (!format)
+        return true;
     Source *layer = push_layer(top);
-    if (!open_archive(layer, NULL, error))
+    layer->compressed = format != archive_read_support_format_tar;
+    if (!open_archive(layer, format, NULL, error))
         return false;
     g_autofree char *last = NULL;
     struct archive_entry *entry;
@@ -203,12 +240,13 @@ static bool push_tar_reader(Source **top, const char *wanted, char **only, GErro
     while ((status = archive_read_next_header(layer->archive, &entry)) == ARCHIVE_OK ||
            status == ARCHIVE_WARN) {
         const char *member = archive_entry_pathname(entry);
-        if (!member || !g_str_has_suffix(member, ".mtx") || g_str_has_prefix(member, "._") ||
-            strstr(member, "/._"))
+        if (!is_matrix_member(member))
             continue;
-        layer->most_bytes = (double)archive_entry_size(entry);
+        /* A zip that was written as a stream gives a member's size only after it. */
+        layer->most_bytes =
+            archive_entry_size(entry) ? (double)archive_entry_size(entry) : INFINITY;
         if (wanted ? same(member, wanted) : is_main_member(member))
-            return true;
+            return read_head(layer, error);
         g_free(last);
         last = g_strdup(member);
         matrices++;
@@ -217,7 +255,7 @@ static bool push_tar_reader(Source **top, const char *wanted, char **only, GErro
         return archive_failed(layer, error) == 0;
     if (matrices == 1 && only)
         *only = g_steal_pointer(&last);
-    return fail(error, "the archive holds %d .mtx files and no NAME/NAME.mtx; %s", matrices,
+    return fail(error, "the archive holds %d matrix files and no NAME/NAME.mtx; %s", matrices,
                 matrices ? "unpack it and name the one you mean"
                          : "of the collection's bundles, take the Matrix Market one");
 }
@@ -235,7 +273,7 @@ static Source *open_member(const char *path, const char *wanted, char **only, GE
     if (fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode))
         top->most_bytes = (double)file.st_size;
     if (!read_head(top, error) || !push_decompressor(&top, error) ||
-        (has_magic(top, TAR_MAGIC_AT, "ustar") && !push_tar_reader(&top, wanted, only, error)))
+        !push_archive_reader(&top, wanted, only, error))
         return NULL;
     return g_steal_pointer(&top);
 }

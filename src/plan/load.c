@@ -148,6 +148,14 @@ static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, G
     return true;
 }
 
+static const char *why_no_runs(const Sweep *sweep) {
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        if (sweep->finds_devices && kernel->device == GPU && !sweep_uses(sweep, GPU))
+            return "its kernels need a GPU, and none was found; `ksweep list` says why. To plan or "
+                   "submit it from here, add devices = \"gpu\";";
+    return "its kernels are for other devices, or all is excluded";
+}
+
 static bool add_sweep(Plan *plan, const Section *section, const Workload *workload, PlanSite site,
                       GError **error) {
     Sweep *sweep = g_new(Sweep, 1);
@@ -167,9 +175,8 @@ static bool add_sweep(Plan *plan, const Section *section, const Workload *worklo
         return setting_blame(section_get(section, "baseline"), error);
     if (plan->runs == before) {
         Place place = setting_place(section->group);
-        notice("%s:%d: the sweep \"%s\" has no runs: its kernels are for other devices, or all is "
-               "excluded",
-               place.file, place.line, sweep->name);
+        notice("%s:%d: the sweep \"%s\" has no runs: %s", place.file, place.line, sweep->name,
+               why_no_runs(sweep));
     }
     return true;
 }
@@ -196,15 +203,16 @@ Plan *plan_load(const char *path, PlanSite site, GError **error) {
     if (!config)
         return NULL;
     g_autoptr(Plan) plan = g_new(Plan, 1);
-    *plan = (Plan){.name = file_stem(path),
-                   .folder = g_strdup(config->folder),
-                   .config_files = json_incref(config->mended.files),
-                   .figures = read_figures(config, error),
-                   .workloads = g_ptr_array_new_with_free_func((GDestroyNotify)workload_free),
-                   .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
-                   .lists = g_ptr_array_new_with_free_func((GDestroyNotify)run_list_free),
-                   .cases = g_ptr_array_new_with_free_func(g_free),
-                   .slurm = {.setup = g_ptr_array_new(), .options = g_ptr_array_new()}};
+    *plan = (Plan){
+        .name = file_stem(path),
+        .folder = g_strdup(config->folder),
+        .config_files = json_incref(config->mended.files),
+        .figures = read_figures(config, error),
+        .workloads = g_ptr_array_new_with_free_func((GDestroyNotify)workload_free),
+        .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
+        .lists = g_ptr_array_new_with_free_func((GDestroyNotify)run_list_free),
+        .cases = g_ptr_array_new_with_free_func(g_free),
+        .slurm = {.setup = g_ptr_array_new(), .options = g_ptr_array_new_with_free_func(g_free)}};
     const Setting *root = config_root_setting(&config->tree), *sweeps = sweeps_of(config);
     if (!plan->figures)
         return NULL;

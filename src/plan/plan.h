@@ -97,6 +97,14 @@ typedef struct Case {
     const char *values[]; /* by axis; NULL where one does not apply */
 } Case;
 
+/* One more for sbatch. */
+typedef struct {
+    const char *name, *value; /* "--qos" and "long", or NULL */
+    bool joined;              /* they were written as one word */
+} SlurmOption;
+
+bool slurm_option_asks_for_gpus(const SlurmOption *option);
+
 /* The `slurm` group. What it leaves out is NULL or 0. */
 typedef struct {
     bool given;

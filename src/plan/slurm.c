@@ -22,25 +22,65 @@ static double seconds_of(const char *time) {
     return seconds;
 }
 
+static void add_option(Slurm *slurm, const char *name, const char *value, bool joined) {
+    SlurmOption option = {intern(name), value ? intern(value) : NULL, joined};
+    g_ptr_array_add(slurm->options, g_memdup2(&option, sizeof option));
+}
+
+/* As people type one: --qos=long, --qos long, -C gpu or -Cgpu. */
+static void parse_option(const char *text, Slurm *slurm) {
+    bool is_long = starts_with(text, "--");
+    size_t length = is_long ? strcspn(text, "= \t") : MIN(strlen(text), 2);
+    g_autofree char *name = g_strndup(text, length);
+    bool joined = text[length] && !g_ascii_isspace(text[length]);
+    g_autofree char *value = g_strstrip(g_strdup(text + length + (is_long && joined)));
+    g_autofree char *unquoted =
+        *value == '"' || *value == '\'' ? g_shell_unquote(value, NULL) : NULL;
+    if (unquoted)
+        add_option(slurm, name, unquoted, joined);
+    else
+        add_option(slurm, name, *value || joined ? value : NULL, joined);
+}
+
 static bool read_options(const Setting *options, Slurm *slurm, GError **error) {
-    if (!setting_arguments(options, slurm->options, error))
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    if (!setting_arguments(options, words, error))
         return false;
-    const char *previous = NULL;
-    FOR_EACH(const char, option, slurm->options) {
-        if (strpbrk(option, "\r\n") || (*option != '-' && (!previous || *previous != '-')))
+    FOR_EACH(const char, word, words) {
+        SlurmOption *last =
+            slurm->options->len ? slurm->options->pdata[slurm->options->len - 1] : NULL;
+        bool is_value = *word != '-';
+        if (strpbrk(word, "\r\n") || (is_value && (!last || last->value)))
             return setting_fail(options, error,
                                 "options are sbatch's, as in options = [\"--qos=long\"]");
-        if (g_regex_match_simple("^(-a|--(array|signal|wrap)\\b)", option, 0, 0))
-            return setting_fail(options, error, "ksweep sets %s itself", option);
-        previous = option;
+        if (is_value) {
+            last->value = word;
+            continue;
+        }
+        g_auto(GStrv) pieces = g_regex_split_simple(
+            "\\s+(?=--?[a-zA-Z])(?=(?:[^\"']|\"[^\"]*\"|'[^']*')*$)", word, G_REGEX_RAW, 0);
+        for (char **piece = pieces; *piece; piece++)
+            parse_option(*piece, slurm);
     }
+    FOR_EACH(const SlurmOption, option, slurm->options)
+        if (g_regex_match_simple("^(-a|--array|--signal|--wrap)$", option->name, 0, 0))
+            return setting_fail(options, error, "ksweep sets %s itself", option->name);
     return true;
+}
+
+bool slurm_option_asks_for_gpus(const SlurmOption *option) {
+    if (!option->value || g_regex_match_simple("(^|[:=])0$", option->value, 0, 0))
+        return false;
+    if (g_regex_match_simple("^(-G|--gpus(-per-\\w+)?)$", option->name, 0, 0))
+        return true;
+    return g_regex_match_simple("^--(gres|tres-per-task)$", option->name, 0, 0) &&
+           g_regex_match_simple("(^|[,/:])gpu($|[,:=])", option->value, 0, 0);
 }
 
 bool slurm_has_gpus(const Slurm *slurm) {
     bool asked = slurm->gpus && !same(slurm->gpus, "0");
-    FOR_EACH(const char, option, slurm->options)
-        asked |= g_regex_match_simple("^(-G|--gpus|--gres=.*gpu|gpu:)", option, 0, 0);
+    FOR_EACH(const SlurmOption, option, slurm->options)
+        asked |= slurm_option_asks_for_gpus(option);
     return asked;
 }
 

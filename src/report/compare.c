@@ -110,7 +110,7 @@ static GArray *match(const Table *old, const Table *new, double threshold) {
         g_hash_table_add(matched, partner);
         if (row->result)
             g_array_append_vals(pairs, (Pair[]){judge(partner, row, threshold)}, 1);
-        else if (partner)
+        else if (partner && row_is_to_do(row))
             g_array_append_vals(pairs, &(Pair){partner, NULL, UNFINISHED, {NAN, NAN, NAN}}, 1);
     }
     FOR_ROWS(row, old)

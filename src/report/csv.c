@@ -25,7 +25,7 @@ size_t csv_runs(const Table *table, bool missing, GString *text) {
     size_t count = 0;
     append_line(table, NULL, !missing, text);
     FOR_ROWS(row, table)
-        if (missing == !row->result) {
+        if (missing ? row_is_to_do(row) : row->result != NULL) {
             append_line(table, row, !missing, text);
             count++;
         }

@@ -28,7 +28,8 @@ static char *seal_of(const char *name, const char *text, size_t length) {
 static char *contents_of(const char *folder, const char *name, const char *ending) {
     g_autofree char *path = path_of(folder, name, ending);
     char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
+    if (file_check_plain(path, NULL))
+        g_file_get_contents(path, &text, NULL, NULL);
     return text;
 }
 
@@ -38,10 +39,11 @@ static bool is_ours(const char *name, const char *script) {
     return last && same(last, seal);
 }
 
-static void remove_files(const char *folder, const char *name, size_t count) {
+/* To another folder or, for NULL, away. */
+static void move_files(const char *folder, const char *name, size_t count, const char *to) {
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = path_of(folder, name, endings[i]);
-        g_unlink(path);
+        move_or_remove(path, to);
     }
 }
 
@@ -93,7 +95,7 @@ static bool write_chart(const char *folder, const char *scratch, Chart *chart, c
     if (same(old_script, script->str) && same(old_data, data->str) &&
         count_files(folder, chart->name, PICTURES) == PICTURES)
         return true;
-    remove_files(folder, chart->name, PICTURES);
+    move_files(folder, chart->name, PICTURES, NULL);
     g_autofree char *file = g_strconcat(chart->name, ".gp", NULL);
     if (scratch) {
         g_ptr_array_add(commands, command_new((const char *[]){"env", "LC_ALL=C.UTF-8", "gnuplot",
@@ -117,7 +119,7 @@ static void on_drawn(Command *command, void *folder) {
     }
 }
 
-static void remove_unwanted(const char *folder, const GPtrArray *charts) {
+static void move_unwanted(const char *folder, const GPtrArray *charts, const char *to) {
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) scripts = list_folder(folder, "*.gp");
     FOR_EACH(Chart, chart, charts)
@@ -128,7 +130,7 @@ static void remove_unwanted(const char *folder, const GPtrArray *charts) {
         g_autofree char *script =
             g_hash_table_contains(wanted, name) ? NULL : contents_of(folder, name, "gp");
         if (script && is_ours(name, script))
-            remove_files(folder, name, G_N_ELEMENTS(endings));
+            move_files(folder, name, G_N_ELEMENTS(endings), to);
     }
 }
 
@@ -146,7 +148,7 @@ bool plots_write(const char *folder, GPtrArray *charts, GError **error) {
     FOR_EACH(Chart, chart, charts)
         written = written && write_chart(folder, scratch, chart, style, commands, error);
     if (written) {
-        remove_unwanted(folder, charts);
+        move_unwanted(folder, charts, NULL);
         commands_run(commands, on_drawn, (char *)folder);
     }
     if (scratch)
@@ -156,4 +158,9 @@ bool plots_write(const char *folder, GPtrArray *charts, GError **error) {
                "report` draws them on any machine that has it",
                folder);
     return written;
+}
+
+void plots_move(const char *folder, const char *to) {
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    move_unwanted(folder, none, to);
 }

@@ -7,3 +7,6 @@
  * Removes the figures that it wrote earlier and that are no longer wanted. A figure whose script
  * has been edited stays as it is, and the chart gets another name. */
 bool plots_write(const char *folder, GPtrArray *charts, GError **error);
+
+/* Moves the figures that it has written to another folder or, for NULL, removes them. */
+void plots_move(const char *folder, const char *to);

@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define OUTDATED "outdated"
+
 /* What each file starts with, when ksweep has written it. */
 static const char *const signatures[][2] = {
     {"results.csv", "sweep,workload,input,size,precision,device,"},
@@ -24,12 +26,12 @@ static const char *const signatures[][2] = {
 };
 
 bool report_check_file(const char *path, const char *signature, GError **error) {
-    char start[256] = "";
-    FILE *file = fopen(path, "re");
-    bool has_text = file && fread(start, 1, sizeof start - 1, file);
-    if (file)
-        fclose(file);
-    if (has_text && !starts_with(without_bom(start), signature))
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    g_autoptr(GMappedFile) file = map_file(path, NULL);
+    size_t length = file ? MIN(g_mapped_file_get_length(file), 256) : 0;
+    g_autofree char *start = length ? g_strndup(g_mapped_file_get_contents(file), length) : NULL;
+    if (!file || (start && !starts_with(without_bom(start), signature)))
         return fail_as(error, ERROR_USAGE,
                        "%s is not as ksweep writes it, and would be overwritten; move it, or "
                        "choose another --out",
@@ -37,13 +39,54 @@ bool report_check_file(const char *path, const char *signature, GError **error) 
     return true;
 }
 
+bool report_check_links(const char *path, GError **error) {
+    if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+        return fail_as(error, ERROR_USAGE,
+                       "%s is a link, and ksweep would write where it points; remove it, or choose "
+                       "another --out",
+                       path);
+    g_autoptr(GPtrArray) inside = list_folder(path, "*");
+    FOR_EACH(const char, member, inside)
+        if (!report_check_links(member, error))
+            return false;
+    return true;
+}
+
 bool report_check_folder(const char *folder, GError **error) {
+    static const char *const inner[] = {"journal", "plots", "outputs", "kept", "slurm", OUTDATED};
+    for (size_t i = 0; i < G_N_ELEMENTS(inner); i++) {
+        g_autofree char *path = g_build_filename(folder, inner[i], NULL);
+        if (!report_check_links(path, error))
+            return false;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
         g_autofree char *path = g_build_filename(folder, signatures[i][0], NULL);
         if (!report_check_file(path, signatures[i][1], error))
             return false;
     }
     return true;
+}
+
+/* Moves ksweep's own files to another folder or, for NULL, removes them. Returns whether there were
+ * any. */
+static bool move_report(const char *from, const char *to) {
+    bool any = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
+        g_autofree char *path = g_build_filename(from, signatures[i][0], NULL);
+        if (report_check_file(path, signatures[i][1], NULL))
+            any |= move_or_remove(path, to);
+    }
+    g_autofree char *plots = g_build_filename(from, "plots", NULL);
+    g_autofree char *moved_plots = to ? g_build_filename(to, "plots", NULL) : NULL;
+    plots_move(plots, moved_plots);
+    rmdir(plots);
+    return any;
+}
+
+void report_set_aside(const char *folder) {
+    g_autofree char *outdated = g_build_filename(folder, OUTDATED, NULL);
+    if (report_check_folder(folder, NULL) && move_report(folder, outdated))
+        notice("the earlier report may no longer hold, so it is now in %s/", outdated);
 }
 
 /* Writes the text and empties it. With `wanted` false, removes what an earlier report had there. */
@@ -117,7 +160,12 @@ bool report_write(const Table *table, const char *folder, const json_t *given, G
 
     g_autoptr(GPtrArray) charts = figures_draw(table, figures, error);
     g_autofree char *plots = g_build_filename(folder, "plots", NULL);
-    return charts && plots_write(plots, charts, error) &&
-           page_write(table, sheet, charts, plots, text, error) &&
-           flush(folder, "report.html", text, true, error);
+    if (!charts || !plots_write(plots, charts, error) ||
+        !page_write(table, sheet, charts, plots, text, error) ||
+        !flush(folder, "report.html", text, true, error))
+        return false;
+    g_autofree char *outdated = g_build_filename(folder, OUTDATED, NULL);
+    move_report(outdated, NULL);
+    rmdir(outdated);
+    return true;
 }

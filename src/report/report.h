@@ -3,7 +3,8 @@
 
 #include "report/table.h"
 
-/* Refuses a folder in which a report would overwrite what ksweep did not write. */
+/* Refuses a folder in which a report would overwrite what ksweep did not write, or write
+ * through a link. */
 bool report_check_folder(const char *folder, GError **error);
 
 /* `given` is a config's figures, or NULL for those last chosen. Appends the summary for a
@@ -13,3 +14,9 @@ bool report_write(const Table *table, const char *folder, const json_t *given, G
 
 /* Fails where the file has text that does not start as ksweep's own would. */
 bool report_check_file(const char *path, const char *signature, GError **error);
+
+/* Fails where this is a link, or a folder with one anywhere in it. */
+bool report_check_links(const char *path, GError **error);
+
+/* After a failure: moves the folder's report to outdated/, until there is a new one. */
+void report_set_aside(const char *folder);

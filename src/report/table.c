@@ -73,6 +73,16 @@ static void mark_best(Row *rows, size_t count) {
     }
 }
 
+static bool is_left_behind(const Journal *journal, const PlannedCase *c, const char *model) {
+    const GPtrArray *groups = g_hash_table_lookup(journal->groups, c->id);
+    const Group *newest = groups->pdata[groups->len - 1];
+    const json_t *devices = json_object_get(newest->session->record, "devices");
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        if (same(member_text(json_array_get(devices, i), "name"), model))
+            return false;
+    return newest->device_name != model;
+}
+
 static void add_rows(Table *table, const PlannedCase *c, const char *model, GHashTable *current) {
     size_t first = table->rows->len, count = c->list->count;
     for (const PlannedRun *run = c->list->runs; run < c->list->runs + count; run++) {
@@ -86,6 +96,11 @@ static void add_rows(Table *table, const PlannedCase *c, const char *model, GHas
         Row *rows = &g_array_index(table->rows, Row, first);
         mark_best(rows, count);
         compare_rows(rows, count, fastest_baseline(rows, count));
+        bool left_behind = is_left_behind(table->journal, c, model);
+        for (size_t i = 0; left_behind && i < count; i++) {
+            rows[i].left_behind = true;
+            rows[i].unconfirmed = false;
+        }
     }
 }
 

@@ -14,10 +14,15 @@ typedef struct {
     Estimate speedup;
     bool best;        /* of its kernel's tunings on this case */
     bool unconfirmed; /* they are all done, but the best is not yet measured again */
+    bool left_behind; /* its case has since been run where there is no device of its model */
 } Row;
 
 static inline bool row_ok(const Row *row) {
     return row->result && row->result->status == STATUS_OK;
+}
+
+static inline bool row_is_to_do(const Row *row) {
+    return !row->result && !row->left_behind;
 }
 
 /* Has bounds even where the samples are too few for a 95% interval: for verdicts, not for print. */

@@ -3,6 +3,7 @@
 #include "base/download.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "matrix/collection.h"
 #include "run/devices.h"
 #include "run/run.h"
 
@@ -34,8 +35,11 @@ size_t fetch_inputs(const GPtrArray *inputs, Progress *progress) {
          fetching.done < missing->len && !stop_signal(); fetching.done++) {
         g_autoptr(GError) error = NULL;
         fetching.input = missing->pdata[fetching.done];
-        if (!download(fetching.input->url, fetching.input->path, on_bytes, &fetching, &error) &&
-            !stop_signal()) {
+        Download wanted =
+            collection_download(fetching.input->url, fetching.input->path, fetching.input->shape);
+        wanted.progress = on_bytes;
+        wanted.data = &fetching;
+        if (!download(&wanted, &error) && !stop_signal()) {
             notice("%s", error->message);
             failed++;
         }
@@ -70,7 +74,7 @@ static size_t count_failed_kernels(const Builds *builds) {
     return count;
 }
 
-Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError **error) {
+Builds *run_prepare(const Plan *plan, size_t *not_fetched, Progress *progress, GError **error) {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(Builds) builds = builds_new((BuildOptions){.retry = true});
     FOR_EACH(const Case, c, plan->cases) {
@@ -78,14 +82,14 @@ Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError 
         FOR_EACH(const Variant, variant, c->list->variants)
             want_builds(builds, c, variant);
     }
-    size_t not_fetched = download ? fetch_inputs(inputs, progress) : 0;
+    if (not_fetched)
+        *not_fetched = fetch_inputs(inputs, progress);
     bool any_unbuilt;
     if (!builds_look_up(builds, &any_unbuilt, error) || !builds_make(builds, progress, error))
         return NULL;
     size_t not_built = count_failed_kernels(builds);
-    if (not_fetched || not_built) {
-        error_set(error, ERROR_FAILED, "%s and %s failed", text_count(not_fetched, "download").text,
-                  text_count(not_built, "build").text);
+    if (not_built) {
+        error_set(error, ERROR_FAILED, "%s failed", text_count(not_built, "build").text);
         return NULL;
     }
     return g_steal_pointer(&builds);

@@ -68,6 +68,9 @@ bool recorder_check_files(const Recorder *recorder, const Case *c, GError **erro
     const Input *input = c->input;
     if (input->url && !g_file_test(input->path, G_FILE_TEST_EXISTS))
         return fail(error, "%s could not be downloaded", input->id);
+    if (input->path && !g_file_test(input->path, G_FILE_TEST_IS_DIR) &&
+        !file_check_plain(input->path, error))
+        return false;
     if (input->digest && !same(input->digest, digest_now(recorder, input->id)))
         return fail(error, "%s is not the file that was listed: its checksum is %s, not %s",
                     input->id, digest_now(recorder, input->id), input->digest);

@@ -51,7 +51,8 @@ static bool add_queues(GPtrArray *queues, const char *selector, GError **error) 
     if (count <= (size_t)MAX(wanted, 0))
         return fail_as(error, ERROR_USAGE,
                        "the config asks for the device %s, but this machine has %s%s%s; `ksweep "
-                       "list` shows its devices",
+                       "list` shows its devices. Set devices = \"cpu\" to run here, or use `ksweep "
+                       "submit` on a cluster",
                        selector, text_count(count, kind->name).text, *problem ? ": " : "", problem);
     for (size_t i = MAX(wanted, 0); i < (wanted < 0 ? count : (size_t)wanted + 1); i++) {
         json_t *device = json_array_get(devices, i);

@@ -19,8 +19,9 @@ bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, boo
 bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, Journal *journal,
                   GError **error);
 
-/* Compiles all that the plan needs, for this machine and for any other, and may download it too. */
-Builds *run_prepare(const Plan *plan, bool download, Progress *progress, GError **error);
+/* Compiles all that the plan needs, for this machine and for any other, and downloads its
+ * inputs unless `not_fetched` is NULL. That gets the number of downloads that failed. */
+Builds *run_prepare(const Plan *plan, size_t *not_fetched, Progress *progress, GError **error);
 
 /* Builds and checks each run, and times none. Returns an array of Checked, which point to the
  * builds.

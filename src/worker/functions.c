@@ -149,11 +149,21 @@ static bool measure_energy(Trial *trial, Entry *entry, GError **error) {
     return true;
 }
 
+/* The system counts each processor's time only in ticks. */
+static void sample_and_watch_cores(Trial *trial) {
+    const double tick = 0.01, tolerated = 0.25; /* of one processor */
+    const double start = seconds_now(), before = cores_foreign_seconds();
+    trial_sample(trial);
+    double foreign = cores_foreign_seconds() - before - 3 * tick * (double)trial->job->threads;
+    if (trial->job->threads && foreign > tolerated * (seconds_now() - start))
+        trial->group->flags = flags_add(trial->group->flags, "shared-cpu");
+}
+
 static void time_kernels(Trial *trial) {
     bench_of(trial)->rotating = true;
     trial_step_all(trial, "a timed call", calibrate);
     calling_of(trial)->looked = seconds_now();
-    trial_sample(trial);
+    sample_and_watch_cores(trial);
     if (!trial_is_over(trial))
         look_for_disturbances(calling_of(trial));
     trial_step_all(trial, "a timed call", conduct_keeps_to_threads);

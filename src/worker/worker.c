@@ -40,12 +40,22 @@ static json_t *describe_workload(const Job *job, Activity *activity) {
     return reply;
 }
 
+static void reserve_cores(const Setup *setup, const Job *job, Group *group) {
+    activity_begin(setup->activity, ACTOR_HARNESS, "waiting for cores");
+    if (!cores_reserve((int)job->threads))
+        group->flags = flags_add(group->flags, "shared-cpu");
+    if (cores_are_mixed((int)job->threads))
+        group->flags = flags_add(group->flags, "mixed-cores");
+}
+
 static bool run_job(Setup *setup, const Job *job, Group *group, GError **error) {
     if (job->threads > usable_processors())
         return fail_as(error, ERROR_SKIPPED, "it needs %ld threads, and this process may use %s",
                        job->threads, text_count(usable_processors(), "processor").text);
     if (!setup_load_workload(setup, job, error))
         return false;
+    if (job->threads && job->kind == JOB_MEASURE)
+        reserve_cores(setup, job, group);
     if (setup->programs) {
         processes_measure(job, setup, group);
         return true;
@@ -63,6 +73,7 @@ static json_t *measure(Setup *setup, const Job *job, bool *last) {
     if (!run_job(setup, job, group, &error))
         for (size_t i = 0; i < group->count; i++)
             result_set_error(&group->results[i], error);
+    cores_release();
     *last = *group->lost || group->worn;
     return codec_encode(&group_layout, group);
 }

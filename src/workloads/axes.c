@@ -45,8 +45,7 @@ static const Axis core_axes[CORE_AXES] = {
     [AXIS_SIZE] = {NULL, "size"},
     [AXIS_PRECISION] = {"precisions", "precision", NULL, "f64", .rules.parse = parse_precision},
     [AXIS_DEVICE] = {"devices", "device",
-                     "\"cpu\", \"gpu\", \"gpu:N\", \"opencl\", \"opencl:N\", \"all\"; default: the "
-                     "CPU and every GPU",
+                     "\"cpu\", \"gpu\", \"gpu:N\", \"all\"; default: the CPU and every GPU",
                      .rules.parse = parse_device},
     [AXIS_CACHE] = {"caches", "cache", "\"hot\", \"cold\"", "hot", .rules.parse = parse_cache},
     [AXIS_THREADS] = {"threads", "threads", "on the CPU: a number, or \"all\" for one a core",
@@ -99,6 +98,13 @@ static bool loads_library(const Planning *planning) {
     return false;
 }
 
+static bool has_opencl_kernels(const Planning *planning) {
+    for (const BuiltIn *kernel = planning->kernels; kernel->name; kernel++)
+        if (same(kernel->device, "opencl"))
+            return true;
+    return false;
+}
+
 static void set_size(Workload *workload, const ksweep_parameter *parameter) {
     workload->axes[AXIS_SIZE] = axis_of(parameter, &workload->planning);
     workload->axes[AXIS_SIZE].column = core_axes[AXIS_SIZE].column;
@@ -125,6 +131,9 @@ void workload_make_axes(Workload *workload) {
     set_precisions(&axes[AXIS_PRECISION], description->precisions);
     if (planning->programs) /* a process starts as cold as it makes itself */
         axes[AXIS_CACHE] = (Axis){.column = axes[AXIS_CACHE].column};
+    if (has_opencl_kernels(planning))
+        axes[AXIS_DEVICE].help = "\"cpu\", \"gpu\", \"gpu:N\", \"opencl\", \"opencl:N\", \"all\"; "
+                                 "default: the CPU and every GPU";
     if (!loads_library(planning))
         axes[AXIS_LIBRARY] = (Axis){.column = ""};
     if (description->takes_matrices)

@@ -4,14 +4,15 @@
 #include "matrix/matrix.h"
 
 typedef struct {
-    char *id;          /* says which it is, on any machine */
-    char *label;       /* short, for people; where two are the same, the planner uses their ids */
-    char *path;        /* of its file, if it has one; otherwise it is crossed with `sizes` */
-    char *url;         /* to download the file from, if it is not there */
-    char *digest;      /* that the file must have, if any */
-    const char *note;  /* for its rows, or NULL */
-    MatrixShape shape; /* of a matrix in a file, once it is known */
-    json_t *details;   /* the workload's own, or NULL */
+    char *id;            /* says which it is, on any machine */
+    char *label;         /* short, for people; where two are the same, the planner uses their ids */
+    char *path;          /* of its file, if it has one; otherwise it is crossed with `sizes` */
+    char *url;           /* to download the file from, if it is not there */
+    char *digest;        /* that the file must have, if any */
+    const char *note;    /* for its rows, or NULL */
+    MatrixShape shape;   /* of a matrix in a file, once it is known */
+    const char *problem; /* why it cannot be read, if that has shown by then */
+    json_t *details;     /* the workload's own, or NULL */
 } Input;
 
 /* Takes the two texts. */

@@ -1,12 +1,11 @@
 #include "workloads/matrices.h"
 
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "matrix/collection.h"
 #include "matrix/generate.h"
-
-#include <glob.h>
 
 #define GENERATED "gen:"
 #define COLLECTED "suitesparse:"
@@ -43,7 +42,8 @@ static bool add_collected(GPtrArray *chosen, const InputPlace *place, GPtrArray 
 }
 
 static char *label_of(const char *path) {
-    static const char *const endings[] = {".gz", ".xz", ".zst", ".bz2", ".tgz", ".tar", ".mtx"};
+    static const char *const endings[] = {".gz",  ".xz",  ".zst", ".bz2",  ".tgz",
+                                          ".tar", ".zip", ".mtx", ".smtx", ".edges"};
     char *label = g_path_get_basename(path);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (g_str_has_suffix(label, endings[i]) && !same(label, endings[i]))
@@ -67,20 +67,12 @@ static bool find_files(const char *text, const InputPlace *place, GPtrArray *inp
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return add_file(path, place, inputs, error);
 
-    /* Only what the user wrote is a pattern, not the config's folder. */
-    g_autoptr(GRegex) special = g_regex_new("[][*?{}\\\\]", G_REGEX_RAW, 0, NULL);
-    g_autofree char *folder = g_regex_replace(special, place->folder, -1, 0, "\\\\\\0", 0, NULL);
-    g_autofree char *pattern = resolve_path(folder, text);
-    glob_t found = {0};
-    glob(pattern, GLOB_BRACE | GLOB_MARK, NULL, &found);
-    guint before = inputs->len;
-    bool added = true;
-    for (size_t i = 0; added && i < found.gl_pathc; i++)
-        if (!g_str_has_suffix(found.gl_pathv[i], "/"))
-            added = add_file(found.gl_pathv[i], place, inputs, error);
-    globfree(&found);
-    if (!added || inputs->len > before)
-        return added;
+    g_autoptr(GPtrArray) found = glob_files(place->folder, text);
+    FOR_EACH(const char, file, found)
+        if (!add_file(file, place, inputs, error))
+            return false;
+    if (found->len)
+        return true;
     g_autofree char *searched = g_path_get_dirname(path);
     return fail(error, "no file matches \"%s\" in %s%s", text, searched,
                 find_named(generators, "", text, NULL) ? "; for the generator, put gen: before it"
@@ -121,7 +113,10 @@ MatrixShape matrix_input_shape(Input *input, const char *const *values) {
         return (MatrixShape){size, size, size * generator_of(input->id)->row_length};
     }
     if (!input->url && input->shape.rows == 0) {
-        matrix_read_shape(input->path, &input->shape);
+        g_autoptr(GError) error = NULL;
+        if (!matrix_read_shape(input->path, input->id, &input->shape, &error) &&
+            !error_is(error, ERROR_SKIPPED))
+            input->problem = intern(error->message);
         input->shape.rows = MAX(input->shape.rows, 1);
     }
     return input->shape;

@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     const char *path = as_file(bytes, length);
     MatrixShape shape;
-    if (matrix_read_shape(path, &shape) && shape.rows > 1e6) /* valid, but slow */
+    if (matrix_read_shape(path, "m", &shape, NULL) && shape.rows > 1e6) /* valid, but slow */
         return 0;
     g_autoptr(GError) error = NULL;
     g_autoptr(Matrix) matrix = matrix_read(path, "input", &error);

@@ -1,5 +1,6 @@
 #include "base/resources.h"
 #include "base/text.h"
+#include "device/cuda/memory.h"
 #include "device/cuda/monitor.h"
 #include "device/cuda/probes.h"
 #include "device/cuda/recording.h"
@@ -99,8 +100,8 @@ static bool open_gpu(int index, GError **error) {
     }
     /* Kernels are prepared many times over, and a pool makes that cheap. */
     uint64_t kept = 512 << 20;
-    cudaDeviceGetDefaultMemPool(&pool, index);
-    cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    if (gpu_has_pools() && cudaDeviceGetDefaultMemPool(&pool, index) == cudaSuccess)
+        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
     ballast_bytes = (size_t)l2_bytes * 5 / 2;
     cudaMalloc(&ballast, ballast_bytes);
     cudaMemset(ballast, 0, ballast_bytes);
@@ -142,14 +143,15 @@ static double cache_bytes(void) {
 static size_t available(void) {
     size_t unused = 0, total = 0;
     cudaStreamSynchronize(stream);
-    cudaMemPoolTrimTo(pool, 0);
+    if (pool)
+        cudaMemPoolTrimTo(pool, 0);
     cudaMemGetInfo(&unused, &total);
     return unused;
 }
 
 static void *allocate(size_t bytes, GError **error) {
     void *memory = NULL;
-    if (cudaMallocAsync(&memory, bytes, stream) == cudaSuccess)
+    if (gpu_allocate(&memory, bytes, stream) == cudaSuccess)
         return memory;
     cudaGetLastError();
     if (finish(error))
@@ -159,7 +161,7 @@ static void *allocate(size_t bytes, GError **error) {
 }
 
 static void release(void *memory) {
-    cudaFreeAsync(memory, stream);
+    gpu_free(memory, stream);
 }
 
 static void copy(void *to, const void *from, size_t bytes) {

@@ -7,18 +7,41 @@ typedef struct {
     double parts[2];
 } Element;
 
+/* "1,5" may be one number or two. So a comma parts numbers only in a single row that has more of
+ * them, or where a blank follows it. */
+static bool has_row_of_commas(const char *text) {
+    return g_regex_match_simple(
+        "\\A\\s*+[^\\s;]*(,[^\\s;]*,|\\.\\d*,|,[-+]?\\d*\\.)[^\\s;]*+\\s*+\\z", text, G_REGEX_RAW,
+        0);
+}
+
+static bool read_word(const char *word, bool is_first, GArray *values, GError **error) {
+    Element value = {0};
+    if (parse_number(word, value.parts, NULL)) {
+        g_array_append_val(values, value);
+        return true;
+    }
+    if (is_first && (g_ascii_isalpha(*word) || *word == ','))
+        return fail(error, "\"%.40s\" is a heading, not a number; remove that line", word);
+    if (strchr(word, ','))
+        return fail(error,
+                    "\"%.40s\" has a comma; write decimals with a point, and give one row "
+                    "or one column",
+                    word);
+    return fail(error, "\"%.40s\" is not a number", word);
+}
+
 static GArray *read_plain_vector(const char *text, const char *name, GError **error) {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(Element));
+    const char *separators = has_row_of_commas(text) ? " \t\r\n\";," : " \t\r\n\";";
     for (int line = 1; *text;) {
-        size_t length = strcspn(text, *text == '#' ? "\n" : " \t\r\n");
-        g_autofree char *word = g_strndup(text, length);
-        Element value = {0};
-        if (length && *text != '#') {
-            if (!parse_number(word, value.parts, error)) {
-                g_prefix_error(error, "%s:%d: ", name, line);
-                return NULL;
-            }
-            g_array_append_val(values, value);
+        size_t length = strcspn(text, *text == '#' ? "\r\n" : separators), kept = length;
+        while (kept && text[kept - 1] == ',')
+            kept--;
+        g_autofree char *word = g_strndup(text, kept);
+        if (kept && *text != '#' && !read_word(word, !values->len, values, error)) {
+            g_prefix_error(error, "%s:%d: ", name, line);
+            return NULL;
         }
         line += *text == '\n';
         text += MAX(length, 1);
@@ -47,10 +70,12 @@ static GArray *read_market_vector(const char *path, const char *name, GError **e
 double *spmv_read_vector(const char *path, int32_t length, size_t parts, GError **error) {
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *contents = NULL;
-    if (!g_file_get_contents(path, &contents, NULL, error))
+    size_t bytes;
+    if (!g_file_get_contents(path, &contents, &bytes, error))
         return NULL;
     const char *text = without_bom(contents);
-    bool plain = strchr("0123456789+-.#", text[strspn(text, " \t\r\n")]) != NULL;
+    bool is_binary = strlen(contents) < bytes || starts_with(text, "BZh");
+    bool plain = !is_binary && text[strspn(text, " \t\r\n")] != '%';
     g_autoptr(GArray) values =
         plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, error);
     if (!values)

@@ -1,6 +1,7 @@
 /* What converting a matrix on the GPU takes: memory, launches, prefix sums and searches. */
 #pragma once
 
+#include "device/cuda/memory.h"
 #include "workloads/spmv/gpu/lanes.cuh"
 #include "workloads/spmv/layouts/launch.cuh"
 
@@ -25,7 +26,7 @@ struct Arena {
 
     void release(cudaStream_t stream) {
         for (void *array : arrays)
-            cudaFreeAsync(array, stream);
+            gpu_free(array, stream);
         arrays.clear();
     }
 };
@@ -52,7 +53,7 @@ struct Workshop {
         const size_t bytes = std::max<size_t>(count, 1) * sizeof(Element);
         void *&array = arena.arrays.emplace_back();
         arena.bytes += bytes;
-        require(cudaMallocAsync(&array, bytes, stream));
+        require(gpu_allocate(&array, bytes, stream));
         require(cudaMemsetAsync(array, byte, bytes, stream));
         return (Element *)array;
     }
