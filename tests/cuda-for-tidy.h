@@ -55,4 +55,5 @@ __device__ void __syncwarp(unsigned = ~0U);
 __device__ int __syncthreads_or(int);
 __device__ float __fdividef(float, float);
 __device__ unsigned __umulhi(unsigned, unsigned);
+__device__ unsigned long long __umul64hi(unsigned long long, unsigned long long);
 // NOLINTEND(bugprone-reserved-identifier)

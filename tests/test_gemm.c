@@ -119,12 +119,30 @@ Test(gemm, gpu_kernels_take_every_size) {
     const json_t *rows = sweep(
         0, "gemm",
         format("%s devices = \"gpu\"; precisions = [\"f32\", \"f64\", \"tf32\", \"f16\", \"bf16\"];"
-               "kernels = (\"naive\", \"cublas\", \"cublaslt\","
+               "kernels = (\"naive\", \"auto\", \"cublas\", \"cublaslt\","
                "{ name = \"tiled\"; tune = { TILE = [0, 1, 2]; }; });",
                awkward_sizes()));
     cr_expect_eq(count_records(rows, "status", "ok"), json_array_size(rows));
     cr_expect_eq(count_records(rows, "kernel", "cublas"),
                  5 * count_records(rows, "precision", "bf16"));
+}
+
+/* The race hides most plans, so here each is asked for. The last shape has more tiles than run at
+ * once, and the second is in whole packs. */
+Test(gemm, gpu_plans_are_all_right) {
+    need_gpu();
+    const json_t *rows = sweep(
+        0, "gemm",
+        "devices = \"gpu\"; precisions = [\"f32\", \"f64\"]; paddings = 4;"
+        "sizes = [\"131x67x1021\", \"132x68x1020\", \"7x5x3001\", \"1600x1501x100\"];"
+        "kernels = ({ name = \"auto\"; tune = { PLAN = { from = 0; to = 47; step = 1; }; }; });");
+    cr_expect_eq(count_records(rows, "status", "ok"), json_array_size(rows));
+    size_t direct = 0, shared = 0;
+    FOR_RECORDS(row, rows) {
+        direct += strstr(cell(row, "note"), "direct") != NULL;
+        shared += strstr(cell(row, "note"), " 0 shared") == NULL;
+    }
+    cr_expect(direct > 0 && shared > 0);
 }
 
 /* A deep product, which the libraries split. Sums in 16 bits show as a larger error. */

@@ -1,6 +1,7 @@
 """Measures GEMM's `auto` beside the fastest library, and sums up by class of size.
 
-Usage: gemm.py small OUT
+Usage: gemm.py gpu OUT
+       gemm.py small OUT
        gemm.py cpu OUT THREADS LIBRARY...   THREADS is a list such as 1,all
 """
 
@@ -14,6 +15,19 @@ from common import Row, geometric_mean, sweep
 
 Classes = dict[str, list[int | str]]
 
+GPU_CLASSES: Classes = {
+    "square": [128, 256, 512, 1024, 2048, 4096],
+    "odd": [127, 500, 999, 1500, 2047, 4097],
+    "skinny": [
+        *("4096x16x4096", "16x4096x4096", "4096x4096x16", "4096x1x4096", "1x4096x4096"),
+        *("8191x48x1023", "48x8191x1023", "100000x32x32", "32x100000x32", "500000x4x4"),
+        *("1024x1x1024", "1x1024x1024", "20000x24x24"),
+    ],
+    "deep": [
+        *("1x1x4000000", "8x8x1000000", "32x32x200000", "64x64x65536", "200x120x30001"),
+        "512x512x16384",
+    ],
+}
 SMALL_CLASSES: Classes = {
     "5 to 16": [*range(5, 17)],
     "17 to 32": [*range(17, 33)],
@@ -41,6 +55,8 @@ def config(settings: str, classes: Classes) -> str:
 
 
 def config_for(mode: str, arguments: list[str]) -> str:
+    if mode == "gpu":
+        return config('devices = "gpu"; kernels = ["auto", "cublas", "cublaslt"];', GPU_CLASSES)
     if mode == "small":
         return config('devices = "cpu"; kernels = ["auto", "libxsmm"]; threads = 1;', SMALL_CLASSES)
     if mode != "cpu" or len(arguments) < 2:

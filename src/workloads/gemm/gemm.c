@@ -33,6 +33,8 @@ static const BuiltIn kernels[] = {
     {"libxsmm", "cpu", "libxsmm", true, "LIBXSMM's generated code, for small products", NULL},
     {"naive", "gpu", "naive", false, "a thread for each element of C", NULL},
     {"tiled", "gpu", "tiled", false, "tiles in shared memory and in registers", TUNABLE("TILE")},
+    {"auto", "gpu", "auto", false, "our fastest: the tiles and the split of K that win a race",
+     TUNABLE("PLAN")},
     {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16",
      TUNABLE("SUM_BITS")},
     {"cublaslt", "gpu", "cublaslt", true,
