@@ -123,8 +123,12 @@ Test(gemm, gpu_kernels_take_every_size) {
                "{ name = \"tiled\"; tune = { TILE = [0, 1, 2]; }; });",
                awkward_sizes()));
     cr_expect_eq(count_records(rows, "status", "ok"), json_array_size(rows));
-    cr_expect_eq(count_records(rows, "kernel", "cublas"),
-                 5 * count_records(rows, "precision", "bf16"));
+    /* The two libraries alone take the three precisions of tensor cores. */
+    const size_t shapes = count_records(rows, "kernel", "auto") / 2;
+    cr_expect_gt(shapes, 0);
+    cr_expect_eq(count_records(rows, "kernel", "cublas"), 5 * shapes);
+    cr_expect_eq(count_records(rows, "kernel", "cublaslt"), 5 * shapes);
+    cr_expect_eq(count_records(rows, "precision", "bf16"), 2 * shapes);
 }
 
 /* The race hides most plans, so here each is asked for. The last shape has more tiles than run at
@@ -143,6 +147,18 @@ Test(gemm, gpu_plans_are_all_right) {
         shared += strstr(cell(row, "note"), " 0 shared") == NULL;
     }
     cr_expect(direct > 0 && shared > 0);
+}
+
+/* With a short K, a block stores its sums soon after it has started its last copies, and in the same
+ * memory. A late copy spoils a few elements in some calls, so there are many of both. */
+Test(gemm, gpu_sums_outlast_the_copies_of_a_short_k) {
+    need_gpu();
+    const json_t *rows = sweep(
+        0, "gemm",
+        "devices = \"gpu\"; precisions = [\"f32\", \"f64\"]; measure = { samples = 3; };"
+        "sizes = [\"4096x4096x16\", \"20000x24x24\"];"
+        "kernels = ({ name = \"auto\"; tune = { PLAN = { from = 0; to = 3; step = 1; }; }; });");
+    cr_expect_eq(count_records(rows, "status", "ok"), 2 * 2 * 4);
 }
 
 /* A deep product, which the libraries split. Sums in 16 bits show as a larger error. */

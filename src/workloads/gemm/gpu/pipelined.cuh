@@ -69,6 +69,12 @@ template <int PENDING> static __device__ void await_groups() {
     __syncthreads();
 }
 
+/* Until every copy of the block has arrived. A wait for groups ignores copies that are in none. */
+static __device__ void await_all_copies() {
+    close_group();
+    await_groups<0>();
+}
+
 /* A thread's share in copying an operand's slabs of HEIGHT by WIDTH. Threads lie along the rows,
  * with a pack each if the operand allows, and else an element. */
 template <int HEIGHT, int WIDTH, int PITCH, int THREADS, bool ALIGNED> struct Copier {
@@ -193,7 +199,8 @@ template <typename T> static __device__ void sum_piece(const Piece &piece, kswee
             if (!T::aligned)
                 feeder.feed(next);
         }
-    await_groups<0>();
+    /* The ring's memory now takes the sums, and zeros from beyond K may still be on their way. */
+    await_all_copies();
     engine.store(shared + (layer * T::rows + row) * T::pitch + col, T::pitch);
 }
 
