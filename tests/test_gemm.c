@@ -149,8 +149,8 @@ Test(gemm, gpu_plans_are_all_right) {
     cr_expect(direct > 0 && shared > 0);
 }
 
-/* With a short K, a block stores its sums soon after it has started its last copies, and in the same
- * memory. A late copy spoils a few elements in some calls, so there are many of both. */
+/* With a short K, a block stores its sums soon after it has started its last copies, and in the
+ * same memory. A late copy spoils a few elements in some calls, so there are many of both. */
 Test(gemm, gpu_sums_outlast_the_copies_of_a_short_k) {
     need_gpu();
     const json_t *rows = sweep(

@@ -327,3 +327,25 @@ Test(sort, distributions_are_what_they_say) {
                   g_hash_table_size(seen));
     }
 }
+
+/* A stand-in for Highway that sorts a single key, and then another build of it. */
+Test(sort, a_changed_highway_is_measured_again) {
+    write_text("hwy.c", "int release = RELEASE;\n"
+                        "void _ZN3hwy6VQSortEPjmNS_13SortAscendingE(void) {}\n");
+    write_sweep("sort", "sizes = 1; precisions = \"u32\"; kernels = \"vqsort\";");
+    const int releases[] = {1, 1, 2};
+    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++) {
+        expect_sh(0, "cc -shared -fPIC -DRELEASE=%d hwy.c -o libhwy_contrib.so.1", releases[i]);
+        expect_sh(0, "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH ksweep run c.cfg");
+        cr_expect_eq(count_records(read_csv("results/c/results.csv"), "status", "ok"), 1);
+        cr_expect_eq(json_array_size(journal_records("results/c", "group")), (size_t)releases[i]);
+    }
+}
+
+Test(sort, the_summary_names_the_payload) {
+    write_sweep("sort", "sizes = 9; precisions = \"u32\"; payloads = [\"none\", \"u64\"];"
+                        "kernels = \"auto\";");
+    const char *summary = expect_sh(0, "ksweep run c.cfg").out;
+    expect_has(summary, "whole, no payload");
+    expect_has(summary, "whole, payload u64");
+}

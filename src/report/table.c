@@ -1,5 +1,7 @@
 #include "report/table.h"
 
+#include "base/precision.h"
+
 #include <math.h>
 
 /* A tuned kernel stands for its best tuning, whose time is free of the luck that made it the best.
@@ -270,20 +272,33 @@ bool column_is_facet(const Column *column) {
            !same(column->name, "size");
 }
 
+/* Alone, a number would say nothing, and a type would pass for the precision. */
+static bool needs_its_name(const Column *column, const char *value) {
+    if (same(column->name, "input") || same(column->name, "precision"))
+        return false;
+    if (g_ascii_isdigit(*value) || strchr(value, '='))
+        return true;
+    const Precision *type = column_is_facet(column) ? precision_find(value, NULL) : NULL;
+    return type && same(type->name, value);
+}
+
 char *row_describe(const Table *table, const Row *row, const GPtrArray *columns) {
     GString *text = g_string_new(NULL);
     FOR_EACH(const Column, column, columns) {
         const char *value = table_text(table, row, column), *name = column->name;
         if (!*value || same(name, "workload") || same(name, "sweep"))
             continue;
-        bool named = (g_ascii_isdigit(*value) || strchr(value, '=')) && !same(name, "input");
         g_string_append(text, text->len ? ", " : "");
         if (same(name, "device") && *row->model)
             g_string_append_printf(text, strchr(value, ':') ? "%s (%s)" : "%s", row->model, value);
         else if (same(name, "threads"))
             g_string_append_printf(text, "%s thread%s", value, same(value, "1") ? "" : "s");
+        else if (same(value, "none") && column_is_facet(column))
+            g_string_append_printf(text, "no %s", name);
+        else if (needs_its_name(column, value))
+            g_string_append_printf(text, "%s %s", name, value);
         else
-            g_string_append_printf(text, "%s%s%s", named ? name : "", named ? " " : "", value);
+            g_string_append(text, value);
     }
     return g_string_free(text, false);
 }

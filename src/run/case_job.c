@@ -83,17 +83,24 @@ static const char *notes_of(const Case *c, const KernelBuild *build) {
     return intern(both);
 }
 
+/* The file that a built-in kernel loads when it prepares, or NULL. */
+static const char *opened_library(const BuiltIn *kernel, const char *of_case) {
+    if (!kernel)
+        return NULL;
+    return kernel->loads_library ? of_case : kernel->opens;
+}
+
 JobRun *case_job_add(Job *job, const Case *c, const KernelBuild *build, bool baseline) {
     const Kernel *kernel = build->variant->kernel;
     g_autofree char *library = library_file(c->values[AXIS_LIBRARY], job->folder);
-    bool loads_library = kernel->built_in && kernel->built_in->loads_library && library;
+    const char *opened = opened_library(kernel->built_in, library);
     JobRun *run = job_add_run(job);
     run->kernel = kernel->built_in ? kernel->built_in->name : kernel->name;
     run->tuning = variant_tuning(build->variant);
     run->source = build->source;
     run->code = build->code.text;
-    if (loads_library)
-        run->code = intern(digest_format("%s %s", run->code, devices_library(library)).text);
+    if (opened)
+        run->code = intern(digest_format("%s %s", run->code, devices_library(opened)).text);
     run->allowed_error = kernel->allowed_error;
     run->baseline = baseline;
     run->built_in = kernel->built_in != NULL;

@@ -61,6 +61,7 @@ typedef struct {
     bool loads_library;         /* so its cases have the `libraries` axis */
     bool by_width; /* its file is built for u32 and u64 alone, and serves all types of those widths
                     */
+    const char *opens; /* a library that it always loads by this name, for its fingerprint */
 } BuiltIn;
 
 #define TUNABLE(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -1,6 +1,7 @@
 #include "workloads/sort/sort.h"
 
 #include "base/text.h"
+#include "workloads/sort/cpu/highway.h"
 
 #define MOST_KEYS (INT64_C(1) << 40)
 
@@ -13,7 +14,7 @@ static const BuiltIn kernels[] = {
     {"auto", "cpu", "auto", false, "our fastest: a vectorised quicksort, in buckets where it pays",
      TUNABLE("ISA"), .by_width = true},
     {"vqsort", "cpu", "vqsort", true, "a copy, then Highway's VQSort, on one thread",
-     .by_width = true},
+     .by_width = true, .opens = HIGHWAY_LIBRARY},
     {"ips4o", "cpu", "ips4o", true, "a copy, then IPS4o's parallel samplesort", .by_width = true},
     {"merge", "gpu", "ours", false, "tiles sorted on chip, then multi-way merge passes",
      TUNABLE("TILE", "PASS", "WAYS"), .by_width = true},

@@ -1,11 +1,10 @@
 /* Highway's vectorised quicksort, which has one thread. The library is loaded when the kernel is
  * prepared, so it can be installed after ksweep is. */
+#include "workloads/sort/cpu/highway.h"
 #include "workloads/sort/cpu/records.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
-
-#define LIBRARY "libhwy_contrib.so.1"
 
 typedef struct {
     void (*sort)(void *keys, size_t count); /* its third argument is an empty struct */
@@ -28,14 +27,14 @@ static void name_function(char *name, size_t room, const ksweep_sort *p) {
 
 void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
     Highway *highway = ksweep_state(context, sizeof *highway);
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
+    void *library = dlopen(HIGHWAY_LIBRARY, RTLD_NOW | RTLD_NODELETE);
     if (!library)
         ksweep_skip(context, "Highway is not installed: %s", dlerror());
     char name[64];
     name_function(name, sizeof name, p);
     *(void **)&highway->sort = dlsym(library, name);
     if (!highway->sort)
-        ksweep_skip(context, "the " LIBRARY " that was found is older than Highway 1.1");
+        ksweep_skip(context, "the " HIGHWAY_LIBRARY " that was found is older than Highway 1.1");
     highway->records = records_allocate(context, p);
 }
 
