@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum { STRIP_ROWS = 16, FOLDED_ROWS = 8, MOST_FOLD = 8, SMALL_TERMS = 256, MOST_CALLS = 32 };
-enum { MOST_HELD = 24, HELD_IN_ONE_CHAIN = 16 };
+enum { MOST_HELD = 24, HELD_IN_ONE_CHAIN = 11 };
 
 typedef struct {
     const ksweep_value *a, *b;
