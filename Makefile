@@ -32,7 +32,7 @@ endif
 
 PACKAGES := gcc g++ make pkg-config libglib2.0-dev libconfig-dev libjansson-dev libxxhash-dev \
     libhwloc-dev libarchive-dev libisal-dev liblzma-dev libzstd-dev libbz2-dev zlib1g-dev nettle-dev \
-    libfast-float-dev libcriterion-dev gnuplot-nox fonts-dejavu-core patchelf xz-utils zstd bzip2 \
+    libfast-float-dev libmetis-dev libcriterion-dev gnuplot-nox fonts-dejavu-core patchelf xz-utils zstd bzip2 \
     libopenblas0 ocl-icd-opencl-dev libclblast-dev libips4o-dev \
     $(if $(filter x86_64,$(shell uname -m)),libxsmm-dev)
 MISSING = $(strip $(foreach package,$(PACKAGES) $(MORE_PACKAGES), \

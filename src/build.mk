@@ -109,7 +109,7 @@ $(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES)) $(SUPPORT)
 $(SUPPORT): $(call objects,$(SUPPORT_SOURCES))
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -Wl,-soname,support.so,-Bsymbolic-functions,--exclude-libs=ALL -o $@ $^ \
-	    $(LINK_LIBRARIES) $(ARCHIVE_LIBS) -lisal -lstdc++
+	    $(LINK_LIBRARIES) $(ARCHIVE_LIBS) -lisal -lmetis -lstdc++
 
 define plugin_rule
 $(B)/lib/ksweep/$1/workload.so: $(call objects,$(wildcard src/workloads/$1/*.c)) $(SUPPORT)

@@ -100,7 +100,8 @@ typedef struct ksweep_workload {
      * the first metric a second, with its label. */
     const char *throughput, *throughput_label;
 
-    /* Its config has `matrices`, with `sizes` for generated ones, and each case one of them. */
+    /* Its config has `matrices`, with `sizes` for generated ones and `orderings`. Each case has one
+     * of them, reordered already. */
     bool takes_matrices;
 
     /* Its functions see ksweep_value operands as kernels do, in the case's own precision. It may

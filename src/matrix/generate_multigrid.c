@@ -72,7 +72,7 @@ Matrix *model_multigrid(int32_t size, uint64_t seed, GError **error) {
         return NULL;
     g_autoptr(Matrix) prolongation =
         model_from_rows(nodes, size, write_prolongation, &(Level){&cubes, fine}, error);
-    g_autoptr(Matrix) restriction = model_transposed(prolongation, error);
+    g_autoptr(Matrix) restriction = matrix_transposed(prolongation, error);
     g_autoptr(Matrix) restricted = model_product(restriction, fine, error);
     return model_product(restricted, prolongation, error);
 }

@@ -1,6 +1,7 @@
 /* Matrices that come from no mesh: roads, nearest neighbours, a circuit, the web, crew scheduling
  * and ratings. docs/matrices.md sets each beside real ones of its kind. */
 #include "matrix/generate_parts.h"
+#include "matrix/ordering.h"
 
 #include <math.h>
 
@@ -110,12 +111,7 @@ static void write_nearest(const void *source, int32_t point, Terms *terms) {
 }
 
 static void number_at_random(const Matrix *matrix, const void *source, int32_t *order) {
-    Random random = {~((const Cloud *)source)->seed, 0};
-    for (int32_t row = 0; row < matrix->rows; row++) {
-        uint64_t place = random_below(&random, row + 1);
-        order[row] = order[place];
-        order[place] = row;
-    }
+    order_at_random(order, matrix->rows, ~((const Cloud *)source)->seed);
 }
 
 Matrix *model_neighbours(int32_t size, uint64_t seed, GError **error) {
@@ -212,7 +208,7 @@ Matrix *model_cover(int32_t size, uint64_t seed, GError **error) {
     enum { DUTIES_A_TRIP = 256 };
     Network network = {size, (size - 1) / DUTIES_A_TRIP + 1, seed};
     g_autoptr(Matrix) duties = model_from_rows(size, network.cols, write_duty, &network, error);
-    return with_ones(model_transposed(duties, error));
+    return with_ones(matrix_transposed(duties, error));
 }
 
 static void write_rated(const void *source, int32_t user, Terms *terms) {

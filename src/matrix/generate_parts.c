@@ -1,6 +1,7 @@
 #include "matrix/generate_parts.h"
 
 #include "base/resources.h"
+#include "matrix/ordering.h"
 
 #include <stdlib.h>
 
@@ -55,30 +56,6 @@ void terms_add_row(Terms *terms, const Matrix *matrix, int32_t row, double facto
         terms_add(terms, matrix->columns[i], factor * matrix->values[i]);
 }
 
-static Matrix *matrix_with_rows(int32_t rows, int32_t cols, GError **error) {
-    g_autoptr(Matrix) matrix = g_new0(Matrix, 1);
-    *matrix = (Matrix){.rows = rows, .cols = cols, .parts = 1};
-    matrix->row_start = pages_allocate(((size_t)rows + 1) * sizeof(int32_t), error);
-    return matrix->row_start ? g_steal_pointer(&matrix) : NULL;
-}
-
-/* Takes each row's length from row_start[row + 1], and makes room for the entries. */
-static bool allocate_entries(Matrix *matrix, GError **error) {
-    int64_t entries = 0;
-    for (int32_t row = 0; row < matrix->rows; row++) {
-        entries += matrix->row_start[row + 1];
-        if (entries > MATRIX_LIMIT)
-            return fail_as(error, ERROR_SKIPPED,
-                           "making it takes more entries than 32-bit indexes allow");
-        matrix->row_start[row + 1] = (int32_t)entries;
-    }
-    matrix->nnz = (int32_t)entries;
-    matrix->columns = pages_allocate(entries * sizeof(int32_t), error);
-    if (matrix->columns)
-        matrix->values = pages_allocate(entries * sizeof(double), error);
-    return matrix->values;
-}
-
 static int32_t batch_end(const Matrix *matrix, int32_t batch) {
     return (int32_t)MIN((batch + INT64_C(1)) * BATCH_ROWS, matrix->rows);
 }
@@ -103,7 +80,7 @@ static void store_batch(Matrix *matrix, int32_t batch, const Terms *terms) {
 
 Matrix *model_from_rows(int32_t rows, int32_t cols, RowWriter *write, const void *source,
                         GError **error) {
-    g_autoptr(Matrix) matrix = matrix_with_rows(rows, cols, error);
+    g_autoptr(Matrix) matrix = matrix_with_rows(rows, cols, 1, error);
     if (!matrix)
         return NULL;
     int32_t count = (rows - 1) / BATCH_ROWS + 1;
@@ -111,7 +88,7 @@ Matrix *model_from_rows(int32_t rows, int32_t cols, RowWriter *write, const void
 #pragma omp parallel for schedule(dynamic) if (count > 2)
     for (int32_t batch = 0; batch < count; batch++)
         batches[batch] = write_batch(matrix, batch, write, source);
-    bool allocated = allocate_entries(matrix, error);
+    bool allocated = matrix_allocate_entries(matrix, error);
 #pragma omp parallel for schedule(dynamic) if (count > 2)
     for (int32_t batch = 0; batch < count; batch++) {
         if (allocated && batches[batch].count)
@@ -120,24 +97,6 @@ Matrix *model_from_rows(int32_t rows, int32_t cols, RowWriter *write, const void
         g_free(batches[batch].values);
     }
     return allocated ? g_steal_pointer(&matrix) : NULL;
-}
-
-Matrix *model_transposed(const Matrix *matrix, GError **error) {
-    g_autoptr(Matrix) result = matrix ? matrix_with_rows(matrix->cols, matrix->rows, error) : NULL;
-    if (!result)
-        return NULL;
-    for (int32_t i = 0; i < matrix->nnz; i++)
-        result->row_start[matrix->columns[i] + 1]++;
-    if (!allocate_entries(result, error))
-        return NULL;
-    g_autofree int32_t *next = g_memdup2(result->row_start, result->rows * sizeof *next);
-    for (int32_t row = 0; row < matrix->rows; row++)
-        for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++) {
-            int32_t place = next[matrix->columns[i]]++;
-            result->columns[place] = row;
-            result->values[place] = matrix->values[i];
-        }
-    return g_steal_pointer(&result);
 }
 
 typedef struct {
@@ -165,39 +124,22 @@ static void write_sum(const void *source, int32_t row, Terms *terms) {
 }
 
 Matrix *model_mirrored(const Matrix *matrix, double factor, GError **error) {
-    g_autoptr(Matrix) transposed = model_transposed(matrix, error);
+    g_autoptr(Matrix) transposed = matrix_transposed(matrix, error);
     if (!transposed)
         return NULL;
     Operands operands = {matrix, transposed, factor};
     return model_from_rows(matrix->rows, matrix->cols, write_sum, &operands, error);
 }
 
-typedef struct {
-    const Matrix *matrix;
-    const int32_t *old_of_new, *new_of_old;
-} Renumbering;
-
-static void write_renumbered(const void *source, int32_t row, Terms *terms) {
-    const Renumbering *renumbering = source;
-    const Matrix *matrix = renumbering->matrix;
-    int32_t old = renumbering->old_of_new[row];
-    for (int32_t i = matrix->row_start[old]; i < matrix->row_start[old + 1]; i++)
-        terms_add(terms, renumbering->new_of_old[matrix->columns[i]], matrix->values[i]);
-}
-
 Matrix *model_renumbered(const Matrix *matrix, Numbering *number, const void *source,
                          GError **error) {
     if (!matrix)
         return NULL;
-    auto_pages int32_t *order = pages_allocate(2 * sizeof *order * matrix->rows, error);
+    auto_pages int32_t *order = pages_allocate(sizeof *order * matrix->rows, error);
     if (!order)
         return NULL;
-    int32_t *inverse = order + matrix->rows;
     number(matrix, source, order);
-    for (int32_t row = 0; row < matrix->rows; row++)
-        inverse[order[row]] = row;
-    Renumbering renumbering = {matrix, order, inverse};
-    return model_from_rows(matrix->rows, matrix->cols, write_renumbered, &renumbering, error);
+    return matrix_permuted(matrix, order, order, error);
 }
 
 Cloud cloud_new(int32_t count, int dimensions, double jitter, uint64_t seed) {

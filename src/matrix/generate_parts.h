@@ -30,7 +30,6 @@ typedef void RowWriter(const void *source, int32_t row, Terms *terms);
  * a NULL matrix they return NULL too, so a chain of them needs one check. */
 Matrix *model_from_rows(int32_t rows, int32_t cols, RowWriter *write, const void *source,
                         GError **error);
-Matrix *model_transposed(const Matrix *matrix, GError **error);
 Matrix *model_product(const Matrix *left, const Matrix *right, GError **error);
 
 /* The matrix plus `factor` times its transpose. */

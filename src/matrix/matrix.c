@@ -16,6 +16,29 @@ void matrix_free(Matrix *matrix) {
     g_free(matrix);
 }
 
+Matrix *matrix_with_rows(int32_t rows, int32_t cols, int parts, GError **error) {
+    g_autoptr(Matrix) matrix = g_new0(Matrix, 1);
+    *matrix = (Matrix){.rows = rows, .cols = cols, .parts = parts};
+    matrix->row_start = pages_allocate(((size_t)rows + 1) * sizeof(int32_t), error);
+    return matrix->row_start ? g_steal_pointer(&matrix) : NULL;
+}
+
+bool matrix_allocate_entries(Matrix *matrix, GError **error) {
+    int64_t entries = 0;
+    for (int32_t row = 0; row < matrix->rows; row++) {
+        entries += matrix->row_start[row + 1];
+        if (entries > MATRIX_LIMIT)
+            return fail_as(error, ERROR_SKIPPED,
+                           "making it takes more entries than 32-bit indexes allow");
+        matrix->row_start[row + 1] = (int32_t)entries;
+    }
+    matrix->nnz = (int32_t)entries;
+    matrix->columns = pages_allocate(entries * sizeof(int32_t), error);
+    if (matrix->columns)
+        matrix->values = pages_allocate(entries * matrix->parts * sizeof(double), error);
+    return matrix->values;
+}
+
 static void summarise_rows(const Matrix *matrix, MatrixSummary *summary) {
     int32_t shortest = matrix->nnz, longest = 0, empty = 0;
     int64_t squares = 0;

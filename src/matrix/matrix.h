@@ -59,8 +59,17 @@ typedef struct {
 
 MatrixSummary matrix_summarise(const Matrix *matrix);
 
-/* For those who build a matrix. Sorts rows [first, end) by column, taken as unsigned, keeping equal
- * ones in order, and returns whether there are any. */
+/* Not conjugated. Gives NULL for NULL, whose error is set already. */
+Matrix *matrix_transposed(const Matrix *matrix, GError **error);
+
+/* The rest is for those who build a matrix. This one has no entries yet. */
+Matrix *matrix_with_rows(int32_t rows, int32_t cols, int parts, GError **error);
+
+/* Takes each row's length from row_start[row + 1], and makes room for the entries. */
+bool matrix_allocate_entries(Matrix *matrix, GError **error);
+
+/* Sorts rows [first, end) by column, taken as unsigned, keeping equal ones in order, and returns
+ * whether there are any. */
 bool matrix_sort_rows(Matrix *matrix, int32_t first, int32_t end);
 
 /* Makes one entry of each sorted row's equal columns, with the sum of their values. */

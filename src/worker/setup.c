@@ -8,7 +8,7 @@ static void drop_matrix(Setup *setup) {
     g_clear_pointer(&setup->bench, bench_free);
     g_clear_pointer(&setup->matrix, matrix_input_free);
     g_clear_error(&setup->matrix_error);
-    setup->matrix_key = (Digest){""};
+    setup->matrix_key = setup->ordering_key = (Digest){""};
 }
 
 static void drop_workload(Setup *setup) {
@@ -52,6 +52,19 @@ static bool open_device(Setup *setup, const Job *job, GError **error) {
     return true;
 }
 
+static bool reorder_matrix(Setup *setup, const Job *job, GError **error) {
+    const char *ordering = member_text(job->axes, matrix_ordering_parameter.name);
+    Digest key = digest_format("%s %ld", ordering, job->settings.seed);
+    if (same(key.text, setup->ordering_key.text))
+        return true;
+    activity_begin(setup->activity, ACTOR_HARNESS, "reordering the input");
+    g_clear_pointer(&setup->bench, bench_free);
+    setup->backend->settle(0);
+    bool done = matrix_input_reorder(setup->matrix, ordering, (uint64_t)job->settings.seed, error);
+    setup->ordering_key = done ? key : (Digest){""};
+    return done;
+}
+
 static bool load_matrix(Setup *setup, const Job *job, Group *group, GError **error) {
     const char *id = member_text(job->axes, "input"), *size = member_text(job->axes, "size");
     uint64_t seed = (uint64_t)job->settings.seed;
@@ -70,8 +83,9 @@ static bool load_matrix(Setup *setup, const Job *job, Group *group, GError **err
         g_propagate_error(error, g_error_copy(setup->matrix_error));
         return false;
     }
+    bool reordered = reorder_matrix(setup, job, error);
     matrix_input_report(setup->matrix, &group->facts);
-    return true;
+    return reordered;
 }
 
 /* Hot and cold cases share their operands. Thread counts do not, since pages go to the memory that

@@ -15,7 +15,7 @@ typedef struct {
     Description description;
     const Programs *programs; /* where its kernels are whole programs */
 
-    Digest matrix_key, bench_key;
+    Digest matrix_key, ordering_key, bench_key;
     LoadedMatrix *matrix;
     GError *matrix_error;
     Bench *bench;

@@ -122,18 +122,26 @@ static bool choose_size(Description *description, GError **error) {
     return true;
 }
 
+static bool add_parameter(const ksweep_parameter *given, GHashTable *names,
+                          Description *description, GError **error) {
+    ksweep_parameter *parameter = &description->parameters[description->parameter_count++];
+    *parameter = complete_parameter(*given);
+    return check_parameter(parameter, names, error);
+}
+
 static bool read_parameters(const ksweep_workload *plugin, GHashTable *names,
                             Description *description, GError **error) {
-    description->parameters = g_new(ksweep_parameter, MOST_DECLARED);
+    description->parameters = g_new(ksweep_parameter, MOST_DECLARED + 1);
     for (const ksweep_parameter *given = plugin->parameters; given && given->name; given++) {
         if (description->parameter_count == MOST_DECLARED)
             return contradiction(error, "it has over %d parameters; does their list end with {0}?",
                                  MOST_DECLARED);
-        ksweep_parameter *parameter = &description->parameters[description->parameter_count++];
-        *parameter = complete_parameter(*given);
-        if (!check_parameter(parameter, names, error))
+        if (!add_parameter(given, names, description, error))
             return false;
     }
+    if (plugin->takes_matrices &&
+        !add_parameter(&matrix_ordering_parameter, names, description, error))
+        return fail_within(error, "it takes matrices, which have `orderings` already, so ");
     return choose_size(description, error);
 }
 

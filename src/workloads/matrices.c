@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "matrix/collection.h"
 #include "matrix/generate.h"
+#include "matrix/ordering.h"
 
 #define GENERATED "gen:"
 #define COLLECTED "suitesparse:"
@@ -13,8 +14,15 @@
 const ksweep_parameter matrix_size_parameter = {"size", .help = "rows of each generated matrix",
                                                 .least = 1, .most = MATRIX_LIMIT, .key = "sizes"};
 
-const ksweep_metric_kind matrix_metrics[] = {
-    {"nnz", "Entries"}, {"rows", "Rows"}, {"cols", "Columns"}, {0}};
+const ksweep_parameter matrix_ordering_parameter = {"ordering", NO_ORDERING,
+                                                    "how the rows and columns are renumbered",
+                                                    .choices = ORDERINGS, .key = "orderings"};
+
+const ksweep_metric_kind matrix_metrics[] = {{"nnz", "Entries"},
+                                             {"rows", "Rows"},
+                                             {"cols", "Columns"},
+                                             {"reorder_s", "Time to reorder (s)"},
+                                             {0}};
 
 static bool find_generated(const char *name, GPtrArray *inputs, GError **error) {
     guint before = inputs->len;
@@ -157,12 +165,36 @@ LoadedMatrix *matrix_input_load(const char *id, const char *path, int64_t size, 
     if (!matrix)
         return NULL;
     LoadedMatrix *loaded = g_new(LoadedMatrix, 1);
-    *loaded = (LoadedMatrix){matrix, matrix_summarise(matrix)};
+    *loaded = (LoadedMatrix){.matrix = matrix,
+                             .original = matrix,
+                             .summary = matrix_summarise(matrix),
+                             .reorder_seconds = NAN};
     return loaded;
 }
 
+static void drop_reordered(LoadedMatrix *loaded) {
+    if (loaded->matrix != loaded->original)
+        matrix_free(loaded->matrix);
+    loaded->matrix = loaded->original;
+    loaded->reorder_seconds = NAN;
+}
+
+bool matrix_input_reorder(LoadedMatrix *loaded, const char *ordering, uint64_t seed,
+                          GError **error) {
+    drop_reordered(loaded);
+    if (same(ordering, NO_ORDERING) || !loaded->original->rows || !loaded->original->cols)
+        return true;
+    Matrix *reordered =
+        matrix_reordered(loaded->original, ordering, seed, &loaded->reorder_seconds, error);
+    if (!reordered)
+        return fail_within(error, "reordering it: ");
+    loaded->matrix = reordered;
+    return true;
+}
+
 void matrix_input_free(LoadedMatrix *loaded) {
-    matrix_free(loaded->matrix);
+    drop_reordered(loaded);
+    matrix_free(loaded->original);
     pages_free(loaded->ones);
     g_free(loaded);
 }
@@ -171,6 +203,7 @@ void matrix_input_report(const LoadedMatrix *loaded, Metrics *facts) {
     metrics_set(facts, "nnz", "", loaded->matrix->nnz);
     metrics_set(facts, "rows", "", loaded->matrix->rows);
     metrics_set(facts, "cols", "", loaded->matrix->cols);
+    metrics_set(facts, "reorder_s", "", loaded->reorder_seconds);
 }
 
 static bool check_suitable(const LoadedMatrix *loaded, const Precision *precision, GError **error) {

@@ -7,7 +7,7 @@
 #include <ksweep/workload.h>
 
 /* What every workload that takes matrices has. */
-extern const ksweep_parameter matrix_size_parameter;
+extern const ksweep_parameter matrix_size_parameter, matrix_ordering_parameter;
 extern const ksweep_metric_kind matrix_metrics[];
 
 /* Adds the `matrices` key and, unless there is one, an estimate. */
@@ -20,7 +20,8 @@ MatrixShape matrix_input_shape(Input *input, const char *const *values);
 double matrix_product_bytes(MatrixShape shape, const Precision *precision);
 
 typedef struct {
-    Matrix *matrix;
+    Matrix *matrix, *original; /* the same, unless the first is reordered */
+    double reorder_seconds;    /* or NaN */
     MatrixSummary summary;
     double *ones; /* a pattern's values, once a workload has needed them */
 } LoadedMatrix;
@@ -29,6 +30,10 @@ typedef struct {
 LoadedMatrix *matrix_input_load(const char *id, const char *path, int64_t size, uint64_t seed,
                                 GError **error);
 void matrix_input_free(LoadedMatrix *loaded);
+
+/* Ends any earlier view of it. */
+bool matrix_input_reorder(LoadedMatrix *loaded, const char *ordering, uint64_t seed,
+                          GError **error);
 
 void matrix_input_report(const LoadedMatrix *loaded, Metrics *facts);
 
