@@ -30,7 +30,7 @@ SUPPORT_SOURCES := $(wildcard src/base/*.c src/build/*.c src/matrix/*.c src/matr
     src/workloads/input.c src/workloads/matrices.c
 CORE_SOURCES := $(filter-out src/cli/% $(SUPPORT_SOURCES),$(wildcard src/*/*.c src/workloads/problem/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
-WORKLOADS := $(filter-out problem,$(notdir $(patsubst %/,%,$(wildcard src/workloads/*/))))
+WORKLOADS := $(filter-out problem product,$(notdir $(patsubst %/,%,$(wildcard src/workloads/*/))))
 PLUGINS := $(WORKLOADS:%=$(B)/lib/ksweep/%/workload.so)
 # $1 is the way from what is linked to lib/ksweep.
 with_support = $(SUPPORT) -Wl,-rpath,'$$ORIGIN/$1' $(LINK_LIBRARIES)
@@ -43,7 +43,7 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp gpu/%)
 precisions_of = $(if $(filter $(BY_WIDTH),$1),u32 u64,$(call types_of,$1))
 types_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
-    $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
+    $(if $(findstring /spmm/,$1),f16 bf16) $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
 SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* configs/workloads/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
@@ -117,6 +117,7 @@ $(B)/lib/ksweep/$1/workload.so: $(call objects,$(wildcard src/workloads/$1/*.c))
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -Wl,-soname,workload-$1.so,-Bsymbolic -o $$@ $$(filter %.o,$$^) $$(call with_support,..)
 endef
 $(foreach workload,$(WORKLOADS),$(eval $(call plugin_rule,$(workload))))
+$(filter %/spmv/workload.so %/spmm/workload.so,$(PLUGINS)): $(call objects,$(wildcard src/workloads/product/*.c))
 
 # It is loaded into compilers, so it is plain whatever CFLAGS say.
 $(B)/lib/ksweep/watch.so: src/build/watch/preload.c src/build/watch/events.h $(SETTINGS)
@@ -178,6 +179,9 @@ $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 	    $(if $(findstring /gpu/,$@),$(CUDA_LINK) -lstdc++) $(if $(findstring /opencl/,$@),$(if $(findstring clblast,$@),$(CLBLAST)) $(OPENCL)) $(OWN_LIBRARIES) -lm
 
 $(B)/lib/ksweep/sort/cpu/ips4o-%.so: OWN_LIBRARIES = -lstdc++ -latomic
+
+# The conversion is the same for all precisions.
+$(call kernels,src/workloads/spmm/gpu/auto.cu): $(B)/objects/kernels/spmm/tiles/convert-f32.o
 
 # These kernels call into their plug-in, which a worker has loaded before them.
 $(call kernels,src/workloads/vector/*/*.c): $(B)/lib/ksweep/vector/workload.so

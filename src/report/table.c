@@ -286,13 +286,15 @@ char *row_describe(const Table *table, const Row *row, const GPtrArray *columns)
     GString *text = g_string_new(NULL);
     FOR_EACH(const Column, column, columns) {
         const char *value = table_text(table, row, column), *name = column->name;
-        if (!*value || same(name, "workload") || same(name, "sweep"))
+        if (!*value || same(value, "false") || same(name, "workload") || same(name, "sweep"))
             continue;
         g_string_append(text, text->len ? ", " : "");
         if (same(name, "device") && *row->model)
             g_string_append_printf(text, strchr(value, ':') ? "%s (%s)" : "%s", row->model, value);
         else if (same(name, "threads"))
             g_string_append_printf(text, "%s thread%s", value, same(value, "1") ? "" : "s");
+        else if (same(value, "true") && column_is_facet(column))
+            g_string_append(text, name);
         else if (same(value, "none") && column_is_facet(column))
             g_string_append_printf(text, "no %s", name);
         else if (needs_its_name(column, value))

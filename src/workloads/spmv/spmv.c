@@ -1,4 +1,5 @@
-#include "workloads/spmv/spmv.h"
+/* The SpMV workload, y = A x. */
+#include "workloads/product/product.h"
 
 #define ON_BOTH(name, file, summary)             \
     {name, "cpu", file, false, summary, NULL}, { \
@@ -32,18 +33,27 @@ static const BuiltIn kernels[] = {
      "cuSPARSE BSR_ALG1, with the blocks that take least memory", NULL},
     {"cusparse-op", "gpu", "cusparse", true, "cuSPARSE SpMVOp ALG1, from cuSPARSE 12.8", NULL},
     {"cusparse-op2", "gpu", "cusparse", true, "cuSPARSE SpMVOp ALG2, from cuSPARSE 12.8", NULL},
+    {"cusparse-stored", "gpu", "cusparse", true,
+     "cuSPARSE CSR_ALG1 with no transposed copy, for `transposes`", NULL},
     {0},
 };
 
-static const Option options[] = {
-    {"x", "the vector: \"random\", \"ones\", or a file",
-     (const char *const[]){"random", "ones", NULL}, true},
-    {0},
-};
+enum { AXIS_TRANSPOSE = CORE_AXES };
 
-const Planning ksweep_planning = {.options = options, .kernels = kernels};
+static const ksweep_parameter parameters[] = {TRANSPOSE_PARAMETER, {0}};
+
+static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *options) {
+    return !needs_transpose(kernel) || same(values[AXIS_TRANSPOSE], "true");
+}
+
+static void describe(ksweep_case *c, ksweep_problem *problem) {
+    product_describe(c, problem, 0);
+}
+
+const Planning ksweep_planning = {.options = product_options, .kernels = kernels, .suits = suits};
 
 KSWEEP_WORKLOAD(.name = "spmv", .summary = "sparse matrix times vector, y = A x",
-                .precisions = "f32 f64 c32 c64", .throughput = "gflops", .takes_matrices = true,
-                .raw = true, .describe = spmv_describe, .fill = spmv_fill, .check = spmv_check,
-                .save = spmv_save, .saved_extension = "mtx", .release = spmv_release);
+                .precisions = "f32 f64 c32 c64", .parameters = parameters,
+                .metrics = product_metrics, .throughput = "gflops", .takes_matrices = true,
+                .raw = true, .describe = describe, .fill = product_fill, .check = product_check,
+                .save = product_save, .saved_extension = "mtx", .release = product_release);

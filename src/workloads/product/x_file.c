@@ -1,7 +1,7 @@
-/* A vector x of the user's own, from a file. */
+/* An x of the user's own, from a file. */
 #include "base/resources.h"
 #include "base/text.h"
-#include "workloads/spmv/spmv.h"
+#include "workloads/product/product.h"
 
 typedef struct {
     double parts[2];
@@ -49,25 +49,36 @@ static GArray *read_plain_vector(const char *text, const char *name, GError **er
     return g_steal_pointer(&values);
 }
 
-static GArray *read_market_vector(const char *path, const char *name, GError **error) {
+static GArray *read_market_vector(const char *path, const char *name, int32_t width,
+                                  GError **error) {
     g_autoptr(Matrix) matrix = matrix_read(path, name, error);
     if (!matrix)
         return NULL;
-    if (MIN(matrix->rows, matrix->cols) != 1) {
+    if (width > 1 && matrix->cols != width) {
+        error_set(error, ERROR_SKIPPED, "%s has %s, and the width is %d", name,
+                  text_count(matrix->cols, "column").text, width);
+        return NULL;
+    }
+    if ((int64_t)matrix->rows * matrix->cols > MATRIX_LIMIT) {
+        error_set(error, ERROR_SKIPPED, "%s has too many elements", name);
+        return NULL;
+    }
+    if (width == 1 && MIN(matrix->rows, matrix->cols) != 1) {
         error_set(error, ERROR_FAILED, "%s: x must be one row or column, and this is %d by %d",
                   name, matrix->rows, matrix->cols);
         return NULL;
     }
-    GArray *values = g_array_set_size(g_array_new(false, true, sizeof(Element)),
-                                      MAX(matrix->rows, matrix->cols));
+    GArray *values =
+        g_array_set_size(g_array_new(false, true, sizeof(Element)), matrix->rows * matrix->cols);
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
-            g_array_index(values, Element, row + matrix->columns[i]) =
+            g_array_index(values, Element, row * matrix->cols + matrix->columns[i]) =
                 (Element){{matrix_value(matrix, i), matrix_imaginary(matrix, i)}};
     return values;
 }
 
-double *spmv_read_vector(const char *path, int32_t length, size_t parts, GError **error) {
+double *product_read_x(const char *path, int32_t length, int32_t width, size_t parts,
+                       GError **error) {
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *contents = NULL;
     size_t bytes;
@@ -77,16 +88,18 @@ double *spmv_read_vector(const char *path, int32_t length, size_t parts, GError 
     bool is_binary = strlen(contents) < bytes || starts_with(text, "BZh");
     bool plain = !is_binary && text[strspn(text, " \t\r\n")] != '%';
     g_autoptr(GArray) values =
-        plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, error);
+        plain ? read_plain_vector(text, name, error) : read_market_vector(path, name, width, error);
     if (!values)
         return NULL;
-    if (values->len != (guint)length) {
-        error_set(error, ERROR_SKIPPED, "%s has %s, and the matrix has %s", name,
-                  text_count(values->len, "value").text, text_count(length, "column").text);
+    const size_t count = (size_t)length * width;
+    if (values->len != count) {
+        error_set(error, ERROR_SKIPPED, "%s has %s, and the matrix has %s%s", name,
+                  text_count(values->len, "value").text, text_count(length, "column").text,
+                  width > 1 ? ", each of which needs a row of x" : "");
         return NULL;
     }
-    auto_pages double *vector = pages_allocate(length * parts * sizeof *vector, error);
-    for (int32_t i = 0; vector && i < length; i++) {
+    auto_pages double *vector = pages_allocate(count * parts * sizeof *vector, error);
+    for (size_t i = 0; vector && i < count; i++) {
         const Element *element = &g_array_index(values, Element, i);
         if (parts == 1 && element->parts[1] != 0) {
             error_set(error, ERROR_SKIPPED, "%s is complex, and the precision is real", name);
