@@ -156,6 +156,20 @@ Test(spmv, gpu_auto_keeps_infinity_to_its_rows) {
     expect_infinity_contained("gpu", GPU_LAYOUTS);
 }
 
+/* Hot calls find its threads spinning, and cold ones find them asleep. One row is shared by all. */
+Test(spmv, cpu_auto_runs_on_threads_of_its_own) {
+    write_rows("one-row", 1, 70001, (int[]){70001}, 1, &(Random){7, 0});
+    const json_t *rows =
+        sweep(0, "spmv",
+              "matrices = [\"one-row.mtx\", \"gen:rmat\"]; sizes = 8192; threads = \"all\";"
+              "caches = [\"hot\", \"cold\"]; precisions = \"f64\"; measure = { samples = 3; };"
+              "kernels = ({ name = \"auto\"; tune = { OWN_THREADS = 1; }; });");
+    cr_expect_eq(count_records(rows, "status", "ok"), 4);
+    FOR_RECORDS(row, rows)
+        cr_expect_eq(strstr(cell(row, "note"), "own threads") != NULL,
+                     cell_number(row, "threads") > 1);
+}
+
 Test(spmv, gpu_auto_chooses_by_statistics) {
     need_gpu();
     static const struct {

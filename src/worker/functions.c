@@ -41,6 +41,8 @@ static bool warm_up(Trial *trial, Entry *entry, GError **error) {
 static bool calibrate(Trial *trial, Entry *entry, GError **error) {
     LoadedKernel *kernel = kernel_of(entry);
     trial_settle(trial);
+    if (trial->job->threads) /* or another pool's spinning would leave every sample too short */
+        cores_quieten();
     if (!timer_calibrate(&kernel->timer, &entry->time.value, error) ||
         !warm_up(trial, entry, error))
         return false;

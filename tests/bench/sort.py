@@ -23,8 +23,9 @@ CONFIGS = {
                      precisions = ["f32", "u32", "i64"]; payloads = ["none", "u32", "u64"];
                      zip = ["precisions", "payloads"]; }});""",
     "large": f"""{GPU} kernels = ["auto", "cub-radix"]; precisions = "f32";
-        distributions = ["uniform", "bits", "zipf"];
-        sizes = ["2e7", "37e6", "85e6", "3e8", "6e8"];""",
+        sweeps = ({{ name = "others"; distributions = {OTHERS}; sizes = "2e7"; }},
+                  {{ name = "hardest"; distributions = "zipf"; sizes = ["37e6", "2e8"]; }},
+                  {{ name = "uniform"; sizes = ["2e7", "85e6", "6e8"]; }});""",
     "core": f"""{CPU} threads = 1; kernels = ["auto", "vqsort"];
         sweeps = ({{ name = "keys"; precisions = ["f32", "f64", "u32", "u64"];
                      sizes = [100, 1000, "1e4", "1e5", "1e6", "1e7"]; }},
@@ -55,7 +56,13 @@ def report(rows: list[Row]) -> None:
     for row in rows:
         if row["status"] != "ok":
             raise SystemExit(f"{row['kernel']} is {row['status']}: {row['reason']}")
-        case = Case(row["sweep"], row["precision"], row["payload"], row["input"], int(row["size"]))
+        case = Case(
+            row["sweep"],
+            row["precision"],
+            row["payload"],
+            row["input"],
+            int(row["size"]),
+        )
         times[case][row["kernel"]] = 1e6 * float(row["time_s"])
         if row["kernel"] == "auto":
             speedups[case[:3]][case] = float(row["speedup"])

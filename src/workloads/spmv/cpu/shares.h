@@ -6,11 +6,12 @@
 
 enum { DOT_LANES = 4, DOT_AHEAD = 1024 };
 
-/* A share ends where the next begins. Each has a cache line of its own. */
+/* A share ends where the next begins. What its thread writes has a cache line of its own. */
 typedef struct {
     int32_t row, entry;
+    char before[64];
     ksweep_value unfinished; /* its part of the next share's first row */
-    char padding[64];
+    char after[64];
 } Share;
 
 /* A small matrix does not pay for starting and joining the threads, which takes longer with each.

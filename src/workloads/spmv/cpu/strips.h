@@ -73,8 +73,10 @@ ISA_FUNCTION INLINE void ISA_NAME(add_groups)(Strips *a, const Strip *strip, boo
                 sums[part] += (a->values ? ((const Vector *)a->values)[part]
                                          : (Vector)(a->value - (Vector){0})) *
                               ISA_NAME(gather)(x, a->columns, part, wide, by_instruction);
-            if (a->values)
-                __builtin_prefetch((a->values += LINE_VALUES) + AHEAD);
+            if (a->values) {
+                a->values += LINE_VALUES;
+                __builtin_prefetch(a->values + AHEAD);
+            }
         }
         for (int lane = 0; lane < LINE_VALUES; lane++)
             y[*a->rows++] += sums[lane / LANES][lane % LANES];
@@ -102,6 +104,27 @@ ISA_FUNCTION void ISA_NAME(multiply_strips)(Strips a, bool by_instruction, const
         (&a, strip, false, by_instruction, x + strip->first_column, y + strip->row);
     }
 }
+
+/* The sum over some entries of one row, straight from CSR. */
+ISA_FUNCTION ksweep_value ISA_NAME(multiply_entries)(const ksweep_spmv *problem,
+                                                     bool by_instruction, size_t first,
+                                                     size_t end) {
+    const int32_t *columns = problem->a.columns;
+    const ksweep_value *values = problem->a.values, *x = problem->x;
+    Vector sums[PARTS] = {{0}};
+    for (; first + LINE_VALUES <= end; first += LINE_VALUES)
+        for (int part = 0; part < PARTS; part++)
+            sums[part] +=
+                ((const Vector *)&values[first])[part] *
+                ISA_NAME(gather)(x, (const uint16_t *)&columns[first], part, true, by_instruction);
+    ksweep_value sum = dot(columns, values, x, first, end);
+    for (int lane = 0; lane < LINE_VALUES; lane++)
+        sum += sums[lane / LANES][lane % LANES];
+    return sum;
+}
+
+static const Multipliers ISA_NAME(multipliers)[1] = {
+    {ISA_NAME(multiply_strips), ISA_NAME(multiply_entries)}};
 
 #undef LANES
 #undef PARTS
