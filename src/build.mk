@@ -42,7 +42,7 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 # Most of sorting's serve all keys of a width.
 BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp gpu/%)
 precisions_of = $(if $(filter $(BY_WIDTH),$1),u32 u64,$(call types_of,$1))
-types_of = f32 f64 $(if $(findstring /spmv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
+types_of = f32 f64 $(if $(findstring /spmv/,$1)$(findstring /sptrsv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
     $(if $(findstring /spmm/,$1),f16 bf16) $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))

@@ -81,7 +81,7 @@ CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.c
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
-UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/mkl.c
+UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/%
 UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
 TIDIED := $(filter %.c %.cpp %.cu,$(filter-out $(UNTIDIED),$(CODE)))
 SCRIPTS := $(wildcard tests/bench/*.py)

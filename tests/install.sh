@@ -38,7 +38,7 @@ completions() {
 }
 test "$(completions su)" = submit
 test "$(completions run --sh)" = --shard
-test "$(completions init sp)" = spmv
+test "$(completions init spt)" = sptrsv
 
 # The man page has every command and option.
 manual=$(MANWIDTH=200 LC_ALL=C man --warnings -M "$prefix/share/man" ksweep 2>warnings)

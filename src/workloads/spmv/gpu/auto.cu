@@ -4,17 +4,10 @@
 #define LIBCUDACXX_ENABLE_SIMPLIFIED_COMPLEX_OPERATIONS
 
 #include "workloads/spmv/layouts/plan.cuh"
+#include "workloads/tuning.h"
 
 #include <cstdio>
 #include <new>
-
-static int32_t tuning_within(ksweep_context *context, const char *name, int32_t otherwise,
-                             int32_t least, int32_t most) {
-    const long value = ksweep_tuning(context, name, otherwise);
-    if (value != otherwise && (value < least || value > most))
-        ksweep_fail(context, "%s is %ld, and must be from %d to %d", name, value, least, most);
-    return (int32_t)value;
-}
 
 static Wishes read_wishes(ksweep_context *context) {
     Wishes wishes;

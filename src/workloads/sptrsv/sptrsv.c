@@ -1,0 +1,25 @@
+#include "workloads/sptrsv/sptrsv.h"
+
+static const BuiltIn kernels[] = {
+    {"auto", "cpu", "auto", false, "our fastest: rows by level and length, shared among threads",
+     TUNABLE("GRAIN")},
+    {"csr", "cpu", "csr", false, "substitution row by row, on one thread", NULL},
+    {0},
+};
+
+static const Option options[] = {
+    {"diagonal", "\"dominant\" raises it to the sum of its row's other magnitudes; or \"stored\"",
+     (const char *const[]){"dominant", "stored", NULL}},
+    {0},
+};
+
+static const ksweep_metric_kind metrics[] = {
+    {"levels", "Levels"}, {"changed_diagonal", "Diagonal elements that were changed"}, {0}};
+
+const Planning ksweep_planning = {.options = options, .kernels = kernels};
+
+KSWEEP_WORKLOAD(.name = "sptrsv", .summary = "sparse triangular solve, L x = b",
+                .precisions = "f32 f64 c32 c64", .metrics = metrics, .throughput = "gflops",
+                .takes_matrices = true, .raw = true, .describe = sptrsv_describe,
+                .fill = sptrsv_fill, .check = sptrsv_check, .save = sptrsv_save,
+                .saved_extension = "mtx", .release = sptrsv_release);
