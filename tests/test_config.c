@@ -16,7 +16,7 @@ static const char *joined(const json_t *rows, const char *column) {
 }
 
 Test(config, shipped_sweeps_are_valid) {
-    cr_assert_eq(workloads_built_in()->len, 6);
+    cr_assert_eq(workloads_built_in()->len, 7);
     FOR_EACH(const Workload, workload, workloads_built_in()) {
         const char *path = checkout(format("configs/%s.cfg", workload->name));
         cr_expect_str_empty(expect_sh(0, "ksweep plan '%s'", path).err);

@@ -1,28 +1,9 @@
 /* The built-in kernels on awkward matrices, and the workload's own rules. */
-#include "base/random.h"
-#include "support.h"
+#include "awkward.h"
 
 #include <math.h>
 
 SUITE(spmv);
-
-#define BANNER "%%MatrixMarket matrix coordinate real general\n"
-
-static void write_rows(const char *name, int rows, int cols, const int *lengths, int period,
-                       Random *random) {
-    g_autoptr(GString) lines = g_string_new(NULL);
-    int entries = 0;
-    for (int row = 0; row < rows; row++) {
-        int length = MIN(cols, period ? lengths[row % period]
-                                      : (int)random_below(random, 1U << random_below(random, 11)));
-        for (int i = 0, start = (int)random_below(random, cols - length + 1); i < length;
-             i++, entries++)
-            g_string_append_printf(lines, "%d %d %.3f\n", row + 1, start + i + 1,
-                                   random_value(random_next(random)));
-    }
-    write_text(format("%s.mtx", name),
-               format("%s%d %d %d\n%s", BANNER, rows, cols, entries, lines->str));
-}
 
 /* Each row has its entries far apart, with values that count from 1 to `distinct` steps. */
 static void write_spread(const char *name, int rows, int length, int distinct, double step) {

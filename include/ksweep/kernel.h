@@ -30,6 +30,10 @@ typedef __nv_bfloat16 ksweep_real;
 __extension__ typedef _Float16 ksweep_real;
 #elif defined(KSWEEP_BF16) && defined(__BFLT16_MAX__)
 typedef __bf16 ksweep_real;
+#elif defined(KSWEEP_F16) || defined(KSWEEP_BF16)
+typedef struct {
+    uint16_t bits; /* this compiler has no such type */
+} ksweep_real;
 #elif defined(KSWEEP_F64) || defined(KSWEEP_C64)
 typedef double ksweep_real;
 #elif defined(KSWEEP_U32)

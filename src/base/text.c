@@ -109,7 +109,9 @@ void error_set_unknown(GError **error, const char *what, const char *given,
     size_t least = strlen(given) / 2 + 1;
     FOR_EACH(const char, name, known) {
         size_t distance = edit_distance(given, name);
-        if (distance < least) {
+        /* Of two that are as near, one with all of the given letters is the likelier. */
+        bool wins_tie = nearest && distance == least && given[strspn(given, name)] == '\0';
+        if (distance < least || wins_tie) {
             least = distance;
             nearest = name;
         }

@@ -5,6 +5,7 @@ enum {
     NAMED_INPUTS = 60,
     SIZE_SERIES = 3,
     FEW_GENERATORS = 3,
+    FEW_WIDTHS = 4,
     PROFILE_INPUTS = 10,
     PROFILE_KERNELS = 3
 };
@@ -156,7 +157,10 @@ static void choose(const Choice *choice, const Table *table) {
     g_autoptr(json_t) main = narrow(table, values, true);
     g_autoptr(json_t) extra = narrow(table, values, false);
     size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel");
-    add_main_figures(choice, values, main);
+    g_autoptr(json_t) each_width = json_copy(main);
+    if (count_of(values, "width") <= FEW_WIDTHS) /* kernels rank differently at each */
+        json_object_del(each_width, "width");
+    add_main_figures(choice, values, each_width);
     add_held_axes(choice, values, main, extra);
     if (kernels >= PROFILE_KERNELS && inputs >= PROFILE_INPUTS)
         add(choice, "profile", "profile", NULL, extra);

@@ -136,7 +136,7 @@ double matrix_product_bytes(MatrixShape shape, const Precision *precision) {
     return shape.nnz * (value + index) + (shape.rows + 1) * index + vectors;
 }
 
-static Cost estimate(Input *input, const char *const *values, const Precision *precision) {
+Cost matrix_input_cost(Input *input, const char *const *values, const Precision *precision) {
     MatrixShape shape = matrix_input_shape(input, values);
     if (shape.nnz > MATRIX_LIMIT) /* it will be skipped */
         return (Cost){0};
@@ -155,7 +155,7 @@ void matrices_plan(Planning *planning) {
     planning->find_inputs = find_matrices;
     planning->list_inputs = list_generators;
     if (!planning->estimate)
-        planning->estimate = estimate;
+        planning->estimate = matrix_input_cost;
 }
 
 LoadedMatrix *matrix_input_load(const char *id, const char *path, int64_t size, uint64_t seed,

@@ -16,6 +16,9 @@ void matrices_plan(Planning *planning);
 /* What an input's shape will be, as far as is known without loading it. */
 MatrixShape matrix_input_shape(Input *input, const char *const *values);
 
+/* That estimate: of a product with one vector. All zero where the matrix is too large. */
+Cost matrix_input_cost(Input *input, const char *const *values, const Precision *precision);
+
 /* The bytes of a matrix in CSR form, with a vector along each side. */
 double matrix_product_bytes(MatrixShape shape, const Precision *precision);
 
