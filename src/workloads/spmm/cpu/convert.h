@@ -124,13 +124,14 @@ static void convert_window(Converter *converter, const Piece *pieces, int count)
 
 /* A window's rows of X should stay in the first cache, so wide or long rows make shorter ones. */
 static void convert_share(Converter *converter, const Piece *pieces, size_t count, Share *share) {
-    enum { WINDOW_LINES = 4096, SHORTEST_WINDOW = 16 };
+    enum { SHORTEST_WINDOW = 16 };
+    const size_t most_lines = converter->lines > 1 ? 1024 : 4096;
     memset(converter->cached, 0xff, sizeof converter->cached);
     converter->next = *share;
     for (const Piece *end = pieces + count; pieces < end;) {
         int taken = 0;
         for (size_t lines = 0; taken < WINDOW && pieces + taken < end &&
-                               (lines < WINDOW_LINES || taken < SHORTEST_WINDOW);
+                               (lines < most_lines || taken < SHORTEST_WINDOW);
              taken++)
             lines += pieces[taken].length * converter->lines;
         convert_window(converter, pieces, taken);
