@@ -20,4 +20,5 @@ ldd "$bundle/bin/ksweep" | awk '$3 ~ /^\// { print $1, $3 }' | sort -u |
 strip "$bundle"/lib/ksweep/*.so "$bundle"/lib/ksweep/*/workload.so
 patchelf --set-rpath "\$ORIGIN/../lib:\$ORIGIN/../lib/ksweep" "$bundle/bin/ksweep"
 patchelf --set-rpath "\$ORIGIN/.." "$bundle/lib/ksweep/support.so"
+patchelf --set-rpath "\$ORIGIN:\$ORIGIN/.." "$bundle/lib/ksweep/worker.so"
 echo "The bundle is $bundle ($(du -sm "$bundle" | cut -f1) MiB). Copy it anywhere, and run its ksweep."

@@ -46,10 +46,11 @@ types_of = f32 f64 $(if $(findstring /spmv/,$1)$(findstring /sptrsv/,$1),c32 c64
     $(if $(findstring /spmm/,$1),f16 bf16) $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
 kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_of,$(source)), \
     $(patsubst src/workloads/%,$(B)/lib/ksweep/%-$(precision).so,$(basename $(source)))))
-SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/start/*/* configs/workloads/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
+SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/*/*.py configs/start/*/* configs/workloads/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
     $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
+    $(patsubst src/%,$(B)/share/ksweep/%,$(wildcard src/python/*.py src/python/ksweep/*.py src/python/ksweep/py.typed)) \
     $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
-PRODUCT := $(B)/ksweep $(SUPPORT) $(PLUGINS) $(B)/lib/ksweep/watch.so $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
+PRODUCT := $(B)/ksweep $(SUPPORT) $(PLUGINS) $(B)/lib/ksweep/worker.so $(B)/lib/ksweep/watch.so $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c src/workloads/*/cpu/*.cpp)
 
 ifneq ($(NVCC),)
@@ -105,6 +106,11 @@ Q := $(if $(V),,@)
 $(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES)) $(SUPPORT)
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $(SERVICES) -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep)
+
+# The worker again, for a Python interpreter to load.
+$(B)/lib/ksweep/worker.so: $(call objects,$(filter src/worker/% src/job/% src/journal/result.c src/workloads/%,$(CORE_SOURCES))) $(SUPPORT)
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -Wl,--version-script=src/worker/services.map -o $@ $(filter %.o,$^) $(call with_support,.)
 
 $(SUPPORT): $(call objects,$(SUPPORT_SOURCES))
 	$(making)
@@ -198,6 +204,7 @@ $(B)/include/%: include/% ; $(copy)
 $(B)/share/ksweep/configs/%: configs/% ; $(copy)
 $(B)/share/ksweep/data/%: data/% ; $(copy)
 $(B)/share/ksweep/vector/%: src/workloads/vector/templates/% ; $(copy)
+$(B)/share/ksweep/python/%: src/python/% ; $(copy)
 $(B)/share/ksweep/harness/%: src/workloads/program/harness/% ; $(copy)
 $(B)/share/ksweep/%: plots/% ; $(copy)
 $(B)/share/ksweep/%: src/report/% ; $(copy)

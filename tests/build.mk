@@ -80,11 +80,13 @@ CLANG_TIDY ?= clang-tidy-19
 CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
 KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
-# clang cannot parse CUB without its own CUDA prelude, nor the MKL example without MKL.
-UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/%
+# clang cannot parse CUB without its own CUDA prelude, nor examples without MKL or their workload's fields.
+UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/% configs/softmax/with_cuda.cu
 UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
 TIDIED := $(filter %.c %.cpp %.cu,$(filter-out $(UNTIDIED),$(CODE)))
-SCRIPTS := $(wildcard tests/bench/*.py)
+LAYER := src/python/__main__.py $(wildcard src/python/ksweep/*.py)
+EXAMPLES := $(wildcard configs/*/*.py configs/*/*/*.py)
+SCRIPTS := $(wildcard tests/bench/*.py) $(LAYER) $(EXAMPLES) $(wildcard tests/kernels/*.py)
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc -Iinclude -fopenmp, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
@@ -92,13 +94,16 @@ tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=
     $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 
+MYPY := mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy
+
 .PHONY: lint format lint-format lint-scripts
 lint: lint-format lint-scripts $(addprefix tidy/,$(TIDIED))
-format: ; clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS)
+format: ; @clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS)
 lint-format: ; @clang-format --dry-run -Werror $(CODE)
 tidy/%: ; @$(CLANG_TIDY) --quiet $* --extra-arg=-fno-caret-diagnostics -- $(call tidy_options,$*)
 lint-scripts:
 	shellcheck -x .ci/run packaging/*.*sh tests/*.sh
-	ruff check -q --no-cache --select E,F,I,B,UP --line-length 100 $(SCRIPTS)
+	ruff check -q --no-cache --select E,F,I,B,UP --target-version py39 --line-length 100 $(SCRIPTS)
 	ruff format -q --no-cache --check --line-length 100 $(SCRIPTS)
-	mypy --strict --ignore-missing-imports --cache-dir $(B)/mypy $(SCRIPTS)
+	$(MYPY) $(wildcard tests/bench/*.py) $(LAYER)
+	for example in $(EXAMPLES); do MYPYPATH=src/python $(MYPY) --allow-untyped-decorators $$example || exit; done

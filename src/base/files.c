@@ -5,14 +5,24 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* By this library, lib/ksweep/support.so, since the executable may be a Python interpreter. */
+static const char *installed_root(void) {
+    static char *root;
+    Dl_info library;
+    if (!root && dladdr((void *)&root, &library)) {
+        g_autofree char *real = realpath(library.dli_fname, NULL);
+        root = g_canonicalize_filename("../../..", real);
+    }
+    return root;
+}
+
 char *installed_path(const char *format, ...) {
     FORMATTED(relative, format);
-    g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *root = g_canonicalize_filename("../..", executable);
-    return g_build_filename(root, relative, NULL);
+    return g_build_filename(installed_root(), relative, NULL);
 }
 
 char *installed_text(const char *name, GError **error) {

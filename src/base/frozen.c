@@ -47,3 +47,11 @@ char *frozen_path(const char *path) {
     g_autofree char *copy = root ? g_strconcat(root, absolute, NULL) : NULL;
     return g_strdup(copy && g_file_test(copy, G_FILE_TEST_EXISTS) ? copy : path);
 }
+
+char *frozen_text(const char *path) {
+    g_autofree char *read = frozen_path(path);
+    char *text = NULL;
+    if (file_check_plain(read, NULL))
+        g_file_get_contents(read, &text, NULL, NULL);
+    return text;
+}

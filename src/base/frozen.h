@@ -14,3 +14,6 @@ const char *frozen_folder(void); /* NULL where it does not */
 
 /* The copy of a file or folder if there is one, and otherwise the path itself. */
 char *frozen_path(const char *path);
+
+/* The text of that. NULL if it is no plain file. */
+char *frozen_text(const char *path);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/frozen.h"
 #include "base/text.h"
+#include "build/toolchain.h"
 #include "build/watch/events.h"
 
 #include <errno.h>
@@ -230,15 +231,29 @@ static void put_state(json_t *states, const char *name, const char *state) {
     json_object_set_new_nocheck(states, name, json_string(state));
 }
 
+/* What follows the tree's own path, for ksweep's headers and its Python package; else NULL. */
+static const char *path_in_own_tree(const char *path) {
+    g_autofree char *headers = installed_path("include");
+    g_autofree char *package = installed_path(PYTHON_LAYER);
+    if (!path_below(path, headers) && !path_below(path, package))
+        return NULL;
+    return path + strlen(headers) - strlen("/include");
+}
+
+/* Even in a virtual environment beside the config. */
+static bool is_installed_for_python(const char *path) {
+    return strstr(path, "/site-packages") || g_str_has_suffix(path, "/pyvenv.cfg") ||
+           strstr(path, "/.pyenv/");
+}
+
 /* Returns whether it is the user's. */
 static bool add_path(Collection *collection, const char *path, const char *events) {
     Inputs *inputs = collection->inputs;
-    g_autofree char *headers = installed_path("include");
-    const char *ours = path_below(path, headers);
+    const char *ours = path_in_own_tree(path);
     const char *relative = path_below(path, collection->places->folder);
     bool of_tool = strchr(events, EVENT_RAN) || strchr(events, EVENT_LOADED);
-    bool of_system =
-        of_tool || (!ours && !relative && is_below_any(path, collection->system_roots));
+    bool of_system = of_tool || (!ours && is_installed_for_python(path)) ||
+                     (!ours && !relative && is_below_any(path, collection->system_roots));
     const char *kind = of_system ? STAMP : CONTENT;
     g_autofree char *state = state_of(path, strchr(events, EVENT_LISTED) ? LISTING : kind);
     bool was_read = strchr(events, EVENT_READ) && starts_with(state, CONTENT);
@@ -249,7 +264,7 @@ static bool add_path(Collection *collection, const char *path, const char *event
         return false;
     }
     if (ours) {
-        g_autofree char *name = g_strconcat(KSWEEP_TREE "/include/", ours, NULL);
+        g_autofree char *name = g_strconcat(KSWEEP_TREE, ours, NULL);
         put_state(inputs->looked_at, name, state);
         return false;
     }

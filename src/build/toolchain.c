@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define OUTPUT "kernel.so"
+#define MANIFEST "python.json"
 #define HOST_OPTIONS "-fPIC -fopenmp"
 
 const char usual_c_compiler[] = KSWEEP_CC;
@@ -29,6 +30,7 @@ const Toolchain toolchains[] = {
     {"OpenCL", " .cl ", "opencl", usual_c_compiler,
      "-E -x c -undef -nostdinc -D__OPENCL_VERSION__=120 -D__OPENCL_C_VERSION__=120 -Dcl_khr_fp64=1",
      "", "", ".cl", false, NULL, "opencl-loader"},
+    {"Python", " .py ", NULL, PYTHON, "-B " KSWEEP_TREE "/" PYTHON_LAYER " gather"},
     {0},
 };
 
@@ -52,13 +54,17 @@ const Toolchain *toolchain_of(const char *source, GError **error) {
     return NULL;
 }
 
+bool source_is_python(const char *source) {
+    return g_str_has_suffix(source, ".py");
+}
+
 const Toolchain *toolchain_linking(const GPtrArray *sources, GError **error) {
     const Toolchain *linking = NULL;
     FOR_EACH(const char, source, sources) {
         const Toolchain *toolchain = toolchain_of(source, error);
         if (!toolchain)
             return NULL;
-        if (toolchain->loader && sources->len > 1) {
+        if ((toolchain->loader || source_is_python(source)) && sources->len > 1) {
             error_set(error, ERROR_USAGE, "a kernel in %s has one source, which may include others",
                       toolchain->language);
             return NULL;
@@ -203,7 +209,8 @@ static void add_unit(Build *build, const Sources *sources, guint index) {
     g_autofree char *name = g_strdup_printf("unit-%u%s", index, toolchain->unit);
     g_autoptr(GString) text = g_string_new(sources->macros);
     if (toolchain->reads_headers)
-        g_string_append_printf(text, "#include <%s>\n", sources->header);
+        g_string_append_printf(text, "#include <%s>\n%s", sources->header,
+                               sources->declarations ? sources->declarations : "");
     g_string_append_printf(text, "%s#include \"%s\"\n", sources->tuning, source);
     build_add_file(build, name, text->str);
     g_ptr_array_add(build->declared, (char *)source);
@@ -217,11 +224,27 @@ static Compilation start_step(Build *build, const Sources *sources, const Toolch
     return (Compilation){sources, toolchain, linking, build, step->arguments};
 }
 
+/* One step serves all precisions and tunings. */
+static Build *python_build(const Sources *sources, const Toolchain *python, double timeout) {
+    Build *build = build_new(sources->folder, MANIFEST, ANY_TARGET, timeout);
+    BuildStep *step = build_add_step(build, "compile");
+    step->has_version = true;
+    build->flags = "";
+    arguments_add(step->arguments, python->compiler);
+    arguments_add_words(step->arguments, python->options);
+    arguments_add(step->arguments, sources->sources->pdata[0]);
+    arguments_add(step->arguments, BUILD_SCRATCH "/" MANIFEST);
+    g_ptr_array_add(build->declared, sources->sources->pdata[0]);
+    return build;
+}
+
 /* The last source in the linking language is compiled as it links the others' objects. */
 Build *toolchain_build(const Sources *sources, const char *target, double timeout) {
-    Build *build = build_new(sources->folder, OUTPUT, target, timeout);
     const Toolchain *linking = toolchain_linking(sources->sources, NULL);
     g_assert(linking); /* the planner has checked that */
+    if (source_is_python(sources->sources->pdata[0]))
+        return python_build(sources, linking, timeout);
+    Build *build = build_new(sources->folder, OUTPUT, target, timeout);
     guint count = sources->sources->len, last = 0;
     for (guint i = 0; i < count; i++) {
         add_unit(build, sources, i);

@@ -14,13 +14,16 @@
 #define ANY_GPU "-arch=all"
 #define NVCC_TARGET_FLAG "^--?(arch|gencode|gpu-architecture|generate-code)"
 
+#define PYTHON "python3"
+#define PYTHON_LAYER "share/ksweep/python"
+
 /* The compiler that built ksweep. */
 extern const char usual_c_compiler[];
 
 typedef struct {
     const char *language;
     const char *extensions; /* each between spaces */
-    const char *device;     /* the kind that it runs on */
+    const char *device;     /* the kind that it runs on; NULL for Python, which runs on several */
     const char *compiler;
     const char *options;
     const char *for_this_device, *for_any_device; /* in the first, %s is the device's target */
@@ -35,6 +38,8 @@ extern const Toolchain toolchains[];
 
 const Toolchain *toolchain_of(const char *source, GError **error);
 
+bool source_is_python(const char *source);
+
 /* The one that links these sources. Fails where they do not go together. */
 const Toolchain *toolchain_linking(const GPtrArray *sources, GError **error);
 
@@ -45,7 +50,8 @@ typedef struct {
     const char *compiler;               /* NULL for the toolchain's own */
     const GPtrArray *flags, *libraries; /* these two may be NULL */
     const char *macros;                 /* lines that come first in every source */
-    const char *header; /* to include next, as "ksweep/kernel.h", where the language can */
+    const char *header;       /* to include next, as "ksweep/kernel.h", where the language can */
+    const char *declarations; /* that follow that header; may be NULL */
     const char *tuning; /* lines that follow, so that their macros change nothing in the header */
     bool guards_heap;   /* its calls of malloc and the like go to the worker's */
     bool sanitize;      /* with AddressSanitizer, or lines for compute-sanitizer */

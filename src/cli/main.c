@@ -39,7 +39,7 @@ static void print_usage(FILE *stream) {
     FOR_EACH(const Workload, workload, workloads_built_in())
         fprintf(stream, " %s,", workload->name);
     fputs(
-        " workload.\nThe last starts one of your own.\n\nExamples:\n"
+        " workload, python.\nThe last two start one of your own.\n\nExamples:\n"
         "  ksweep init spmv mine            # a config, and kernels to edit\n"
         "  ksweep check mine/sweep.cfg      # a quick verdict, with nothing timed\n"
         "  ksweep run mine/sweep.cfg        # measures into results/sweep; run it again to resume\n"

@@ -28,6 +28,7 @@ const Layout settings_layout = {sizeof(Settings), settings_members};
 static const Member run_members[] = {
     {MEMBER(JobRun, kernel, TEXT)},
     {MEMBER(JobRun, tuning, JSON)},
+    {MEMBER(JobRun, options, JSON)},
     {MEMBER(JobRun, source, TEXT)},
     {MEMBER(JobRun, code, TEXT)},
     {MEMBER(JobRun, allowed_error, NUMBER)},
@@ -45,7 +46,8 @@ static const Member run_members[] = {
 const Layout job_run_layout = {sizeof(JobRun), run_members};
 
 static const char *const kind_names[] = {
-    "measure", "check", "describe-devices", "identify-library", "describe-workload", NULL};
+    "measure",           "check", "open-device", "describe-devices", "identify-library",
+    "describe-workload", NULL};
 
 static const Member job_members[] = {
     {MEMBER(Job, kind, WORD), .words = kind_names},
@@ -86,6 +88,13 @@ JobRun *job_add_run(Job *job) {
     JobRun *run = &job->runs[job->count++];
     codec_decode(&job_run_layout, NULL, run);
     return run;
+}
+
+bool job_needs_python(const Job *job) {
+    bool needs = object_is_python(job->plugin);
+    for (size_t i = 0; i < job->count; i++)
+        needs |= object_is_python(job->runs[i].object);
+    return needs;
 }
 
 void job_fingerprints(const Job *job, Digest *fingerprints) {

@@ -31,6 +31,7 @@ typedef struct {
     json_t *tuning;     /* texts, by name */
     const char *source; /* digest of its entry in the config, and of the user's files */
     const char *code;   /* digest of what it loads */
+    json_t *options;    /* of one in Python: texts, by key */
     double allowed_error;
     bool baseline, built_in;
 
@@ -48,6 +49,7 @@ typedef struct {
 typedef enum {
     JOB_MEASURE,
     JOB_CHECK,             /* the same, with nothing timed */
+    JOB_OPEN_DEVICE,       /* and load the runs' libraries, for jobs to come; has no answer */
     JOB_DESCRIBE_DEVICES,  /* of the kind `device`; gives {"devices": [...], "problem": TEXT} */
     JOB_IDENTIFY_LIBRARY,  /* `path`; gives {"identity": DIGEST} */
     JOB_DESCRIBE_WORKLOAD, /* `plugin`; gives {"description": ...} or {"problem": TEXT} */
@@ -73,6 +75,13 @@ typedef struct {
 } Job;
 
 extern const Layout measure_layout, settings_layout, job_run_layout, job_layout;
+
+/* Python is not compiled. Its object is a list of files and packages. */
+static inline bool object_is_python(const char *object) {
+    return g_str_has_suffix(object, ".json");
+}
+
+bool job_needs_python(const Job *job);
 
 /* With every member absent. */
 Job *job_new(JobKind kind);

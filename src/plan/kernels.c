@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/frozen.h"
 #include "build/toolchain.h"
+#include "plan/python.h"
 #include "plan/tune.h"
 #include "workloads/programs.h"
 
@@ -82,9 +83,32 @@ static bool fail_no_kernel(const Sweep *sweep, const char *pattern, GError **err
     return fail_unknown(error, "kernel", pattern, known);
 }
 
+/* A workload in Python lends its reference as two kernels. */
+static bool add_references(Sweep *sweep, const char *pattern) {
+    static const char *const names[] = {"reference", "reference-compiled"};
+    const char *source = sweep->workload->source;
+    if (!source || !source_is_python(source))
+        return false;
+    g_autoptr(GPtrArray) devices = python_devices(NULL, sweep->folder, source, NULL);
+    bool matched = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        FOR_EACH(const DeviceKind, device, devices) {
+            if (!name_matches(pattern, names[i]))
+                continue;
+            matched = true;
+            if (find_kernel(sweep, names[i], device))
+                continue;
+            Kernel *kernel = add_kernel(sweep, names[i], device, NULL, NULL);
+            g_ptr_array_add(kernel->sources, (char *)source);
+            put_text(kernel->words, "function", "reference");
+            put_text(kernel->words, "compile", i ? "true" : "false");
+        }
+    return matched;
+}
+
 /* Adds those that match and are not there yet, or with `again`, all that match. */
 static bool add_built_ins(Sweep *sweep, const char *pattern, bool again, GError **error) {
-    bool matched = false;
+    bool matched = add_references(sweep, pattern);
     for (const BuiltIn *built_in = sweep->workload->planning.kernels; built_in->name; built_in++) {
         if (!name_matches(pattern, built_in->name))
             continue;
@@ -109,6 +133,7 @@ void kernels_add_keys(const Workload *workload, GPtrArray *keys) {
     add_keys(keys, keys_of_all);
     if (!programs) {
         add_keys(keys, (const char *const[]){"flags", "libraries", "compiler", NULL});
+        add_keys(keys, python_keys);
         return;
     }
     g_ptr_array_add(keys, "device");
@@ -239,6 +264,21 @@ static bool read_sources(const Setting *setting, const char *folder, GPtrArray *
     return true;
 }
 
+static bool read_python_kernel(const Setting *entry, const char *name, const char *source,
+                               Sweep *sweep, GError **error) {
+    g_autoptr(GPtrArray) devices = python_devices(entry, sweep->folder, source, error);
+    if (!devices)
+        return false;
+    FOR_EACH(const DeviceKind, device, devices) {
+        Kernel *kernel = add_kernel(sweep, name, device, NULL, entry);
+        g_ptr_array_add(kernel->sources, (char *)source);
+        if (!python_read_options(entry, sweep, kernel, error) ||
+            !read_common(entry, sweep, kernel, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_own_kernel(const Setting *entry, const char *name, Sweep *sweep, GError **error) {
     const Setting *source = setting_member(entry, "source");
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
@@ -248,6 +288,12 @@ static bool read_own_kernel(const Setting *entry, const char *name, Sweep *sweep
     if (!toolchain)
         return setting_blame(source, error);
     g_autofree char *stem = file_stem(sources->pdata[0]);
+    if (source_is_python(sources->pdata[0]))
+        return read_python_kernel(entry, name ? name : stem, sources->pdata[0], sweep, error);
+    for (const char *const *key = python_keys; *key; key++)
+        if (setting_member(entry, *key))
+            return setting_fail(setting_member(entry, *key), error, "%s is for kernels in Python",
+                                *key);
     Kernel *kernel =
         add_kernel(sweep, name ? name : stem, device_named(toolchain->device), NULL, entry);
     g_ptr_array_extend(kernel->sources, sources, NULL, NULL);

@@ -1,6 +1,8 @@
 /* What every part of the planner may ask of a plan. load.c reads one. */
 #include "plan/plan.h"
 
+#include "build/toolchain.h"
+
 json_t *variant_tuning(const Variant *variant) {
     json_t *values = json_object();
     for (size_t i = 0; i < variant->kernel->parameters; i++)
@@ -27,4 +29,16 @@ char *case_describe(const Case *c) {
         if (c->values[axis] && sweep->axes[axis].values->len > 1)
             g_string_append_printf(text, ", %s %s", sweep->axes[axis].column, c->values[axis]);
     return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+bool kernel_is_python(const Kernel *kernel) {
+    return kernel->sources->len && source_is_python(kernel->sources->pdata[0]);
+}
+
+bool case_needs_python(const Case *c) {
+    const Sweep *sweep = c->list->sweep;
+    bool needs = object_is_python(sweep->workload->object);
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        needs |= kernel->device == c->device && kernel_is_python(kernel);
+    return needs && !sweep->workload->planning.programs;
 }

@@ -24,12 +24,15 @@ typedef struct {
     GPtrArray *sources;      /* relative to the config's folder */
     const char *compiler;    /* NULL for the usual one */
     GPtrArray *flags, *libraries;
-    json_t *words; /* for a whole program, in place of those: lists of arguments, by key */
+    json_t *words; /* in place of those, by key: lists of arguments for a whole program, and texts
+                      for Python */
     Dimension *tune;
     size_t parameters;
     GPtrArray *variants;
     bool suited; /* to any case of its sweep */
 } Kernel;
+
+bool kernel_is_python(const Kernel *kernel);
 
 static inline ProgramKernel kernel_as_program(const Kernel *kernel, const json_t *tuning) {
     const char *source = kernel->sources->len ? kernel->sources->pdata[0] : NULL;
@@ -147,6 +150,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* A config's `figures` alone. Each has its place in the config under the key "@". */
 json_t *plan_load_figures(const char *path, GError **error);
+
+/* Whether its workload is in Python, or any kernel of its sweep for its device. */
+bool case_needs_python(const Case *c);
 
 /* "bcsstk16 (f64, gpu)" */
 char *case_describe(const Case *c);

@@ -97,6 +97,7 @@ JobRun *case_job_add(Job *job, const Case *c, const KernelBuild *build, bool bas
     JobRun *run = job_add_run(job);
     run->kernel = kernel->built_in ? kernel->built_in->name : kernel->name;
     run->tuning = variant_tuning(build->variant);
+    run->options = kernel_is_python(kernel) ? json_incref(kernel->words) : NULL;
     run->source = build->source;
     run->code = build->code.text;
     if (opened)

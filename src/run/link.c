@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "build/toolchain.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -10,16 +11,19 @@
 
 enum { KEPT_OUTPUT = 4000, GRACE_SECONDS = 10 };
 
-static char **command_of(const Launcher *launcher) {
-    g_autofree char *program = installed_path("bin/ksweep");
+static char **command_of(const Launcher *launcher, bool in_python) {
+    g_autofree char *program = installed_path("%s", in_python ? PYTHON_LAYER : "bin/ksweep");
+    g_autofree char *library = in_python ? installed_path("lib/ksweep/worker.so") : NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (launcher && launcher->command)
         g_strv_builder_addv(words, (const char **)launcher->command);
-    g_strv_builder_add_many(words, program, "worker", NULL);
+    if (in_python)
+        g_strv_builder_add_many(words, PYTHON, "-Bu", NULL);
+    g_strv_builder_add_many(words, program, "worker", library, NULL);
     return g_strv_builder_end(words);
 }
 
-Link *link_start(const Launcher *launcher, GError **error) {
+Link *link_start(const Launcher *launcher, bool in_python, GError **error) {
     int sockets[2], memory = memfd_create("activity", MFD_CLOEXEC);
     Activity *activity =
         memory < 0 || ftruncate(memory, sizeof *activity) != 0
@@ -30,7 +34,7 @@ Link *link_start(const Launcher *launcher, GError **error) {
         error_set(error, ERROR_FAILED, "cannot start a worker: %s", g_strerror(errno));
         return NULL;
     }
-    g_auto(GStrv) command = command_of(launcher);
+    g_auto(GStrv) command = command_of(launcher, in_python);
     Link link = {.socket = sockets[0], .activity = activity};
     bool started = process_start(command, launcher ? launcher->environment : NULL, NULL,
                                  (int[]){sockets[1], memory}, 2, &link.pid, &link.output, error);
@@ -118,7 +122,7 @@ bool link_receive(Link *link, const struct pollfd *watched, json_t **reply) {
 }
 
 json_t *link_ask(const Launcher *launcher, const Job *job, double patience, GError **error) {
-    Link *link = link_start(launcher, error);
+    Link *link = link_start(launcher, job_needs_python(job), error);
     if (!link)
         return NULL;
     json_t *reply = NULL;

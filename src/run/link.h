@@ -26,7 +26,7 @@ typedef struct {
 } Launcher;
 
 /* `launcher` may be NULL. */
-Link *link_start(const Launcher *launcher, GError **error);
+Link *link_start(const Launcher *launcher, bool in_python, GError **error);
 
 /* Ends the worker, at once unless it is `idle`, and returns its wait status. */
 int link_end(Link *link, bool idle);

@@ -2,10 +2,12 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "build/binary.h"
 #include "build/toolchain.h"
 #include "run/link.h"
 
-enum { PATIENCE_SECONDS = 20 };
+/* For a workload to load. PyTorch can take minutes on a cluster's file system. */
+enum { PATIENCE_SECONDS = 20, PYTHON_PATIENCE_SECONDS = 600 };
 
 /* For any processor and without contraction, so that every machine makes the same inputs. */
 static Build *build_of(const char *folder, const char *source) {
@@ -38,15 +40,33 @@ static bool make(Builder *builder, Build *build, GError **error) {
            fail(error, "it does not compile: %s", build_outcome(build)->reason);
 }
 
-static bool describe(const char *object, Description *description, GError **error) {
+static json_t *ask_worker(const char *object, GError **error) {
     g_autoptr(Job) job = job_new(JOB_DESCRIBE_WORKLOAD);
     job->plugin = object;
-    g_autoptr(json_t) reply = link_ask(NULL, job, PATIENCE_SECONDS, error);
+    double patience = object_is_python(object) ? PYTHON_PATIENCE_SECONDS : PATIENCE_SECONDS;
+    g_autoptr(json_t) reply = link_ask(NULL, job, patience, error);
     if (!reply)
-        return fail_within(error, "while it was loaded, ");
-    if (*member_text(reply, "problem"))
-        return fail(error, "%s", member_text(reply, "problem"));
-    codec_decode(&description_layout, json_object_get(reply, "description"), description);
+        g_prefix_error(error, "while it was loaded, ");
+    else if (*member_text(reply, "problem"))
+        error_set(error, ERROR_FAILED, "%s", member_text(reply, "problem"));
+    return json_incref(json_object_get(reply, "description"));
+}
+
+/* Importing a Python workload takes seconds, so its answer is kept. */
+static bool describe(const char *object, Description *description, GError **error) {
+    Digest key = digest_format("description %s", binary_code_digest(object).text);
+    g_autoptr(GBytes) kept = object_is_python(object) ? cache_find_bytes(key) : NULL;
+    g_autoptr(json_t) answer =
+        kept ? json_loadb(g_bytes_get_data(kept, NULL), g_bytes_get_size(kept), 0, NULL)
+             : ask_worker(object, error);
+    if (!answer)
+        return false;
+    if (!kept && object_is_python(object)) {
+        char *text = json_dumps(answer, 0);
+        g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
+        cache_store_bytes(key, bytes);
+    }
+    codec_decode(&description_layout, answer, description);
     return true;
 }
 
@@ -55,8 +75,9 @@ Workload *own_workload_load(const char *folder, const char *source, GError **err
     g_autoptr(Builder) builder = builder_new(false);
     g_autofree char *object = NULL;
     Description description;
-    if (!g_str_has_suffix(source, ".c")) {
-        error_set(error, ERROR_USAGE, "the workload %s must be a C file, ending in .c", source);
+    if (!g_str_has_suffix(source, ".c") && !source_is_python(source)) {
+        error_set(error, ERROR_USAGE,
+                  "the workload %s must be in C or Python, and end in .c or .py", source);
         return NULL;
     }
     g_autoptr(Build) build = build_of(folder, source);

@@ -32,6 +32,7 @@ static Build *build_of_kernel(const KernelBuild *build, const char *target, bool
                              .libraries = kernel->libraries,
                              .macros = macros,
                              .header = header,
+                             .declarations = sweep->workload->description.declarations,
                              .tuning = tuning->str,
                              .guards_heap = !sanitize,
                              .sanitize = sanitize};
@@ -84,10 +85,9 @@ static char *users_text(const KernelBuild *build) {
         g_string_append_printf(all, " %s", source);
     build_add_read_files(build->own, paths);
     FOR_EACH(const char, path, paths) {
-        g_autofree char *read = frozen_path(path);
-        g_autofree char *text = NULL;
+        g_autofree char *text = frozen_text(path);
         g_autofree char *code = NULL;
-        if (g_file_get_contents(read, &text, NULL, NULL))
+        if (text && !source_is_python(path))
             code = g_regex_replace(comment, text, -1, 0, " \\1 ", 0, NULL);
         if (text)
             g_string_append_printf(all, "\n%s", code ? code : text);
@@ -100,6 +100,8 @@ const char *recipes_unused_tuning(const KernelBuild *build) {
     if (kernel->built_in || !kernel->parameters)
         return NULL;
     g_autofree char *text = users_text(build);
+    if (kernel_is_python(kernel) && g_regex_match_simple("[(,]\\s*\\*\\*\\w", text, G_REGEX_RAW, 0))
+        return NULL; /* it takes any name */
     for (size_t i = 0; i < kernel->parameters; i++) {
         g_autofree char *word = g_strdup_printf("\\b\\Q%s\\E\\b", kernel->tune[i].key);
         if (!g_regex_match_simple(word, text, G_REGEX_RAW, 0))

@@ -167,6 +167,7 @@ static bool append_group(const Recorder *recorder, const Task *task, const json_
 static void add_checked(Recorder *recorder, const Task *task, const Pick *pick,
                         const json_t *device, const Result *result) {
     Checked checked = {task->c, task->runs[pick->run].build, device, pick->run, *result};
+    checked.result.group = NULL;
     checked.result.samples = NULL;
     checked.result.metrics = (Metrics){0};
     g_array_append_val(recorder->checked, checked);
@@ -189,6 +190,7 @@ bool recorder_add(Recorder *recorder, Task *task, const Selection *selection, co
             continue;
         if (status_is_failure(result->status) && !*result->log && printed)
             result->log = intern(printed);
+        result->group = group;
         complete_result(task, pick, result);
         if (recorder->writer)
             keep_failed_build(recorder, task, &task->runs[pick->run], device, result);

@@ -14,11 +14,11 @@ static void append_new(GString *text, json_t *record) {
 /* Those that a kernel names outright are known ahead, so that the config's figures can use them. */
 static void add_kernel_metrics(const Sweep *sweep, const char *source, json_t *metrics) {
     g_autofree char *path = resolve_path(sweep->folder, source);
-    g_autofree char *read = frozen_path(path);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(read, &text, NULL, NULL))
+    g_autofree char *text = frozen_text(path);
+    if (!text)
         return;
-    g_autoptr(GPtrArray) names = text_matches("\\bksweep_metric\\s*\\([^,;]*,\\s*\"(\\w+)\"", text);
+    g_autoptr(GPtrArray) names =
+        text_matches("\\bksweep(?:_metric\\s*\\([^,;]*,|\\.metric\\()\\s*[\"'](\\w+)[\"']", text);
     FOR_EACH(const char, name, names)
         if (is_free_column_name(name))
             json_array_append_new(metrics, json_pack("[ss]", name, name));

@@ -28,6 +28,7 @@ static void queue_free(DeviceQueue *queue) {
 }
 
 static void sweeping_clear(Sweeping *sweeping) {
+    schedule_end_ahead(&sweeping->schedule);
     g_ptr_array_unref(sweeping->queues);
     g_ptr_array_unref(sweeping->batches);
     g_clear_pointer(&sweeping->recorder.writer, writer_close);
@@ -161,6 +162,17 @@ static bool revise_runs(Sweeping *sweeping, const Batch *batch, const Case *c, D
     return recorder_revise_runs(&sweeping->recorder, task, model_name(queue), error);
 }
 
+static bool open_ahead(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
+                       GError **error) {
+    if (c->device != GPU || sweeping->schedule.ahead.device)
+        return true;
+    g_autofree Task *task = task_for(sweeping, c, queue);
+    for (size_t i = 0; i < task->count; i++)
+        if (!*task->runs[i].build->object && !task->runs[i].build->failure)
+            schedule_open_ahead(&sweeping->schedule, task, queue_model(queue));
+    return true;
+}
+
 /* Whatever has changed is in the journal before anything slow begins, so that no stop leaves a row
  * standing that is out of date. */
 static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **error) {
@@ -172,7 +184,8 @@ static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **erro
         !revise_files(&sweeping->recorder, plan, error))
         return false;
     return !any_unbuilt ||
-           (builds_make(sweeping->builds, sweeping->options->progress, error) &&
+           (visit_cases(sweeping, open_ahead, error) &&
+            builds_make(sweeping->builds, sweeping->options->progress, error) &&
             revise_sources(sweeping, error) && visit_cases(sweeping, revise_runs, error));
 }
 

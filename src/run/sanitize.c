@@ -137,7 +137,8 @@ static bool is_wanted(const Checked *checked) {
     const KernelBuild *build = checked->build;
     Status status = checked->result.status;
     bool is_own_kernel = build->own && !build->reference && !build->failure;
-    bool has_sanitizer = checked->c->device == CPU || checked->c->device == GPU;
+    bool has_sanitizer =
+        checked->c->device == GPU || (checked->c->device == CPU && !case_needs_python(checked->c));
     return is_own_kernel && has_sanitizer && status != STATUS_SKIPPED && status != STATUS_TIMEOUT &&
            !checked->result.fault.of_workload;
 }

@@ -87,18 +87,41 @@ static bool conclude(Schedule *schedule, DeviceWorker *worker, Group *group, con
                                  group, printed, error);
     schedule->done += before - task->pending;
     schedule->estimate_done += (double)(before - task->pending) * run_estimate(task);
+    size_t again = task_keep_to_timing(task, group->timing);
+    schedule->total += again;
+    schedule->estimate_total += (double)again * run_estimate(task);
     worker->selection.count = 0;
     limits_learn(task->limits, task);
     return recorded;
 }
 
 /* A worker keeps to one library, since two could clash, and one's threads could disturb cases that
- * have none. One that starts whole programs must hold no device. A user's workload may spoil one.
- */
+ * have none. So could Python's. One that starts whole programs must hold no device. A user's
+ * workload may spoil one. */
 static const char *role_for(const Case *c) {
     const Workload *workload = c->list->sweep->workload;
-    return workload->planning.programs || workload->source ? workload->object
-                                                           : c->values[AXIS_LIBRARY];
+    const char *own = workload->planning.programs || workload->source ? workload->object
+                                                                      : c->values[AXIS_LIBRARY];
+    g_autofree char *role = g_strconcat(case_needs_python(c) ? "python " : "", own, NULL);
+    return intern(role);
+}
+
+void schedule_open_ahead(Schedule *schedule, const Task *task, const json_t *device) {
+    const Case *c = task->c;
+    if (schedule->ahead.link || c->list->sweep->workload->planning.programs || case_needs_python(c))
+        return;
+    g_autoptr(Job) job = case_job_new(c, device, JOB_OPEN_DEVICE);
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->build->variant->kernel->built_in && *run->build->object)
+            case_job_add(job, c, run->build, false);
+    schedule->ahead = (WorkerAhead){link_start(NULL, false, NULL), device, role_for(c)};
+    if (schedule->ahead.link)
+        link_send(schedule->ahead.link, job);
+}
+
+void schedule_end_ahead(Schedule *schedule) {
+    if (schedule->ahead.link)
+        link_end(g_steal_pointer(&schedule->ahead.link), false);
 }
 
 /* Measuring them again would take longer than the run that an edit calls for. */
@@ -119,9 +142,11 @@ static bool send_selection(const Schedule *schedule, DeviceWorker *worker, GErro
     if (worker->link && (worker->role != role_for(task->c) || task->one_at_a_time))
         link_end(g_steal_pointer(&worker->link), true);
     worker->role = role_for(task->c);
-    if (!worker->link && !(worker->link = link_start(NULL, error)))
+    if (!worker->link && !(worker->link = link_start(NULL, case_needs_python(task->c), error)))
         return false;
     g_autoptr(Job) job = case_job_new(task->c, worker->device, task->kind);
+    if (task->by_wall)
+        job->settings.measure.timing = "wall";
     job->results = schedule->recorder->folder;
     reuse_ceilings(schedule->recorder->journal, worker, job);
     for (const Pick *pick = worker->selection.picks; job->count < worker->selection.count; pick++) {
@@ -253,6 +278,11 @@ static void show_progress(const Schedule *schedule) {
 
 bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error) {
     g_autoptr(GPtrArray) workers = workers_for(queues);
+    FOR_EACH(DeviceWorker, worker, workers)
+        if (worker->device == schedule->ahead.device) {
+            worker->link = g_steal_pointer(&schedule->ahead.link);
+            worker->role = schedule->ahead.role;
+        }
     g_autoptr(GArray) descriptors = g_array_set_size(
         g_array_new(false, true, sizeof(struct pollfd)), workers->len * LINK_DESCRIPTORS);
     struct pollfd(*watched)[LINK_DESCRIPTORS] = (void *)descriptors->data;

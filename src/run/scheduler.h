@@ -1,6 +1,7 @@
 /* Hands tasks to workers, and survives them. */
 #pragma once
 
+#include "run/link.h"
 #include "run/recorder.h"
 #include "run/series.h"
 
@@ -12,11 +13,19 @@ typedef struct {
     Limits *limits;
 } DeviceQueue;
 
+/* A worker that was started before there was work for it. */
+typedef struct {
+    Link *link; /* or NULL */
+    const json_t *device;
+    const char *role;
+} WorkerAhead;
+
 typedef struct {
     Recorder *recorder;
     Progress *progress;
     size_t done, total; /* runs */
     double estimate_done, estimate_total, started;
+    WorkerAhead ahead;
 } Schedule;
 
 /* Works off the queues, all of their devices at once. Ends early, with no error, at a stop signal.
@@ -25,3 +34,7 @@ bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error);
 
 /* Adds a task's runs to the total that progress is shown against. */
 void schedule_count(Schedule *schedule, const Task *task);
+
+/* Opening a GPU takes about as long as compiling for it, so one worker does that meanwhile. */
+void schedule_open_ahead(Schedule *schedule, const Task *task, const json_t *device);
+void schedule_end_ahead(Schedule *schedule);

@@ -48,6 +48,7 @@ static void take_result(RunState *run, const Result *result, double baseline_tim
     run->time = result->status == STATUS_TIMEOUT ? INFINITY : result->time.value;
     run->score = (isnan(baseline_time) ? 1 : baseline_time) / run->time;
     run->winner = result->winner;
+    run->recorded = same(result->group->timing, "graph");
 }
 
 static bool is_outdated(const Task *task, const RunState *run, const Result *result) {
@@ -94,6 +95,23 @@ void task_resume(Task *task, const Journal *journal, const char *model, bool ret
         }
         task->pending += run->pending;
     }
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->ok && !run->recorded && !task->by_wall)
+            task_keep_to_timing(
+                task, ((Result *)g_hash_table_lookup(current, label_of(run)))->group->timing);
+}
+
+size_t task_keep_to_timing(Task *task, const char *timing) {
+    size_t again = 0;
+    task->by_wall |= same(timing, "wall");
+    for (RunState *run = task->runs; task->by_wall && run < task->runs + task->count; run++)
+        if (run->ok && run->recorded && task->kind == JOB_MEASURE) {
+            run->ok = false;
+            run->pending = true;
+            again++;
+        }
+    task->pending += again;
+    return again;
 }
 
 void task_renew(Task *task) {

@@ -11,6 +11,7 @@ typedef struct {
     const KernelBuild *build;
     Digest fingerprint;
     bool pending, ok;
+    bool recorded;  /* it was timed by a recording */
     double time;    /* infinite after a timeout */
     double score;   /* the higher is the better tuning */
     int64_t order;  /* of its measurement among the case's */
@@ -24,6 +25,7 @@ typedef struct {
     JobKind kind;
     Digest company;     /* of all its runs as they are now */
     bool one_at_a_time; /* one of its kernels has spoilt a worker, and it is not known which */
+    bool by_wall;       /* one cannot be recorded, so none is */
     size_t count, pending;
     RunState runs[]; /* by variant */
 } Task;
@@ -49,6 +51,10 @@ void task_resume(Task *task, const Journal *journal, const char *model, bool ret
 
 /* Makes the runs that went well pending again. */
 void task_renew(Task *task);
+
+/* All runs of a case are timed the same way. So once a group has been timed by the host's clock,
+ * this makes those that were not pending again, and returns their number. */
+size_t task_keep_to_timing(Task *task, const char *timing);
 
 /* What to measure next: the baselines first; then the rest, each group with the fastest baseline;
  * then each tuned kernel's best again, since the least of many noisy times is biased. It is empty

@@ -30,6 +30,7 @@ typedef struct {
 
     DataSet loaded; /* of the kind 0 where none is */
     bool has_fixed_values, has_copies;
+    bool blind;         /* a kernel that computed nothing would pass */
     GHashTable *passed; /* outputs that have, by a digest. The same again needs no second look */
 } Bench;
 

@@ -82,11 +82,13 @@ static bool check_first_call(Trial *trial, Entry *entry, GError **error) {
         return false;
     if (kernel_record(entry, 1, error))
         return bench_of(trial)->backend->finish(error);
-    if (error_is(*error, ERROR_FAILED)) {
-        g_autoptr(GError) refusal = g_steal_pointer(error);
-        error_set(error, ERROR_FAILED, "%s" WALL_ADVICE, refusal->message);
-    }
-    return false;
+    if (!error_is(*error, ERROR_FAILED))
+        return false;
+    g_autoptr(GError) refusal = g_steal_pointer(error);
+    if (!entry_is_python(entry))
+        return fail(error, "%s" WALL_ADVICE, refusal->message);
+    trial_time_by_wall(trial, entry, refusal->message);
+    return true;
 }
 
 static bool check_one_timed_call(Trial *trial, Entry *entry, const char *when, double *seconds,
@@ -103,7 +105,7 @@ static bool check_recording(Trial *trial, Entry *entry, GError **error) {
     double seconds;
     bench_poison(bench_of(trial));
     if (check_one_timed_call(trial, entry, LATER_CALL, &seconds, &replayed))
-        return conduct_host_is_idle(trial, entry, seconds, error);
+        return entry_is_python(entry) || conduct_host_is_idle(trial, entry, seconds, error);
     /* The recording was to blame only if plain calls are right: on this data, and at once on other.
      */
     Bench *bench = bench_of(trial);
@@ -165,7 +167,7 @@ void checks_before_timing(Trial *trial) {
     bool is_loaded = bench->loaded.kind == first.kind;
     if (!is_loaded && !trial_load(trial, first))
         return;
-    calling_of(trial)->blind = judge_rehearse(bench);
+    bench->blind |= judge_rehearse(bench);
     trial_step_all(trial, "loading it", kernel_load);
     if (has_exact_pass) {
         trial_step_all(trial, "the exact check", check_with_own_prepare);

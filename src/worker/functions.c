@@ -176,7 +176,7 @@ static void time_kernels(Trial *trial) {
 
 static bool describe_and_release(Trial *trial, Entry *entry, GError **error) {
     kernel_describe(entry);
-    if (calling_of(trial)->blind)
+    if (bench_of(trial)->blind)
         entry_flag(entry, "blind");
     return kernel_release(trial, entry, error);
 }

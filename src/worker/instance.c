@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "device/cores.h"
 #include "worker/heap.h"
+#include "worker/python.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
@@ -14,12 +15,9 @@
 /* Less than this comes from malloc, which reuses it from one prepare step to the next. */
 enum { SCRATCH_PAGES_FROM = 16 << 20, MOST_METRICS = 32 };
 
-typedef void Function(ksweep_context *context, const void *problem);
-
 struct Instance {
     ksweep_context context; /* first, so that the services can find the rest */
-    Function *prepare, *run, *finish;
-    void (*release)(ksweep_context *context);
+    KernelCode code;
     Bench *bench;
     const json_t *tuning;
     bool preparing, prepared;
@@ -38,19 +36,24 @@ static bool fail_to_load(const JobRun *run, const char *cause, GError **error) {
     return fail(error, "cannot load it: %s", symbol ? symbol : cause);
 }
 
-Instance *instance_new(const JobRun *run, Bench *bench, int threads, GError **error) {
-    /* An object stays loaded for later cases. One built with -ffast-math would leave subnormal
-     * numbers switched off for all. */
+static bool load_object(const JobRun *run, KernelCode *code, GError **error) {
+    /* An object stays loaded for later cases. */
     void *object = dlopen(run->object, RTLD_NOW | RTLD_NODELETE);
-    fesetenv(FE_DFL_ENV);
-    if (!object || !dlsym(object, "ksweep_run")) {
-        fail_to_load(run, object ? "it defines no ksweep_run" : dlerror(), error);
-        return NULL;
-    }
+    if (!object || !dlsym(object, "ksweep_run"))
+        return fail_to_load(run, object ? "it defines no ksweep_run" : dlerror(), error);
+    *(void **)&code->prepare = dlsym(object, "ksweep_prepare");
+    *(void **)&code->run = dlsym(object, "ksweep_run");
+    *(void **)&code->finish = dlsym(object, "ksweep_finish");
+    *(void **)&code->release = dlsym(object, "ksweep_release");
+    code->has_own_finish = code->finish != NULL;
+    return true;
+}
+
+Instance *instance_new(const Job *job, const JobRun *run, Bench *bench, GError **error) {
     Instance *instance = g_new(Instance, 1);
     *instance =
         (Instance){.context = {.stream = bench->backend->stream ? bench->backend->stream() : NULL,
-                               .threads = threads,
+                               .threads = (int)job->threads,
                                .kernel = run->kernel,
                                .library = run->library,
                                .precision = bench->problem->c.precision},
@@ -61,15 +64,20 @@ Instance *instance_new(const JobRun *run, Bench *bench, int threads, GError **er
                    .scratch = g_ptr_array_new_with_free_func(heap_free),
                    .scratch_pages = g_ptr_array_new_with_free_func(pages_free),
                    .remarks = {"", ""}};
-    *(void **)&instance->prepare = dlsym(object, "ksweep_prepare");
-    *(void **)&instance->run = dlsym(object, "ksweep_run");
-    *(void **)&instance->finish = dlsym(object, "ksweep_finish");
-    *(void **)&instance->release = dlsym(object, "ksweep_release");
+    bool loaded =
+        object_is_python(run->object)
+            ? python_kernel_load(job, run, bench, &instance->context, &instance->code, error)
+            : load_object(run, &instance->code, error);
+    fesetenv(FE_DFL_ENV); /* code built with -ffast-math switches subnormal numbers off for all */
+    if (!loaded)
+        g_clear_pointer(&instance, instance_free);
     return instance;
 }
 
 void instance_free(Instance *instance) {
     instance_release(instance);
+    if (instance->code.unload)
+        instance->code.unload(&instance->context);
     g_ptr_array_unref(instance->buffers);
     g_ptr_array_unref(instance->states);
     g_ptr_array_unref(instance->scratch);
@@ -79,13 +87,13 @@ void instance_free(Instance *instance) {
     g_free(instance);
 }
 
-static bool call_kernel(Instance *instance, Function *function, int count, GError **error) {
+static bool call_kernel(Instance *instance, KernelFunction *function, int count, GError **error) {
     if (_setjmp(instance->way_out)) {
         g_propagate_error(error, g_steal_pointer(&instance->error));
         return false;
     }
     Bench *bench = instance->bench;
-    if (bench->rotating && bench->copies > 1 && function == instance->run) {
+    if (bench->rotating && bench->copies > 1 && function == instance->code.run) {
         for (int i = 0; i < count; i++) {
             bench->current = (bench->current + 1) % bench->copies;
             function(&instance->context, bench->bindings[bench->current].fields);
@@ -103,27 +111,28 @@ bool instance_prepare(Instance *instance, double *seconds, GError **error) {
     if (!backend->finish(error))
         return false;
     instance->remarks.note = "";
-    instance->remarks.flags = instance->finish ? "untimed-finish" : "";
+    instance->remarks.flags = instance->code.has_own_finish ? "untimed-finish" : "";
     metrics_clear(&instance->remarks.metrics);
     instance->context.memory_bytes = 0;
     instance->bench->current = 0;
     instance->preparing = true;
     heap_watch(instance);
     double start = seconds_now();
-    instance->prepared = call_kernel(instance, instance->prepare, instance->prepare != NULL, error);
+    instance->prepared =
+        call_kernel(instance, instance->code.prepare, instance->code.prepare != NULL, error);
     heap_watch(NULL);
     instance->preparing = false;
     bool finished = backend->finish(instance->prepared ? error : NULL);
-    *seconds = instance->prepare ? seconds_now() - start : NAN;
+    *seconds = instance->code.prepare ? seconds_now() - start : NAN;
     g_ptr_array_set_size(instance->scratch, 0);
     g_ptr_array_set_size(instance->scratch_pages, 0);
     return instance->prepared && finished;
 }
 
 void instance_release(Instance *instance) {
-    if (instance->prepared && instance->release) {
+    if (instance->prepared && instance->code.release) {
         if (!_setjmp(instance->way_out))
-            instance->release(&instance->context);
+            instance->code.release(&instance->context);
         g_clear_error(&instance->error);
     }
     instance->prepared = false;
@@ -136,7 +145,7 @@ void instance_release(Instance *instance) {
 }
 
 static bool run_kernel(void *instance, int count, GError **error) {
-    return call_kernel(instance, ((Instance *)instance)->run, count, error);
+    return call_kernel(instance, ((Instance *)instance)->code.run, count, error);
 }
 
 Call instance_call(Instance *instance) {
@@ -144,9 +153,9 @@ Call instance_call(Instance *instance) {
 }
 
 bool instance_finish(Instance *instance, GError **error) {
-    if (!instance->finish)
+    if (!instance->code.finish)
         return true;
-    return call_kernel(instance, instance->finish, 1, error) &&
+    return call_kernel(instance, instance->code.finish, 1, error) &&
            instance->bench->backend->finish(error);
 }
 
@@ -159,8 +168,8 @@ const Remarks *instance_remarks(const Instance *instance) {
 }
 
 double instance_memory_bytes(const Instance *instance) {
-    double bytes = instance->prepare ? (double)instance->context.memory_bytes
-                                     : bench_bytes(instance->bench, KSWEEP_FIXED);
+    double bytes = instance->code.prepare ? (double)instance->context.memory_bytes
+                                          : bench_bytes(instance->bench, KSWEEP_FIXED);
     return bytes > 0 ? bytes : NAN;
 }
 
@@ -170,6 +179,11 @@ size_t instance_leaked_bytes(const Instance *instance) {
 
 G_NORETURN static void leave(Instance *instance) {
     _longjmp(instance->way_out, 1);
+}
+
+void instance_give_up(ksweep_context *context, GError *error) {
+    ((Instance *)context)->error = error;
+    leave((Instance *)context);
 }
 
 static Instance *preparing(ksweep_context *context) {

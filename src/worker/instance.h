@@ -13,7 +13,20 @@ typedef struct {
     Metrics metrics;
 } Remarks;
 
-Instance *instance_new(const JobRun *run, Bench *bench, int threads, GError **error);
+typedef void KernelFunction(ksweep_context *context, const void *problem);
+
+/* All but `run` are optional. */
+typedef struct {
+    KernelFunction *prepare, *run, *finish;
+    void (*release)(ksweep_context *context);
+    void (*unload)(ksweep_context *context);
+    bool has_own_finish; /* so its rows are flagged */
+} KernelCode;
+
+/* For those functions: leaves the kernel, with this error. */
+G_NORETURN void instance_give_up(ksweep_context *context, GError *error);
+
+Instance *instance_new(const Job *job, const JobRun *run, Bench *bench, GError **error);
 void instance_free(Instance *instance);
 
 /* Waits for the device, and sets how long it took: NaN for a kernel with no prepare step. */

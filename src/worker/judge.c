@@ -59,6 +59,7 @@ static bool check(Bench *bench, Claims claims, Verdict *verdict, GError **error)
 bool judge_outputs(Bench *bench, Digest identity, Claims claims, Verdict *verdict, GError **error) {
     if (!check(bench, claims, verdict, error))
         return false;
+    bench->blind |= verdict->blind && bench->loaded.kind == KSWEEP_TIMED;
     if (g_hash_table_size(bench->passed) == MOST_REMEMBERED)
         g_hash_table_remove_all(bench->passed);
     g_hash_table_insert(bench->passed, g_strdup(identity.text),

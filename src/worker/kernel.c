@@ -1,5 +1,6 @@
 #include "worker/kernel.h"
 
+#include "build/tools.h"
 #include "worker/conduct.h"
 #include "worker/judge.h"
 
@@ -29,7 +30,7 @@ bool trial_load(Trial *trial, DataSet data) {
 bool kernel_load(Trial *trial, Entry *entry, GError **error) {
     const Calling *calling = calling_of(trial);
     Bench *bench = calling->bench;
-    Instance *instance = instance_new(entry->run, bench, (int)trial->job->threads, error);
+    Instance *instance = instance_new(trial->job, entry->run, bench, error);
     if (!instance)
         return false;
     const Timer timer = {bench->backend,    instance_call(instance), calling->cold,
@@ -51,7 +52,12 @@ bool kernel_prepare(Trial *trial, Entry *entry, GError **error) {
         metrics_set(&entry->result->metrics, METRIC_MEMORY, "",
                     instance_memory_bytes(kernel->instance));
     }
-    return true;
+    /* Its first call may compile it, and try many tunings on the operands. */
+    if (kernel->is_warm || !entry_is_python(entry))
+        return true;
+    kernel->is_warm = true;
+    activity_begin(trial->activity, entry->index, "the first call");
+    return kernel_call(trial, entry, error);
 }
 
 bool kernel_release(Trial *trial, Entry *entry, GError **error) {
@@ -61,7 +67,7 @@ bool kernel_release(Trial *trial, Entry *entry, GError **error) {
     return bench_of(trial)->backend->finish(error);
 }
 
-void kernel_describe(const Entry *entry) {
+void kernel_describe(Entry *entry) {
     const LoadedKernel *kernel = kernel_of(entry);
     const Remarks *remarks = instance_remarks(kernel->instance);
     Result *result = entry->result;
@@ -69,14 +75,25 @@ void kernel_describe(const Entry *entry) {
     for (char **word = words; *word; word++)
         result->flags = flags_add(result->flags, *word);
     result->note = intern(remarks->note);
+    entry_note(entry, kernel->timing_note);
     metrics_set_all(&result->metrics, &remarks->metrics);
     metrics_set(&result->metrics, METRIC_PREPARE, "", kernel->prepare_s);
     metrics_set(&result->metrics, METRIC_ERROR, "", kernel->error);
 }
 
+static void note_place(Result *result, const char *exception) {
+    SourcePlace place = tool_error_place(exception);
+    if (place.file && g_str_has_suffix(place.file, ".py")) {
+        result->fault.file = place.file;
+        result->fault.line = place.line;
+    }
+}
+
 /* However it failed, it must not spoil the next kernel; and damage is the better reason. */
 void kernel_withdraw(Trial *trial, Entry *entry, GError **error) {
     g_autofree LoadedKernel *kernel = g_steal_pointer(&entry->state);
+    if (*error && error_is(*error, ERROR_FAILED) && entry_is_python(entry))
+        note_place(entry->result, (*error)->message);
     if (!kernel)
         return;
     GError *damage = NULL;
@@ -100,6 +117,18 @@ void kernel_withdraw(Trial *trial, Entry *entry, GError **error) {
 bool kernel_record(Entry *entry, int calls, GError **error) {
     kernel_of(entry)->timer.calls = calls;
     return timer_bind(&kernel_of(entry)->timer, error);
+}
+
+void trial_time_by_wall(Trial *trial, const Entry *cause, const char *reason) {
+    g_autofree char *note = g_strdup_printf(
+        "it cannot be recorded, so the host's clock times all kernels of this case: %s", reason);
+    kernel_of(cause)->timing_note = intern(note);
+    calling_of(trial)->recorded = false;
+    FOR_EACH(const Entry, entry, trial->entries)
+        if (kernel_of(entry)) {
+            timer_unbind(&kernel_of(entry)->timer);
+            kernel_of(entry)->timer.recorded = false;
+        }
 }
 
 static Claims claims_of(const Entry *entry) {

@@ -9,7 +9,6 @@
 typedef struct {
     Bench *bench;
     bool cold, recorded;
-    bool blind; /* a kernel that computed nothing would pass */
     unsigned disturbances;
     double looked; /* when those were last asked for */
 } Calling;
@@ -19,6 +18,8 @@ typedef struct {
     Instance *instance;
     Timer timer;
     int prepares;
+    bool is_warm;            /* for one in Python: it has been called */
+    const char *timing_note; /* or NULL */
     double prepare_s;
     double error;       /* the largest of its checks, as a fraction of the bound */
     double checking;    /* seconds that have gone into checks which it could have done without */
@@ -38,6 +39,10 @@ static inline LoadedKernel *kernel_of(const Entry *entry) {
     return entry->state;
 }
 
+static inline bool entry_is_python(const Entry *entry) {
+    return object_is_python(entry->run->object);
+}
+
 /* Puts the host and the device as a kernel expects them, whatever ran last. */
 void trial_settle(const Trial *trial);
 
@@ -49,6 +54,9 @@ void kernel_withdraw(Trial *trial, Entry *entry, GError **error);
 
 /* Records this many calls, where the trial is timed by recordings. */
 bool kernel_record(Entry *entry, int calls, GError **error);
+
+/* For all runs, since one in Python cannot be recorded. */
+void trial_time_by_wall(Trial *trial, const Entry *cause, const char *reason);
 
 /* Judges the outputs of its last call. `when` starts the reason. */
 bool kernel_judge(Trial *trial, Entry *entry, const char *when, GError **error);
@@ -64,4 +72,4 @@ bool kernel_call(Trial *trial, Entry *entry, GError **error);
 bool kernel_call_and_judge(Trial *trial, Entry *entry, const char *when, GError **error);
 
 /* Puts what it has said of itself in its result. */
-void kernel_describe(const Entry *entry);
+void kernel_describe(Entry *entry);

@@ -1,7 +1,9 @@
 #include "worker/setup.h"
 
 #include "base/files.h"
+#include "worker/python.h"
 
+#include <dlfcn.h>
 #include <math.h>
 
 static void drop_matrix(Setup *setup) {
@@ -32,10 +34,14 @@ bool setup_load_workload(Setup *setup, const Job *job, GError **error) {
     drop_workload(setup);
     activity_begin(setup->activity, ACTOR_WORKLOAD, "loading it");
     const Planning *planning = NULL;
-    setup->plugin = workload_load(job->plugin, &planning, error);
+    const char *declarations = "";
+    setup->plugin = object_is_python(job->plugin)
+                        ? python_workload_load(job->plugin, &declarations, error)
+                        : workload_load(job->plugin, &planning, error);
     if (!setup->plugin ||
         !description_of(setup->plugin, planning != NULL, &setup->description, error))
         return false;
+    setup->description.declarations = declarations;
     setup->programs = planning ? planning->programs : NULL;
     setup->plugin_path = job->plugin;
     return true;
@@ -63,6 +69,15 @@ static bool reorder_matrix(Setup *setup, const Job *job, GError **error) {
     bool done = matrix_input_reorder(setup->matrix, ordering, (uint64_t)job->settings.seed, error);
     setup->ordering_key = done ? key : (Digest){""};
     return done;
+}
+
+void setup_open_ahead(Setup *setup, const Job *job) {
+    if (!open_device(setup, job, NULL))
+        return;
+    if (setup->backend->clock_tick)
+        setup->backend->clock_tick();
+    for (size_t i = 0; setup_load_workload(setup, job, NULL) && i < job->count; i++)
+        dlopen(job->runs[i].object, RTLD_NOW | RTLD_NODELETE);
 }
 
 static bool load_matrix(Setup *setup, const Job *job, Group *group, GError **error) {

@@ -25,6 +25,9 @@ typedef struct {
 
 bool setup_load_workload(Setup *setup, const Job *job, GError **error);
 
+/* Does ahead what the first job would begin with. If it fails, it will again then. */
+void setup_open_ahead(Setup *setup, const Job *job);
+
 /* Readies the bench, and tells the group what is known of the case. */
 bool setup_for_job(Setup *setup, const Job *job, Group *group, GError **error);
 

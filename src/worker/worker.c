@@ -9,6 +9,7 @@
 #include "device/library.h"
 #include "worker/functions.h"
 #include "worker/processes.h"
+#include "worker/python.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,17 +27,14 @@ static json_t *describe_devices(const Job *job) {
     return reply;
 }
 
-static json_t *describe_workload(const Job *job, Activity *activity) {
+static json_t *describe_workload(Setup *setup, const Job *job) {
     g_autoptr(GError) error = NULL;
-    Description description = {0};
     json_t *reply = json_object();
-    activity_begin(activity, ACTOR_WORKLOAD, "loading it");
-    const ksweep_workload *plugin = workload_load(job->plugin, NULL, &error);
-    if (plugin && description_of(plugin, false, &description, &error))
-        json_object_set_new(reply, "description", codec_encode(&description_layout, &description));
+    if (setup_load_workload(setup, job, &error))
+        json_object_set_new(reply, "description",
+                            codec_encode(&description_layout, &setup->description));
     else
         put_text(reply, "problem", error->message);
-    codec_clear(&description_layout, &description);
     return reply;
 }
 
@@ -52,6 +50,7 @@ static bool run_job(Setup *setup, const Job *job, Group *group, GError **error) 
     if (job->threads > usable_processors())
         return fail_as(error, ERROR_SKIPPED, "it needs %ld threads, and this process may use %s",
                        job->threads, text_count(usable_processors(), "processor").text);
+    python_import_libraries(job, setup->activity);
     if (!setup_load_workload(setup, job, error))
         return false;
     if (job->threads && job->kind == JOB_MEASURE)
@@ -85,7 +84,7 @@ static json_t *answer(Setup *setup, const Job *job, bool *last) {
     case JOB_IDENTIFY_LIBRARY:
         return json_pack("{ss}", "identity", library_identity(job->path).text);
     case JOB_DESCRIBE_WORKLOAD:
-        return describe_workload(job, setup->activity);
+        return describe_workload(setup, job);
     default:
         return measure(setup, job, last);
     }
@@ -117,6 +116,10 @@ int worker_main(void) {
         g_autoptr(Job) job = g_new(Job, 1);
         codec_decode(&job_layout, message, job);
         json_decref(message);
+        if (job->kind == JOB_OPEN_DEVICE) {
+            setup_open_ahead(&setup, job);
+            continue;
+        }
         bool last = false;
         g_autoptr(json_t) reply = answer(&setup, job, &last);
         g_autoptr(GString) line = g_string_new(NULL);

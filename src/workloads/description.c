@@ -33,6 +33,7 @@ static const Member description_members[] = {
     {MEMBER(Description, throughput_label, TEXT)},
     {MEMBER(Description, saved_extension, TEXT)},
     {MEMBER(Description, precisions, TEXT)},
+    {MEMBER(Description, declarations, TEXT)},
     {MEMBER(Description, takes_matrices, TRUTH)},
     {LIST_MEMBER(Description, parameters, parameter_count, &parameter_layout)},
     {LIST_MEMBER(Description, metrics, metric_count, &metric_layout)},
@@ -201,6 +202,7 @@ bool description_of(const ksweep_workload *plugin, bool built_in, Description *d
                                  .throughput_label = or_else(plugin->throughput_label, ""),
                                  .saved_extension = intern(extension),
                                  .precisions = intern(spaced),
+                                 .declarations = "",
                                  .takes_matrices = plugin->takes_matrices,
                                  .metrics = g_new(ksweep_metric_kind, MOST_DECLARED)};
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -10,7 +10,8 @@
 /* A plug-in's ksweep_workload without its functions, with the defaults filled in. */
 typedef struct {
     const char *name, *summary, *throughput, *throughput_label, *saved_extension;
-    const char *precisions; /* between spaces */
+    const char *precisions;   /* between spaces */
+    const char *declarations; /* for kernels in C, where it has no header of its own; or "" */
     bool takes_matrices;
     ksweep_parameter *parameters;
     size_t parameter_count;

@@ -102,10 +102,10 @@ cudaGraphExec_t recording_make(cudaStream_t stream, Call call, int count, double
         cudaGraphDestroy(graph);
     cudaGetLastError();
     if (status != cudaSuccess)
-        error_set(
-            error, ERROR_FAILED,
-            "it synchronises, allocates or uses the default stream, so the GPU cannot time it (%s)",
-            cudaGetErrorName(status));
+        error_set(error, ERROR_FAILED,
+                  "it synchronises, allocates or uses the default stream, so the GPU cannot time "
+                  "it (%.200s)",
+                  refusal ? refusal->message : cudaGetErrorName(status));
     else if (refusal)
         g_propagate_error(error, g_steal_pointer(&refusal));
     return recording;

@@ -41,6 +41,7 @@ typedef struct {
     Metrics metrics;
     Fault fault;
     int64_t compared, wrong; /* elements */
+    bool blind;              /* outputs of zeros would have passed */
 } Verdict;
 
 typedef struct Problem {

@@ -198,6 +198,7 @@ static double bound_at(Bound bound, const Expected *expected, size_t index) {
 typedef struct {
     double worst;
     size_t wrong, first; /* the first that is wrong */
+    bool refuses_zeros;
 } Comparison;
 
 static Comparison compare_output(const Problem *problem, guint index, const void *output) {
@@ -206,18 +207,19 @@ static Comparison compare_output(const Problem *problem, guint index, const void
     const Element element = operand_element(problem, operand);
     const Bound bound = bound_of(problem, index);
     double worst = 0;
-    size_t wrong = 0, first = SIZE_MAX;
-#pragma omp parallel for reduction(max : worst) reduction(+ : wrong) reduction(min : first) if (operand->count > PARALLEL_ELEMENTS)
+    size_t wrong = 0, beyond_zero = 0, first = SIZE_MAX;
+#pragma omp parallel for reduction(max : worst) reduction(+ : wrong, beyond_zero) reduction(min : first) if (operand->count > PARALLEL_ELEMENTS)
     for (size_t i = 0; i < operand->count; i++) {
-        double error = error_between(element_get(element, output, i), expected->values[i],
-                                     bound_at(bound, expected, i));
+        double most = bound_at(bound, expected, i);
+        double error = error_between(element_get(element, output, i), expected->values[i], most);
+        beyond_zero += fabs(expected->values[i]) > most;
         worst = MAX(worst, error);
         if (error > 1) {
             wrong++;
             first = MIN(first, i);
         }
     }
-    return (Comparison){worst, wrong, first};
+    return (Comparison){worst, wrong, first, beyond_zero > 0};
 }
 
 /* Toward zero, which keeps it inside most ranges. */
@@ -318,6 +320,7 @@ static void check_output(Problem *problem, guint index, void *const *host) {
         problem->verdict->compared = (int64_t)operand->count;
     }
     problem->c.error = fmax(problem->c.error, comparison.worst);
+    problem->verdict->blind &= !comparison.refuses_zeros;
 }
 
 bool reference_check(Problem *problem, DataSet data, void *const *host, GError **error) {
@@ -327,6 +330,7 @@ bool reference_check(Problem *problem, DataSet data, void *const *host, GError *
     if (too_large)
         ksweep_give_up(&problem->c, KSWEEP_UNSUITED, "%s would be beyond the range of %s",
                        too_large->declared.name, operand_precision(problem, too_large)->name);
+    problem->verdict->blind = true;
     for (guint i = 0; i < problem->operands->len && !problem->error; i++)
         if (operand_is_written(operand_at(problem, i)))
             check_output(problem, i, host);
