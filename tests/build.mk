@@ -1,5 +1,5 @@
 TEST_OPTIONS := $(filter-out -Wpedantic -Wmissing-prototypes,$(CORE_OPTIONS)) $(call package,--cflags criterion)
-TESTS := $(B)/bin/ksweep-tests $(B)/standin/cuda.so
+TESTS := $(B)/bin/ksweep-tests $(B)/bin/replay $(B)/standin/cuda.so
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 60
 
@@ -49,6 +49,10 @@ $(B)/bin/ksweep-tests: $(call objects,$(wildcard tests/*.c) $(CORE_SOURCES) $(PL
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $(SERVICES) -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep) \
 	    $(call package,--libs criterion)
+
+$(B)/bin/replay: $(call objects,tests/bench/replay.c $(wildcard src/search/*.c)) $(SUPPORT)
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep)
 
 $(B)/standin/cuda.so: $(call objects,tests/standin/backend.c)
 	$(making)

@@ -98,9 +98,9 @@ static const char *fingerprint_with(const char *settings, const char *entry) {
     cr_assert(plan, "%s", error->message);
     g_autoptr(Builds) builds = builds_new((BuildOptions){0});
     const json_t *cpu = json_array_get(devices_of(CPU, NULL), 0);
-    g_free(task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE));
+    task_free(task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE));
     cr_assert(builds_look_up(builds, &any_unbuilt, NULL) && builds_make(builds, NULL, NULL));
-    g_autofree Task *task = task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE);
+    g_autoptr(Task) task = task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE);
     return format("%s", task->runs[0].fingerprint.text);
 }
 

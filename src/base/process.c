@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -115,8 +116,11 @@ static bool start_command(Command *command, Running *running) {
     g_autoptr(GError) error = NULL;
     *running = (Running){command, .deadline = seconds_awake() + command->timeout};
     if (process_start(command->arguments, command->environment, command->folder, &command->passed,
-                      command->passed > 0, &running->pid, &running->output, &error))
+                      command->passed > 0, &running->pid, &running->output, &error)) {
+        if (command->is_humble)
+            setpriority(PRIO_PGRP, running->pid, 10);
         return true;
+    }
     g_string_append(command->output, error->message);
     return false;
 }

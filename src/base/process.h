@@ -30,6 +30,7 @@ typedef struct {
     char **arguments; /* owned */
     const char *folder;
     double timeout;
+    bool is_humble;     /* it gives way to all other processes */
     char **environment; /* owned; NULL for this process's */
     int passed;         /* becomes its descriptor 3, unless it is 0 */
     void *data;         /* the caller's */

@@ -219,6 +219,7 @@ static void start_task(Builder *builder, Task *task) {
     Command *command = command_new((const char **)arguments->pdata, folder, build->timeout);
     StepPlaces places = places_of(task);
     command->environment = inputs_watch(&places, &builder->error);
+    command->is_humble = true; /* a GPU may be timed meanwhile */
     command->data = task;
     g_ptr_array_add(builder->commands, command);
 }

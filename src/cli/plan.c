@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include "plan/shard.h"
+#include "plan/tunings.h"
 #include "report/csv.h"
 #include "run/devices.h"
 #include "run/task.h"
@@ -24,6 +25,22 @@ static void describe_values(const char *key, const GPtrArray *values, GString *t
 static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
     if (value && *value && g_hash_table_add(seen, g_strdup_printf("%p %s", (void *)values, value)))
         g_ptr_array_add(values, (char *)value);
+}
+
+static void describe_searches(const Sweep *sweep, GString *text) {
+    FOR_EACH(Kernel, kernel, sweep->kernels) {
+        if (!kernel->searched || !kernel->suited)
+            continue;
+        g_auto(Tunings) tunings = tunings_of(kernel, sweep, NULL);
+        g_string_append_printf(text, "  %-11s ", "search");
+        append_printable(text, kernel->name);
+        g_string_append_printf(text, ", from that tuning on: up to %.0f of %.0f on each case",
+                               fmin((double)sweep->search.tunings, tunings.space.size),
+                               tunings.space.size);
+        if (isfinite(sweep->search.seconds))
+            g_string_append_printf(text, ", for %s", text_duration(sweep->search.seconds).text);
+        g_string_append_c(text, '\n');
+    }
 }
 
 /* Shows the values that are left after the sweep's rules. */
@@ -65,6 +82,7 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
         describe_values(sweep->axes[axis].key, by_axis->pdata[axis], text);
     describe_values("kernels", kernels, text);
     describe_values("baseline", baselines, text);
+    describe_searches(sweep, text);
 }
 
 static void describe_cost(const Plan *plan, GString *text) {
@@ -82,6 +100,7 @@ static void describe_cost(const Plan *plan, GString *text) {
             host = fmax(host,
                         cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
             device = fmax(device, c->device == CPU ? 0 : operands);
+            most += case_search_seconds(c);
             const Measure *measure = &c->list->sweep->settings.measure;
             if (!measure->samples)
                 most += c->list->variants->len * measure->budget;

@@ -1,6 +1,7 @@
 #include "base/resources.h"
 #include "device/checksum.h"
 #include "device/cores.h"
+#include "device/counters.h"
 #include "device/cpu_peak.h"
 #include "device/device.h"
 
@@ -175,4 +176,5 @@ const Backend cpu_backend = {
     .measure_bandwidth = measure_bandwidth,
     .measure_peak = cpu_measure_peak,
     .vacate = vacate,
+    .count = counters_count_on_cpu,
 };

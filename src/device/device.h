@@ -2,6 +2,7 @@
  * each opens a single device, so a backend keeps its state to itself. */
 #pragma once
 
+#include "base/metrics.h"
 #include "base/precision.h"
 
 typedef struct {
@@ -35,6 +36,15 @@ typedef struct {
     bool warms; /* they follow each other, after an untimed one */
     int count;  /* at most MOST_REPLAYS */
 } Replay;
+
+/* Hardware counters may take several passes. Each has a call of `before`, which is not counted. */
+typedef struct {
+    const char **names;
+    size_t count;
+    Call before, call;
+    int calls;      /* in a pass */
+    double *values; /* for one call. One that cannot be counted is left as it is */
+} Counting;
 
 enum { MOST_REPLAYS = 8 };
 enum {
@@ -85,6 +95,11 @@ typedef struct {
     bool (*replay)(const Replay *replay, double *seconds, GError **error);
     void (*forget)(void *recording);
     double (*clock_tick)(void); /* seconds */
+
+    /* The registers and so on of the largest launch of a call, which it records and does not run.
+     */
+    void (*inspect)(Call call, Metrics *metrics);
+    bool (*count)(const Counting *counting, GError **error);
 
     unsigned (*disturbances)(void);
     double (*joules)(void); /* a running total, or NaN */

@@ -3,13 +3,10 @@
 #define INCIDENTAL .incidental = true
 
 static const Member measure_members[] = {
-    {MEMBER(Measure, tolerance, NUMBER)},
-    {MEMBER(Measure, budget, NUMBER)},
-    {MEMBER(Measure, samples, INTEGER)},
-    {MEMBER(Measure, timing, TEXT)},
-    {MEMBER(Measure, guards, TRUTH)},
-    {MEMBER(Measure, energy, TRUTH)},
-    {0},
+    {MEMBER(Measure, tolerance, NUMBER)}, {MEMBER(Measure, budget, NUMBER)},
+    {MEMBER(Measure, samples, INTEGER)},  {MEMBER(Measure, timing, TEXT)},
+    {MEMBER(Measure, guards, TRUTH)},     {MEMBER(Measure, energy, TRUTH)},
+    {MEMBER(Measure, counters, TEXT)},    {0},
 };
 const Layout measure_layout = {sizeof(Measure), measure_members};
 
@@ -36,6 +33,7 @@ static const Member run_members[] = {
     {MEMBER(JobRun, built_in, TRUTH)},
     {MEMBER(JobRun, note, TEXT)},
     {MEMBER(JobRun, reference, TRUTH), INCIDENTAL},
+    {MEMBER(JobRun, rival_time, NUMBER), INCIDENTAL},
     {MEMBER(JobRun, object, TEXT), INCIDENTAL},
     {MEMBER(JobRun, library, TEXT), INCIDENTAL},
     {MEMBER(JobRun, saved, TEXT), INCIDENTAL},

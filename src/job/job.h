@@ -15,6 +15,7 @@ typedef struct {
     bool guards; /* without them a memory checker is at work, so what only serves timing is left out
                   */
     bool energy;
+    const char *counters; /* their names, between spaces */
 } Measure;
 
 /* What a sweep's config says of all its cases. */
@@ -36,6 +37,7 @@ typedef struct {
     bool baseline, built_in;
 
     bool reference;      /* it is there only for the others to be compared with */
+    double rival_time;   /* in a search, the best so far; it may be dropped for being far slower */
     const char *object;  /* the shared object or executable */
     const char *library; /* for the kernel to load */
     const char *note;    /* for its row */

@@ -30,6 +30,8 @@ typedef struct {
     const char *kernel, *tuning, *label;
     json_t *values; /* by parameter */
     bool baseline, is_users;
+    const char *search; /* the digest of its space, where a search starts from it; or "" */
+    int64_t search_mark;
 } PlannedRun;
 
 typedef struct {

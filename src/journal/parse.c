@@ -135,7 +135,9 @@ static PlannedList *parse_run_list(const json_t *record, const PlannedSweep *swe
                                      name_of(run, "run"),
                                      json_incref(json_object_get(run, "values")),
                                      json_is_true(json_object_get(run, "baseline")),
-                                     json_is_true(json_object_get(run, "users"))};
+                                     json_is_true(json_object_get(run, "users")),
+                                     name_of(run, "search"),
+                                     member_integer(run, "search_mark")};
     }
     return list;
 }

@@ -33,6 +33,8 @@ static const Member result_members[] = {
     {MEMBER(Result, reference, TRUTH)},
     {MEMBER(Result, cutoff, NUMBER)},
     {MEMBER(Result, winner, INTEGER)},
+    {MEMBER(Result, search, TEXT)},
+    {MEMBER(Result, values, JSON)},
     {"time", MEMBER_NUMBER, offsetof(Result, time.value)},
     {"low", MEMBER_NUMBER, offsetof(Result, time.low)},
     {"high", MEMBER_NUMBER, offsetof(Result, time.high)},
@@ -64,6 +66,7 @@ static const Member group_members[] = {
     {MEMBER(Group, arithmetic, TRUTH)},
     {MEMBER(Group, lost, TEXT)},
     {MEMBER(Group, worn, TRUTH)},
+    {MEMBER(Group, notice, TEXT)},
     {"runs", MEMBER_LIST, offsetof(Group, results), &result_layout, offsetof(Group, count)},
     {0},
 };

@@ -30,6 +30,8 @@ static inline bool status_is_failure(Status status) {
 #define METRIC_MEMORY "memory_bytes"
 #define METRIC_ENERGY "joules"
 #define METRIC_ERROR "error"
+#define METRIC_EVALUATION "evaluation"
+#define METRIC_SEARCH "search_s"
 
 /* Where a run went wrong, as far as that is known. */
 typedef struct {
@@ -56,9 +58,11 @@ typedef struct {
     const char *fingerprint;    /* of all that it depended on */
     const char *build, *source; /* its kernel's name in the revisions, and its digest there */
     bool baseline;
-    bool reference; /* a baseline, measured again only to compare others with */
-    double cutoff;  /* in force, where that is why it was skipped */
-    int64_t winner; /* for the best tuning, measured again: the sum of the rival_mark of all */
+    bool reference;     /* a baseline, measured again only to compare others with */
+    double cutoff;      /* in force, where that is why it was skipped */
+    int64_t winner;     /* for the best tuning, measured again: the sum of the rival_mark of all */
+    const char *search; /* the identity of the one that has chosen it, or "" */
+    json_t *values;     /* its tuning, in that case */
 
     Estimate time;
     double time_min;
@@ -71,6 +75,11 @@ typedef struct {
 /* Never 0, and small enough that a sum stays exact in JSON. */
 static inline int64_t rival_mark(const char *label) {
     return (int64_t)(random_at(g_str_hash(label), 0) >> 36) + 1;
+}
+
+/* A search's results hold for as long as its space does, and the fingerprint of its first run. */
+static inline const char *search_identity(const char *space, const char *fingerprint) {
+    return intern(digest_format("%s %s", space, fingerprint).text);
 }
 
 /* Runs of one case that were measured together. */
@@ -89,6 +98,8 @@ struct Group {
     /* From a worker alone, which then exits. */
     const char *lost; /* why its device is; the results mean nothing */
     bool worn;        /* kernels have left too much behind in it */
+
+    const char *notice; /* from a worker, for the user to be told once. Never journalled */
 
     Result *results;
     size_t count;

@@ -1,15 +1,9 @@
 #include "plan/expand.h"
 
 #include "plan/kernels.h"
+#include "plan/tunings.h"
 
 #include <math.h>
-
-static Space tuning_space(const Kernel *kernel, const Rules *rules) {
-    Space space = EMPTY_SPACE;
-    for (size_t i = 0; i < kernel->parameters; i++)
-        space_add(&space, &kernel->tune[i], rules);
-    return space;
-}
 
 static size_t case_bytes(const Sweep *sweep) {
     return sizeof(Case) + sweep->axis_count * sizeof(const char *);
@@ -75,18 +69,24 @@ static GArray *choose_inputs(const Sweep *sweep, const Rules *rules) {
     return sample_indexes(sweep->inputs->len, rules->inputs, rules->seed, NULL, NULL);
 }
 
-static double count_variants(const Sweep *sweep, const Rules *rules, const DeviceKind *device) {
+bool sweep_expand_required(Sweep *sweep, GError **error) {
+    FOR_EACH(Kernel, kernel, sweep->kernels)
+        if (sweep_uses(sweep, kernel->device) && !tunings_count(kernel, sweep) &&
+            !tunings_expand(kernel, sweep, error))
+            return false;
+    return true;
+}
+
+static double count_variants(const Sweep *sweep, const DeviceKind *device) {
     double count = 0;
-    FOR_EACH(const Kernel, kernel, sweep->kernels) {
-        g_auto(Space) space = tuning_space(kernel, rules);
-        bool sampled = rules->tunings && space.size < 0x1p62;
+    FOR_EACH(Kernel, kernel, sweep->kernels)
         if (kernel->device == device)
-            count += sampled ? fmin(space.size, (double)rules->tunings) : space.size;
-    }
+            count += fmax(tunings_count(kernel, sweep), kernel->variants->len);
     return count;
 }
 
-double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
+double sweep_count_runs(const Sweep *sweep) {
+    const Rules *rules = sweep->rules;
     g_autoptr(GArray) inputs = choose_inputs(sweep, rules);
     g_auto(Slice) slice = slice_new(sweep, rules);
     double runs = 0;
@@ -97,66 +97,9 @@ double sweep_count_runs(const Sweep *sweep, const Rules *rules) {
             cases += slice.space.size;
         }
         /* Cases with no run take time to go through as well. */
-        runs += cases * fmax(count_variants(sweep, rules, slice.c->device), cases > MOST_RUNS);
+        runs += cases * fmax(count_variants(sweep, slice.c->device), cases > MOST_RUNS);
     }
     return runs;
-}
-
-static void point_add_variant(Point *point, const Variant *variant) {
-    const Kernel *kernel = variant->kernel;
-    point_add(point, intern("kernels"), kernel->name, NULL, 0);
-    for (size_t i = 0; i < kernel->parameters; i++)
-        point_add(point, kernel->tune[i].key, variant_value(variant, i), NULL, variant->choice[i]);
-}
-
-typedef struct {
-    const Rules *rules;
-    Space space;
-    Variant *variant; /* the one at hand, without its texts */
-    Point *point;
-} Tunings;
-
-static size_t variant_bytes(const Kernel *kernel) {
-    return sizeof(Variant) + kernel->parameters * sizeof(int);
-}
-
-static void choose_tuning(Tunings *tunings, uint64_t index) {
-    space_choose(&tunings->space, index);
-    for (size_t i = 0; i < tunings->space.count; i++)
-        tunings->variant->choice[i] = tunings->space.factors[i].choice;
-}
-
-static bool tuning_allowed(uint64_t index, void *data) {
-    Tunings *tunings = data;
-    choose_tuning(tunings, index);
-    g_array_set_size(tunings->point, 0);
-    point_add_variant(tunings->point, tunings->variant);
-    return rules_allow(tunings->rules, tunings->point);
-}
-
-static void name_variant(Variant *variant) {
-    const Kernel *kernel = variant->kernel;
-    g_autoptr(GString) label = g_string_new(kernel->name);
-    for (size_t p = 0; p < kernel->parameters; p++)
-        g_string_append_printf(label, " %s=%s", kernel->tune[p].key, variant_value(variant, p));
-    variant->label = intern(label->str);
-    variant->tuning = intern(label->str + MIN(strlen(kernel->name) + 1, label->len));
-}
-
-static void expand_kernel(Kernel *kernel, const Rules *rules) {
-    g_autofree Variant *at_hand = g_malloc0(variant_bytes(kernel));
-    g_autoptr(GArray) point = point_new();
-    Tunings tunings = {rules, tuning_space(kernel, rules), at_hand, point};
-    at_hand->kernel = kernel;
-    g_autoptr(GArray) indexes = sample_indexes((uint64_t)tunings.space.size, rules->tunings,
-                                               rules->seed, tuning_allowed, &tunings);
-    for (guint i = 0; i < indexes->len; i++) {
-        choose_tuning(&tunings, g_array_index(indexes, uint64_t, i));
-        Variant *variant = g_memdup2(at_hand, variant_bytes(kernel));
-        name_variant(variant);
-        g_ptr_array_add(kernel->variants, variant);
-    }
-    space_clear(&tunings.space);
 }
 
 static bool matches_variant(const char *pattern, const Variant *variant) {
@@ -247,22 +190,27 @@ typedef struct {
     GHashTable *series; /* the newest case of each */
 } Expansion;
 
+static void add_variants(const Slice *slice, Kernel *kernel, GPtrArray *variants) {
+    g_auto(Tunings) tunings = tunings_of(kernel, slice->sweep, slice->c);
+    if (kernel->searched) {
+        Variant *first = tunings_first(&tunings);
+        if (first)
+            g_ptr_array_add(variants, first);
+        return;
+    }
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+    FOR_EACH(Variant, variant, kernel->variants)
+        if (tunings_choose(&tunings, variant->choice) &&
+            g_hash_table_add(labels, (char *)variant->label))
+            g_ptr_array_add(variants, variant);
+}
+
 /* NULL where the case has no runs. */
 static const RunList *find_run_list(Expansion *expansion, Slice *slice) {
     g_autoptr(GPtrArray) variants = g_ptr_array_new();
-    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
-    const guint of_case = slice->point->len;
-    FOR_EACH(Kernel, kernel, slice->sweep->kernels) {
-        if (!suits(slice->sweep, kernel, slice->c))
-            continue;
-        FOR_EACH(Variant, variant, kernel->variants) {
-            point_add_variant(slice->point, variant);
-            if (rules_allow(slice->rules, slice->point) &&
-                g_hash_table_add(labels, (char *)variant->label))
-                g_ptr_array_add(variants, variant);
-            g_array_set_size(slice->point, of_case);
-        }
-    }
+    FOR_EACH(Kernel, kernel, slice->sweep->kernels)
+        if (suits(slice->sweep, kernel, slice->c))
+            add_variants(slice, kernel, variants);
     if (!variants->len)
         return NULL;
     g_autoptr(GBytes) key = g_bytes_new(variants->pdata, variants->len * sizeof(void *));
@@ -325,7 +273,9 @@ static void choose_case(Slice *slice, uint64_t index) {
 
 static void expand_slice(Expansion *expansion, Slice *slice) {
     const Sweep *sweep = slice->sweep;
-    const bool runs_vary = slice->rules->crossing || sweep->workload->planning.suits;
+    bool runs_vary = slice->rules->crossing || sweep->workload->planning.suits;
+    FOR_EACH(const Kernel, kernel, sweep->kernels)
+        runs_vary |= kernel->depends_on_case;
     const guint fixed = slice->point->len;
     const RunList *list = NULL;
     for (uint64_t index = 0; index < (uint64_t)slice->space.size; index++) {
@@ -390,10 +340,12 @@ static bool check_baseline(const Sweep *sweep, const char *pattern, GError **err
                              pattern);
 }
 
-bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error) {
+bool sweep_expand(Sweep *sweep, Plan *plan, GError **error) {
+    const Rules *rules = sweep->rules;
     FOR_EACH(Kernel, kernel, sweep->kernels)
-        if (sweep_uses(sweep, kernel->device))
-            expand_kernel(kernel, rules);
+        if (sweep_uses(sweep, kernel->device) && tunings_count(kernel, sweep) &&
+            !tunings_expand(kernel, sweep, error))
+            return false;
     FOR_EACH(const char, pattern, sweep->baselines)
         if (!check_baseline(sweep, pattern, error))
             return false;

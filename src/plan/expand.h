@@ -1,10 +1,13 @@
-/* Expands a sweep into variants, cases and their lists of runs. */
+/* From a sweep to its cases and runs. */
 #pragma once
 
 #include "plan/space.h"
 
-/* At most this many, since what rules leave out across inputs and devices is not known yet. */
-double sweep_count_runs(const Sweep *sweep, const Rules *rules);
+/* First: makes the variants of the kernels whose `require` or search says how many they have. */
+bool sweep_expand_required(Sweep *sweep, GError **error);
 
-bool sweep_expand(Sweep *sweep, const Rules *rules, Plan *plan, GError **error);
+/* At most; exclusions are not counted. */
+double sweep_count_runs(const Sweep *sweep);
+
+bool sweep_expand(Sweep *sweep, Plan *plan, GError **error);
 void run_list_free(RunList *list);

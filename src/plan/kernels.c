@@ -4,12 +4,16 @@
 #include "base/frozen.h"
 #include "build/toolchain.h"
 #include "plan/python.h"
+#include "plan/require.h"
 #include "plan/tune.h"
 #include "workloads/programs.h"
 
 void kernel_free(Kernel *kernel) {
-    for (size_t i = 0; i < kernel->parameters; i++)
+    for (size_t i = 0; i < kernel->parameters; i++) {
         g_ptr_array_unref(kernel->tune[i].values);
+        g_free(kernel->tune[i].numbers);
+    }
+    g_ptr_array_unref(kernel->conditions);
     g_free(kernel->tune);
     g_ptr_array_unref(kernel->sources);
     g_ptr_array_unref(kernel->flags);
@@ -54,6 +58,8 @@ static Kernel *add_kernel(Sweep *sweep, const char *name, const DeviceKind *devi
                        .flags = g_ptr_array_new(),
                        .libraries = g_ptr_array_new(),
                        .words = json_object(),
+                       .require = "",
+                       .conditions = g_ptr_array_new_with_free_func((GDestroyNotify)condition_free),
                        .variants = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(sweep->kernels, kernel);
     return kernel;
@@ -126,7 +132,7 @@ static void add_keys(GPtrArray *keys, const char *const *more) {
         g_ptr_array_add(keys, (char *)*more);
 }
 
-static const char *const keys_of_all[] = {"name", "source", "tune", "allow", NULL};
+static const char *const keys_of_all[] = {"name", "source", "tune", "require", "allow", NULL};
 
 void kernels_add_keys(const Workload *workload, GPtrArray *keys) {
     const Programs *programs = workload->planning.programs;
@@ -211,7 +217,12 @@ static bool read_program_steps(const Setting *entry, const Sweep *sweep, Kernel 
 /* What every entry may have. */
 static bool read_common(const Setting *entry, const Sweep *sweep, Kernel *kernel, GError **error) {
     bool tunable = !kernel->built_in || kernel->built_in->tunable;
-    return (!tunable || tune_read(setting_member(entry, "tune"), kernel, error)) &&
+    const Setting *tune = setting_member(entry, "tune");
+    if (tunable && !tune_read(tune, kernel, error))
+        return false;
+    /* A built-in kernel may have these parameters only on another device. */
+    bool has_all = !tune || kernel->parameters == (size_t)config_setting_length(tune);
+    return (!has_all || require_read(setting_member(entry, "require"), sweep, kernel, error)) &&
            read_allowance(setting_member(entry, "allow"), kernel, error) &&
            (!sweep->workload->planning.programs || read_program_steps(entry, sweep, kernel, error));
 }

@@ -160,18 +160,19 @@ static bool add_sweep(Plan *plan, const Section *section, const Workload *worklo
                       GError **error) {
     Sweep *sweep = g_new(Sweep, 1);
     g_ptr_array_add(plan->sweeps, sweep);
-    g_auto(Rules) rules = {0};
     if (!sweep_read(section, workload, site, sweep, error) ||
-        !name_sweep(plan, section, sweep, error) || !rules_read(section, sweep, &rules, error))
+        !name_sweep(plan, section, sweep, error) || !rules_read(section, sweep, error))
         return false;
-    double runs = (double)plan->runs + sweep_count_runs(sweep, &rules);
+    if (!sweep_expand_required(sweep, error))
+        return setting_blame(section_get(section, "kernels"), error);
+    double runs = (double)plan->runs + sweep_count_runs(sweep);
     if (runs > MOST_RUNS)
         return setting_fail(
             section->group, error,
-            "this makes %.0f runs, and the limit is %d; use fewer values, zip or sample", runs,
-            MOST_RUNS);
+            "this makes %.0f runs, and the limit is %d; use fewer values, zip, sample or search",
+            runs, MOST_RUNS);
     size_t before = plan->runs;
-    if (!sweep_expand(sweep, &rules, plan, error))
+    if (!sweep_expand(sweep, plan, error))
         return setting_blame(section_get(section, "baseline"), error);
     if (plan->runs == before) {
         Place place = setting_place(section->group);

@@ -1,5 +1,7 @@
 #include "plan/measure.h"
 
+#include "device/counters.h"
+
 const char *const measure_keys[] = {"tolerance", "budget", "timeout", "samples",
                                     "timing",    "guards", NULL};
 
@@ -37,6 +39,20 @@ static bool read_group(const Setting *group, Sweep *sweep, GError **error) {
            setting_fail(tolerance, error, "tolerance is a fraction: write 0.01 for 1%%");
 }
 
+static bool read_counters(const Setting *setting, Measure *measure, GError **error) {
+    enum { MOST_COUNTERS = 32 };
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    if (!setting_values(setting, NULL, names, error))
+        return false;
+    FOR_EACH(const char, name, names)
+        if (!counter_check(name, error))
+            return setting_blame(setting, error);
+    g_autofree char *all = text_join(names, " ");
+    measure->counters = intern(all);
+    return names->len <= MOST_COUNTERS ||
+           setting_fail(setting, error, "a sweep has at most %d counters", MOST_COUNTERS);
+}
+
 bool measure_read(const Section *section, Sweep *sweep, GError **error) {
     const Setting *root = config_root_setting(&section->config->tree);
     const Setting *common = root == section->group ? NULL : setting_member(root, "measure");
@@ -45,6 +61,7 @@ bool measure_read(const Section *section, Sweep *sweep, GError **error) {
     *measure = (Measure){.tolerance = 0.01, .budget = 2, .timing = intern("graph"), .guards = true};
     sweep->timeout = 300;
     return setting_truth(section_get(section, "energy"), &measure->energy, error) &&
+           read_counters(section_get(section, "counters"), measure, error) &&
            (!common || read_group(common, sweep, error)) && (!own || read_group(own, sweep, error));
 }
 

@@ -1,7 +1,10 @@
 /* What every part of the planner may ask of a plan. load.c reads one. */
 #include "plan/plan.h"
 
+#include "base/text.h"
 #include "build/toolchain.h"
+#include "journal/result.h"
+#include "plan/space.h"
 
 json_t *variant_tuning(const Variant *variant) {
     json_t *values = json_object();
@@ -41,4 +44,21 @@ bool case_needs_python(const Case *c) {
     FOR_EACH(const Kernel, kernel, sweep->kernels)
         needs |= kernel->device == c->device && kernel_is_python(kernel);
     return needs && !sweep->workload->planning.programs;
+}
+
+Digest search_space_digest(const Sweep *sweep, const Kernel *kernel) {
+    Digest digest =
+        digest_format("%s %s %ld", kernel->require, sweep->rules->written.text, sweep->search.seed);
+    for (const Dimension *parameter = kernel->tune; parameter < kernel->tune + kernel->parameters;
+         parameter++) {
+        g_autofree char *values = text_join(parameter->values, "\n");
+        digest = digest_format("%s %s %s", digest.text, parameter->key, values);
+    }
+    return digest;
+}
+
+int64_t search_mark(const Sweep *sweep, const Kernel *kernel) {
+    return rival_mark(digest_format("%s %ld %g", search_space_digest(sweep, kernel).text,
+                                    sweep->search.tunings, sweep->search.seconds)
+                          .text);
 }

@@ -7,12 +7,13 @@
 #include "workloads/workload.h"
 
 #define MOST_RUNS 10000000
-enum { MOST_SHARDS = 100000 };
+enum { MOST_SHARDS = 100000, MOST_TUNED = 32, MOST_SEARCHED = 10000 };
 
 /* An axis or a tuning parameter, with its values. */
 typedef struct {
     const char *key, *column;
     GPtrArray *values;
+    double *numbers; /* of a parameter: its values, or NaN for those that are no numbers */
 } Dimension;
 
 typedef struct {
@@ -28,6 +29,10 @@ typedef struct {
                       for Python */
     Dimension *tune;
     size_t parameters;
+    const char *require;   /* as the config has it */
+    GPtrArray *conditions; /* from that */
+    bool depends_on_case;  /* they do */
+    bool searched;         /* only one variant a case is planned, and the scheduler adds others */
     GPtrArray *variants;
     bool suited; /* to any case of its sweep */
 } Kernel;
@@ -55,6 +60,13 @@ static inline const char *variant_value(const Variant *variant, size_t parameter
 /* Its values, by name. */
 json_t *variant_tuning(const Variant *variant);
 
+/* For each kernel and case. */
+typedef struct {
+    int64_t tunings; /* 0 where there is no search */
+    double seconds;  /* may be infinite */
+    int64_t seed;
+} SearchLimits;
+
 typedef struct {
     const char *name, *folder; /* of the config */
     const Workload *workload;
@@ -65,6 +77,8 @@ typedef struct {
     Settings settings; /* but for its baselines, which each list of runs has for itself */
     json_t *options;   /* those of the settings, incidental or not */
     json_t *files;     /* that the options name: their paths by id */
+    struct Rules *rules;
+    SearchLimits search;
     double timeout;
     double cutoff;   /* infinite for none */
     guint open_from; /* the first of the sizes that an open-ended range gave; past the last if none
@@ -75,6 +89,12 @@ typedef struct {
 } Sweep;
 
 bool sweep_uses(const Sweep *sweep, const DeviceKind *kind);
+
+/* Of a kernel's space and the seed. Two searches that agree in this can be one. */
+Digest search_space_digest(const Sweep *sweep, const Kernel *kernel);
+
+/* Of that and the limits. It counts among the rivals of the search's winner. */
+int64_t search_mark(const Sweep *sweep, const Kernel *kernel);
 
 /* The runs of a case. Many cases share one. */
 typedef struct {

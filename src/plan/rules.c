@@ -1,5 +1,9 @@
 #include "plan/rules.h"
 
+#include "plan/kernels.h"
+
+#include <math.h>
+
 /* What a key of a rule stands for. */
 typedef struct {
     const char *key;
@@ -148,15 +152,61 @@ static bool read_sample(const Setting *sample, const Sweep *sweep, Rules *rules,
                     setting_fail(sample, error, "sample needs a number of tunings or of inputs"));
 }
 
-bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error) {
-    *rules =
-        (Rules){.zipped = g_hash_table_new(NULL, NULL),
-                .exclusions = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-                .seed = sweep->settings.seed};
-    const Setting *exclude = section_get(section, "exclude");
+/* A baseline gets its best, so all of its tunings are measured, unless one is named. */
+static bool is_to_be_searched(const Sweep *sweep, const Kernel *kernel) {
+    FOR_EACH(const char, pattern, sweep->baselines)
+        if (name_matches(pattern, kernel->name))
+            return false;
+    return kernel->parameters && !(kernel->built_in && kernel->built_in->vendor);
+}
+
+static bool read_search(const Section *section, Sweep *sweep, GError **error) {
+    const Setting *search = section_get(section, "search");
+    SearchLimits *limits = &sweep->search;
+    if (!search)
+        return true;
+    const Setting *tunings =
+        config_setting_is_group(search) ? setting_member(search, "tunings") : NULL;
+    const Setting *seconds =
+        config_setting_is_group(search) ? setting_member(search, "seconds") : NULL;
+    *limits = (SearchLimits){MOST_SEARCHED, INFINITY, sweep->settings.seed};
+    if (!setting_check_keys_in(search, (const char *const[]){"tunings", "seconds", "seed", NULL},
+                               error) ||
+        !setting_whole(tunings, 1, MOST_SEARCHED, &limits->tunings, error) ||
+        !setting_positive(seconds, &limits->seconds, error) ||
+        !setting_whole(setting_member(search, "seed"), 0, INT64_MAX, &limits->seed, error))
+        return false;
+    if (!tunings && !seconds)
+        return setting_fail(
+            search, error,
+            "search needs a limit, as in search = { tunings = 100; seconds = 600; }");
+    if (sweep->rules->tunings)
+        return setting_fail(search, error, "search and sample both choose tunings; keep one");
+    bool any = false;
+    FOR_EACH(Kernel, kernel, sweep->kernels)
+        any |= kernel->searched = is_to_be_searched(sweep, kernel);
+    if (!any && setting_member(section->group, "search"))
+        setting_idle(search, "no kernel but a baseline is tuned");
+    return true;
+}
+
+static Digest digest_setting(const Setting *setting) {
+    g_autoptr(json_t) value = setting ? setting_json(setting) : json_null();
+    return digest_json(value);
+}
+
+bool rules_read(const Section *section, Sweep *sweep, GError **error) {
+    const Setting *exclude = section_get(section, "exclude"), *zip = section_get(section, "zip");
+    Rules *rules = sweep->rules = g_new(Rules, 1);
+    *rules = (Rules){
+        .written = digest_format("%s %s", digest_setting(exclude).text, digest_setting(zip).text),
+        .zipped = g_hash_table_new(NULL, NULL),
+        .exclusions = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
+        .seed = sweep->settings.seed};
     for (size_t i = 0; i < setting_count(exclude); i++)
         if (!read_exclusion(setting_item(exclude, i), sweep, rules, error))
             return false;
-    return read_zip(section_get(section, "zip"), sweep, rules, error) &&
-           read_sample(section_get(section, "sample"), sweep, rules, error);
+    return read_zip(zip, sweep, rules, error) &&
+           read_sample(section_get(section, "sample"), sweep, rules, error) &&
+           read_search(section, sweep, error);
 }

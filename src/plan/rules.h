@@ -4,4 +4,4 @@
 #include "plan/section.h"
 #include "plan/space.h"
 
-bool rules_read(const Section *section, const Sweep *sweep, Rules *rules, GError **error);
+bool rules_read(const Section *section, Sweep *sweep, GError **error);

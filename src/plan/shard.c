@@ -32,8 +32,19 @@ double case_run_seconds(const Case *c) {
     return 0.005 + 5 * call + sampling;
 }
 
+double case_search_seconds(const Case *c) {
+    const SearchLimits *limits = &c->list->sweep->search;
+    const double compiling = c->device == GPU ? 0.5 : 0.1; /* a tuning's share, on a few cores */
+    double seconds = 0;
+    for (guint i = 0; limits->tunings && i < c->list->variants->len; i++)
+        if (((const Variant *)c->list->variants->pdata[i])->kernel->searched)
+            seconds +=
+                fmin(limits->seconds, (double)limits->tunings * (case_run_seconds(c) + compiling));
+    return seconds;
+}
+
 static double case_seconds(const Case *c) {
-    return case_run_seconds(c) * c->list->variants->len;
+    return case_run_seconds(c) * c->list->variants->len + case_search_seconds(c);
 }
 
 static bool is_optional(const Case *c) {

@@ -35,3 +35,6 @@ Balance plan_split(const Plan *plan, int shards);
 
 /* How many shards `submit` makes. */
 int plan_job_shards(const Plan *plan);
+
+/* Of all that its searches add. */
+double case_search_seconds(const Case *c);

@@ -1,11 +1,12 @@
 #include "plan/space.h"
 
-#include "base/random.h"
+#include "base/permute.h"
 #include "base/text.h"
 
-void rules_clear(Rules *rules) {
-    g_clear_pointer(&rules->zipped, g_hash_table_unref);
-    g_clear_pointer(&rules->exclusions, g_ptr_array_unref);
+void rules_free(Rules *rules) {
+    g_hash_table_unref(rules->zipped);
+    g_ptr_array_unref(rules->exclusions);
+    g_free(rules);
 }
 
 Point *point_new(void) {
@@ -79,17 +80,6 @@ void space_choose(Space *space, uint64_t index) {
         space->factors[d].choice = space->factors[space->factors[d].leader].choice;
 }
 
-/* A seeded one-to-one mapping of the numbers with `bits` bits. */
-static uint64_t permute(uint64_t number, unsigned bits, uint64_t seed) {
-    uint64_t mask = (UINT64_C(1) << bits) - 1;
-    for (uint64_t round = 0; round < 6; round++) {
-        number =
-            (number * (random_at(seed, 2 * round) | 1) + random_at(seed, 2 * round + 1)) & mask;
-        number ^= number >> (bits / 2 + 1);
-    }
-    return number;
-}
-
 static int compare_indexes(const void *a, const void *b) {
     return (*(const uint64_t *)a > *(const uint64_t *)b) -
            (*(const uint64_t *)a < *(const uint64_t *)b);
@@ -102,7 +92,7 @@ GArray *sample_indexes(uint64_t size, int64_t most, uint64_t seed,
     /* The limit on tries ends the search of a vast space that is all but excluded. */
     uint64_t tries = most ? MIN(UINT64_C(1) << bits, UINT64_C(4) * MOST_RUNS) : size;
     for (uint64_t i = 0; i < tries && (!most || indexes->len < most); i++) {
-        uint64_t index = most ? permute(i, bits, seed) : i;
+        uint64_t index = most ? random_permute(i, bits, seed) : i;
         if (index < size && (!accept || accept(index, data)))
             g_array_append_val(indexes, index);
     }

@@ -3,7 +3,8 @@
 
 #include "plan/plan.h"
 
-typedef struct {
+typedef struct Rules {
+    Digest written;          /* of the config's `zip` and `exclude` */
     GHashTable *zipped;      /* key -> the number of its group, from 1 */
     GPtrArray *exclusions;   /* each maps keys to arrays of patterns */
     bool crossing;           /* some rule names both an axis and a kernel or parameter */
@@ -11,8 +12,7 @@ typedef struct {
     uint64_t seed;
 } Rules;
 
-void rules_clear(Rules *rules);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rules, rules_clear)
+void rules_free(Rules *rules);
 
 /* One coordinate of a run. Keys are interned. */
 typedef struct {

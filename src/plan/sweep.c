@@ -4,13 +4,14 @@
 #include "device/library.h"
 #include "plan/kernels.h"
 #include "plan/measure.h"
+#include "plan/space.h"
 
 #include <math.h>
 
 void sweep_add_keys(const Workload *workload, GPtrArray *keys) {
-    static const char *const common[] = {"workload", "kernels", "baseline", "measure",
-                                         "seed",     "zip",     "exclude",  "sample"};
-    static const char *const for_functions[] = {"energy", "save_output", "cutoff"};
+    static const char *const common[] = {"workload", "kernels", "baseline", "measure", "seed",
+                                         "zip",      "exclude", "sample",   "search"};
+    static const char *const for_functions[] = {"energy", "counters", "save_output", "cutoff"};
     for (size_t i = 0; i < G_N_ELEMENTS(common); i++)
         g_ptr_array_add(keys, (char *)common[i]);
     for (size_t i = 0; !workload->planning.programs && i < G_N_ELEMENTS(for_functions); i++)
@@ -32,6 +33,7 @@ void sweep_free(Sweep *sweep) {
     codec_clear(&settings_layout, &sweep->settings);
     json_decref(sweep->options);
     json_decref(sweep->files);
+    g_clear_pointer(&sweep->rules, rules_free);
     g_free(sweep);
 }
 

@@ -1,6 +1,6 @@
 #include "plan/tune.h"
 
-enum { MOST_PARAMETERS = 32 };
+#include <math.h>
 
 static const char *truth_as_number(const char *text) {
     if (same(text, "true"))
@@ -27,11 +27,11 @@ static char *parse_macro_value(const char *text, GError **error) {
 bool tune_read(const Setting *tune, Kernel *kernel, GError **error) {
     if (!tune)
         return true;
-    if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_PARAMETERS)
+    if (!config_setting_is_group(tune) || config_setting_length(tune) > MOST_TUNED)
         return setting_fail(
             tune, error,
             "tune is a group of at most %d parameters, as in tune = { BLOCK = [128, 256]; }",
-            MOST_PARAMETERS);
+            MOST_TUNED);
     const Axis values = {.rules.parse = kernel->built_in ? parse_whole_value : parse_macro_value};
     kernel->tune = g_new(Dimension, config_setting_length(tune));
     for (int i = 0; i < config_setting_length(tune); i++) {
@@ -47,6 +47,10 @@ bool tune_read(const Setting *tune, Kernel *kernel, GError **error) {
                                 name);
         if (!setting_values(member, &values, parameter->values, error))
             return false;
+        parameter->numbers = g_new(double, parameter->values->len);
+        for (guint v = 0; v < parameter->values->len; v++)
+            if (!parse_number(parameter->values->pdata[v], &parameter->numbers[v], NULL))
+                parameter->numbers[v] = NAN;
     }
     return true;
 }

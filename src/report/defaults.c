@@ -152,6 +152,13 @@ static void add_main_figures(const Choice *choice, const json_t *values, const j
             main);
 }
 
+static bool has_search(const Table *table, const char *sweep) {
+    FOR_ROWS(row, table)
+        if (row->c->list->sweep->name == sweep && *row->run->search)
+            return true;
+    return false;
+}
+
 static void choose(const Choice *choice, const Table *table) {
     g_autoptr(json_t) values = survey(table, choice->sweep->name);
     g_autoptr(json_t) main = narrow(table, values, true);
@@ -164,7 +171,11 @@ static void choose(const Choice *choice, const Table *table) {
     add_held_axes(choice, values, main, extra);
     if (kernels >= PROFILE_KERNELS && inputs >= PROFILE_INPUTS)
         add(choice, "profile", "profile", NULL, extra);
-    add_heatmaps(choice, values, extra);
+    if (has_search(table, choice->sweep->name)) {
+        add(choice, "search", "search", NULL, extra);
+        add(choice, "importance", "importance", NULL, extra);
+    } else
+        add_heatmaps(choice, values, extra);
     json_object_del(extra, "threads");
     if (count_of(values, "threads") > 1)
         add(choice, "scaling", "scaling", NULL, extra);

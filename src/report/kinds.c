@@ -327,5 +327,7 @@ const Kind figure_kinds[] = {
     {"roofline", NULL, "gflops", true, draw_roofline},
     {"scaling", "threads", "time_s", true, draw_scaling},
     {"heatmap", NULL, "speedup", true, draw_heatmap},
+    {"search", NULL, "time_s", true, draw_search},
+    {"importance", NULL, "time_s", true, draw_importance},
     {0},
 };

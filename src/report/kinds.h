@@ -17,3 +17,7 @@ void draw_profile(const Panel *panel, Chart *chart);
 void draw_roofline(const Panel *panel, Chart *chart);
 void draw_scaling(const Panel *panel, Chart *chart);
 void draw_heatmap(const Panel *panel, Chart *chart);
+
+/* tuning.c */
+void draw_search(const Panel *panel, Chart *chart);
+void draw_importance(const Panel *panel, Chart *chart);

@@ -6,6 +6,7 @@
 #include "report/page.h"
 #include "report/plots.h"
 #include "report/summary.h"
+#include "report/winners.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@ static const char *const signatures[][2] = {
     {"best.csv", "sweep,workload,input,size,precision,device,"},
     {"samples.csv", "sweep,workload,input,size,precision,device,"},
     {"inputs.csv", "input,file,xxh128"},
+    {"best.json", WINNERS_JSON_START},
+    {"best.h", WINNERS_HEADER_START},
     {"summary.tex", "% Written by ksweep."},
     {"report.html", "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta "
                     "name=\"generator\" content=\"ksweep\">"},
@@ -122,6 +125,19 @@ static bool write_runs(const Table *table, const char *folder, GError **error) {
            write_sheet(folder, "best.csv", best, error);
 }
 
+static bool write_winners(const Table *table, const GPtrArray *facets, const char *folder,
+                          GError **error) {
+    g_autoptr(json_t) winners = winners_of(table, facets);
+    g_autoptr(GString) json = g_string_new(NULL);
+    g_autoptr(GString) header = g_string_new(NULL);
+    if (winners) {
+        winners_json(winners, json);
+        winners_header(winners, header);
+    }
+    return flush(folder, "best.json", json, winners, error) &&
+           flush(folder, "best.h", header, winners, error);
+}
+
 /* Figures that were chosen with a config hold until the next run, which brings its own. */
 static json_t *choose_figures(const Journal *journal, const char *path, const json_t *given) {
     const Session *newest = journal->sessions->pdata[journal->sessions->len - 1];
@@ -155,6 +171,7 @@ bool report_write(const Table *table, const char *folder, const json_t *given, G
     summary_plain(table, facets, summary);
     summary_latex(table, facets, text);
     if (!write_sheet(folder, "summary.csv", sheet, error) ||
+        !write_winners(table, facets, folder, error) ||
         !flush(folder, "summary.tex", text, true, error))
         return false;
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 static void facet_free(Facet *facet) {
+    g_ptr_array_unref(facet->cases);
     g_ptr_array_unref(facet->tallies);
     g_hash_table_unref(facet->by_label);
     g_free(facet);
@@ -17,7 +18,7 @@ static Facet *facet_of(const Table *table, const Row *row, GHashTable *known, GP
             g_string_append(g_string_append_c(key, '\n'), table_text(table, row, column));
     Facet *facet = g_hash_table_lookup(known, key->str);
     if (!facet) {
-        facet = g_memdup2(&(Facet){row, g_ptr_array_new_with_free_func(g_free),
+        facet = g_memdup2(&(Facet){row, g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
                                    .by_label = g_hash_table_new(NULL, NULL)},
                           sizeof *facet);
         g_hash_table_insert(known, g_strdup(key->str), facet);
@@ -73,7 +74,7 @@ static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mar
     bool common = true;
     const char *baseline = NULL;
     for (const Row *row = rows; row < rows + count; row++) {
-        common &= row->baseline != NULL;
+        common &= row->baseline != NULL || (*row->run->search && !row->best);
         baseline = row->baseline ? row_baseline_name(row) : baseline;
     }
     if (baseline) {
@@ -81,6 +82,7 @@ static void count_case(Facet *facet, const Row *rows, size_t count, uint64_t mar
         facet->case_set += mark;
     }
     facet->common += common;
+    g_ptr_array_add(facet->cases, (Row *)rows);
     for (const Row *row = rows, *first = rows, *best = NULL; row < rows + count; row++) {
         count_row(tally_of(facet, row, false), row, mark, common);
         best = row->best ? row : best;

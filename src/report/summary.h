@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     const Row *first;
+    GPtrArray *cases; /* the first row of each */
     GPtrArray *tallies;
     size_t common;        /* cases on which every kernel was compared */
     uint64_t case_set;    /* of the cases on which any was */

@@ -1,6 +1,7 @@
 #include "report/table.h"
 
 #include "base/precision.h"
+#include "report/searched.h"
 
 #include <math.h>
 
@@ -13,7 +14,8 @@ static const Row *fastest_baseline(const Row *rows, size_t count) {
         for (const Row *other = row; (row == rows || row[-1].run->kernel != row->run->kernel) &&
                                      other < rows + count && other->run->kernel == row->run->kernel;
              other++)
-            tuned = other->best && other->run->baseline ? other->run->kernel : tuned;
+            tuned = other->best && other->run->baseline && !*other->run->search ? other->run->kernel
+                                                                                : tuned;
         if (row->run->baseline && row_ok(row) && (row->best || row->run->kernel != tuned) &&
             (!fastest || row->result->time.value < fastest->result->time.value))
             fastest = row;
@@ -48,6 +50,10 @@ static void compare_rows(Row *rows, size_t count, const Row *baseline) {
         if (!row_ok(row))
             continue;
         row->baseline = partner_of(row->result, baseline->result);
+        /* A dropped run's few samples may have met a baseline that was held up. */
+        if (flags_have(row->result->flags, "dropped") &&
+            baseline->result->time.value < row->baseline->time.value)
+            row->baseline = baseline->result;
         row->speedup = row == baseline ? (Estimate){1, NAN, NAN}
                                        : estimate_ratio(row->baseline->time, row->result->time);
     }
@@ -59,7 +65,8 @@ static void mark_best(Row *rows, size_t count) {
     for (size_t first = 0, end; first < count; first = end) {
         Row *newest = NULL;
         size_t rivals = 0, missing = 0;
-        int64_t marks = 0;
+        int64_t marks = rows[first].run->search_mark;
+        const bool is_searched = marks != 0;
         for (end = first; end < count && rows[end].run->kernel == rows[first].run->kernel; end++) {
             missing += !rows[end].result;
             rivals += row_ok(&rows[end]);
@@ -68,8 +75,8 @@ static void mark_best(Row *rows, size_t count) {
                 (!newest || rows[end].result->group->time > newest->result->group->time))
                 newest = &rows[end];
         }
-        if (newest && end - first > 1 && !missing) {
-            newest->best = newest->result->winner == marks || rivals == 1;
+        if (newest && (end - first > 1 || is_searched) && !missing) {
+            newest->best = newest->result->winner == marks || (rivals == 1 && !is_searched);
             newest->unconfirmed = !newest->best;
         }
     }
@@ -200,8 +207,8 @@ static bool leads_on(const Table *table, guint first) {
 /* An open-ended range has rows only as far as it has got, and for its next size. */
 Table *table_new(const Journal *journal, int all_threads) {
     Table *table = g_new(Table, 1);
-    *table =
-        (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal), all_threads};
+    *table = (Table){journal, g_array_new(false, false, sizeof(Row)), columns_for(journal),
+                     all_threads, g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GHashTable) leading = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(const PlannedCase, c, journal->cases) {
         g_autoptr(GPtrArray) models = journal_models(journal, c->id);
@@ -210,7 +217,7 @@ Table *table_new(const Journal *journal, int all_threads) {
             g_autoptr(GHashTable) current =
                 journal_current(journal, c->id, c->list->settings, model);
             if (g_hash_table_size(current))
-                add_rows(table, c, model, current);
+                add_rows(table, case_as_searched(c, current, table->owned), model, current);
         }
         if (leads_on(table, before))
             g_hash_table_add(leading, (char *)c->id);
@@ -227,12 +234,13 @@ Table *table_new(const Journal *journal, int all_threads) {
 void table_free(Table *table) {
     g_array_unref(table->rows);
     g_ptr_array_unref(table->columns);
+    g_ptr_array_unref(table->owned);
     g_free(table);
 }
 
 const char *doubts_add(const char *doubt, const Result *result) {
     /* An interval shows the first, and the others explain a time. */
-    static const char harmless[] = "noisy compressed partly-cached stable";
+    static const char harmless[] = "noisy dropped compressed partly-cached stable";
     if (!result || !*result->flags)
         return doubt;
     g_auto(GStrv) words = g_strsplit(result->flags, " ", -1);

@@ -58,6 +58,7 @@ struct Table {
     GArray *rows; /* in the plan's order; those of a case on one device model are neighbours */
     GPtrArray *columns; /* in the order of results.csv */
     int all_threads;    /* what threads = "all" is shown as before it has run; 0 for the word */
+    GPtrArray *owned;   /* cases and lists of runs that searches have made longer */
 };
 
 Table *table_new(const Journal *journal, int all_threads);

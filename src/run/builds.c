@@ -351,3 +351,14 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
     return builder_run(builds->builder, parts, progress, error) &&
            complete_those_made(builds, error);
 }
+
+bool builds_sources_hold(const KernelBuild *build) {
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    /* All tunings in Python share one copy of the source. */
+    if (!build->own || kernel_is_python(build->variant->kernel))
+        return true;
+    FOR_EACH(const Outcome, outcome, build->own->outcomes)
+        if (!inputs_paths_hold(outcome->inputs.read, build->own->folder, known))
+            return false;
+    return true;
+}

@@ -56,3 +56,6 @@ const GPtrArray *builds_all(const Builds *builds);
 
 /* The absolute paths of the sources, headers and static libraries that the builds are made from. */
 GPtrArray *builds_files(const Builds *builds);
+
+/* Whether the user's files are still those that a build was made from. */
+bool builds_sources_hold(const KernelBuild *build);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "run/case_job.h"
 #include "run/devices.h"
+#include "run/searching.h"
 
 #include <math.h>
 
@@ -32,6 +33,10 @@ bool recorder_revise_file(Recorder *recorder, const char *id, const char *path, 
 bool recorder_revise_workload(Recorder *recorder, const Workload *workload, GError **error) {
     return !workload->source ||
            recorder_revise(recorder, workload->source, workload->sources.text, "", error);
+}
+
+bool recorder_revise_build(Recorder *recorder, const KernelBuild *build, GError **error) {
+    return !*build->source || recorder_revise(recorder, build->name, build->source, "", error);
 }
 
 bool recorder_revise_runs(Recorder *recorder, const Task *task, const char *model, GError **error) {
@@ -109,7 +114,8 @@ static void complete_result(const Task *task, const Pick *pick, Result *result) 
         result->build = run->build->name;
         result->source = run->build->source;
     }
-    result->baseline = task->c->list->baseline[pick->run];
+    result->baseline = run->baseline;
+    searching_describe(task, run, result);
     result->reference = ok && pick->reference;
     result->winner = ok ? pick->winner : 0;
 }
@@ -160,6 +166,7 @@ static bool append_group(const Recorder *recorder, const Task *task, const json_
     group.threads =
         c->values[AXIS_THREADS] ? (double)devices_threads(c->values[AXIS_THREADS]) : NAN;
     group.worn = false;
+    group.notice = "";
     g_autoptr(json_t) record = codec_encode(&group_layout, &group);
     return writer_append(recorder->writer, "group", record, error);
 }
@@ -179,9 +186,11 @@ bool recorder_add(Recorder *recorder, Task *task, const Selection *selection, co
     Group recorded = *group;
     recorded.results = kept;
     recorded.count = 0;
+    if (*group->notice && g_hash_table_add(recorder->announced, g_strdup(group->notice)))
+        notice("%s", group->notice);
     double baseline_time = NAN;
     for (size_t i = 0; i < selection->count; i++)
-        if (task->c->list->baseline[selection->picks[i].run])
+        if (task->runs[selection->picks[i].run].baseline)
             baseline_time = fmin(baseline_time, group->results[i].time.value);
     for (size_t i = 0; i < selection->count; i++) {
         const Pick *pick = &selection->picks[i];

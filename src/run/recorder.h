@@ -24,6 +24,7 @@ typedef struct {
 /* Journals a revision, unless it is the newest already. */
 bool recorder_revise(Recorder *recorder, const char *name, const char *digest, const char *stamp,
                      GError **error);
+bool recorder_revise_build(Recorder *recorder, const KernelBuild *build, GError **error);
 
 /* The same for a file's content, which is read only if its stamp has changed. */
 bool recorder_revise_file(Recorder *recorder, const char *id, const char *path, GError **error);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/frozen.h"
 #include "base/text.h"
+#include "device/counters.h"
 
 #include <sys/utsname.h>
 
@@ -30,6 +31,9 @@ static json_t *record_metrics(const Sweep *sweep) {
     for (size_t i = 0; i < description->metric_count; i++)
         json_array_append_new(metrics, json_pack("[ss]", description->metrics[i].name,
                                                  description->metrics[i].label));
+    g_auto(GStrv) counters = g_strsplit(sweep->settings.measure.counters, " ", -1);
+    for (char **name = counters; *name; name++)
+        json_array_append_new(metrics, json_pack("[ss]", counter_column(*name), *name));
     FOR_EACH(const Kernel, kernel, sweep->kernels)
         FOR_EACH(const char, source, kernel->sources)
             add_kernel_metrics(sweep, source, metrics);
@@ -73,11 +77,16 @@ static json_t *record_run_list(const Plan *plan, const RunList *list) {
     json_t *runs = json_array();
     for (guint i = 0; i < list->variants->len; i++) {
         const Variant *variant = list->variants->pdata[i];
-        json_array_append_new(runs,
-                              json_pack("{ss ss ss so sb sb}", "run", variant->label, "kernel",
-                                        variant->kernel->name, "tuning", variant->tuning, "values",
-                                        variant_tuning(variant), "baseline", list->baseline[i],
-                                        "users", !variant->kernel->built_in));
+        const Kernel *kernel = variant->kernel;
+        json_t *run =
+            json_pack("{ss ss ss so sb sb}", "run", variant->label, "kernel", kernel->name,
+                      "tuning", variant->tuning, "values", variant_tuning(variant), "baseline",
+                      list->baseline[i], "users", !kernel->built_in);
+        if (kernel->searched) {
+            put_text(run, "search", search_space_digest(list->sweep, kernel).text);
+            json_object_set_new(run, "search_mark", json_integer(search_mark(list->sweep, kernel)));
+        }
+        json_array_append_new(runs, run);
     }
     guint sweep = 0;
     g_ptr_array_find(plan->sweeps, list->sweep, &sweep);

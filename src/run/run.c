@@ -8,6 +8,7 @@
 #include "run/prepare.h"
 #include "run/records.h"
 #include "run/scheduler.h"
+#include "run/searching.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ typedef struct {
 
 static void queue_free(DeviceQueue *queue) {
     g_ptr_array_unref(queue->devices);
-    g_queue_clear_full(&queue->tasks, g_free);
+    g_queue_clear_full(&queue->tasks, (GDestroyNotify)task_free);
     limits_free(queue->limits);
     g_free(queue);
 }
@@ -139,8 +140,7 @@ static bool revise_files(Recorder *recorder, const Plan *plan, GError **error) {
 
 static bool revise_sources(Sweeping *sweeping, GError **error) {
     FOR_EACH(const KernelBuild, build, builds_all(sweeping->builds))
-        if (*build->source &&
-            !recorder_revise(&sweeping->recorder, build->name, build->source, "", error))
+        if (!recorder_revise_build(&sweeping->recorder, build, error))
             return false;
     return true;
 }
@@ -150,15 +150,25 @@ static const char *model_name(const DeviceQueue *queue) {
 }
 
 static Task *task_for(const Sweeping *sweeping, const Case *c, const DeviceQueue *queue) {
-    return task_new(c, queue_model(queue), sweeping->builds,
-                    sweeping->recorder.writer ? JOB_MEASURE : JOB_CHECK);
+    Task *task = task_new(c, queue_model(queue), sweeping->builds,
+                          sweeping->recorder.writer ? JOB_MEASURE : JOB_CHECK);
+    searching_recall(task, sweeping->builds, sweeping->recorder.journal);
+    return task;
+}
+
+/* Which those are depends on the build of each search's first run. */
+static bool want_searched_builds(Sweeping *sweeping, const Batch *batch, const Case *c,
+                                 DeviceQueue *queue, GError **error) {
+    if (c->list->sweep->search.tunings)
+        task_free(task_for(sweeping, c, queue));
+    return true;
 }
 
 static bool revise_runs(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
                         GError **error) {
     if (!g_hash_table_contains(sweeping->recorder.journal->groups, c->id.text))
         return true;
-    g_autofree Task *task = task_for(sweeping, c, queue);
+    g_autoptr(Task) task = task_for(sweeping, c, queue);
     return recorder_revise_runs(&sweeping->recorder, task, model_name(queue), error);
 }
 
@@ -166,7 +176,7 @@ static bool open_ahead(Sweeping *sweeping, const Batch *batch, const Case *c, De
                        GError **error) {
     if (c->device != GPU || sweeping->schedule.ahead.device)
         return true;
-    g_autofree Task *task = task_for(sweeping, c, queue);
+    g_autoptr(Task) task = task_for(sweeping, c, queue);
     for (size_t i = 0; i < task->count; i++)
         if (!*task->runs[i].build->object && !task->runs[i].build->failure)
             schedule_open_ahead(&sweeping->schedule, task, queue_model(queue));
@@ -180,13 +190,18 @@ static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **erro
     if (!visit_cases(sweeping, want_builds, error) ||
         !builds_look_up(sweeping->builds, &any_unbuilt, error))
         return false;
-    if (!revise_sources(sweeping, error) || !visit_cases(sweeping, revise_runs, error) ||
-        !revise_files(&sweeping->recorder, plan, error))
-        return false;
-    return !any_unbuilt ||
-           (visit_cases(sweeping, open_ahead, error) &&
-            builds_make(sweeping->builds, sweeping->options->progress, error) &&
-            revise_sources(sweeping, error) && visit_cases(sweeping, revise_runs, error));
+    for (;;) {
+        if (!visit_cases(sweeping, want_searched_builds, error) ||
+            !builds_look_up(sweeping->builds, &any_unbuilt, error) ||
+            !revise_sources(sweeping, error) || !visit_cases(sweeping, revise_runs, error) ||
+            !revise_files(&sweeping->recorder, plan, error))
+            return false;
+        if (!any_unbuilt || stop_signal())
+            return true;
+        if (!visit_cases(sweeping, open_ahead, error) ||
+            !builds_make(sweeping->builds, sweeping->options->progress, error))
+            return false;
+    }
 }
 
 /* So that no speed-up spans two days. */
@@ -194,7 +209,7 @@ static bool want_baseline(Sweeping *sweeping, const Batch *batch, const Case *c,
                           GError **error) {
     if (!c->against)
         return true;
-    g_autofree Task *task = task_for(sweeping, c, queue);
+    g_autoptr(Task) task = task_for(sweeping, c, queue);
     task_resume(task, sweeping->recorder.journal, model_name(queue), sweeping->options->retry);
     for (size_t i = 0; i < task->count; i++)
         if (task->runs[i].pending && *task->runs[i].build->object)
@@ -216,8 +231,9 @@ static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, Devi
     if (g_hash_table_contains(sweeping->needed, c))
         task_renew(task);
     limits_learn(queue->limits, task);
-    if (!task_next(task).count) {
-        g_free(task);
+    searching_open(task);
+    if (!task_next(task).count && !task->searches->len) {
+        task_free(task);
         return true;
     }
     task->limits = queue->limits;
@@ -286,7 +302,7 @@ static Sweeping sweeping_new(const Plan *plan, const RunOptions *options, Builds
                       builds,
                       {journal, .folder = intern(options->folder),
                        .announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
-                      {.progress = options->progress},
+                      {.progress = options->progress, .builds = builds},
                       g_hash_table_new(NULL, NULL)};
 }
 

@@ -4,6 +4,7 @@
 #include "run/blame.h"
 #include "run/case_job.h"
 #include "run/link.h"
+#include "run/searching.h"
 
 #include <math.h>
 
@@ -22,13 +23,40 @@ typedef struct {
 
 /* The part of a task's estimated time that each of its runs stands for. */
 static double run_estimate(const Task *task) {
-    return case_run_seconds(task->c) +
-           task->batch->load_seconds / task->batch->cases->len / (double)task->count;
+    return case_run_seconds(task->c) + task->batch->load_seconds / task->batch->cases->len /
+                                           (double)task->c->list->variants->len;
+}
+
+static void count_more(Schedule *schedule, const Task *task, size_t runs) {
+    schedule->total += runs;
+    schedule->estimate_total += (double)runs * run_estimate(task);
 }
 
 void schedule_count(Schedule *schedule, const Task *task) {
-    schedule->total += task->pending;
-    schedule->estimate_total += (double)task->pending * run_estimate(task);
+    count_more(schedule, task, task->pending);
+}
+
+static bool search_on(Schedule *schedule, Task *task, GError **error) {
+    const size_t first = task->count;
+    if (!searching_extend(task, schedule->builds, error))
+        return false;
+    count_more(schedule, task, task->count - first);
+    for (const RunState *run = task->runs + first; run < task->runs + task->count; run++)
+        if (!recorder_revise_build(schedule->recorder, run->build, error))
+            return false;
+    return recorder_revise_runs(schedule->recorder, task, member_text(task->device, "name"), error);
+}
+
+/* Compilers may work while a GPU is timed by its own clock, which keeps the host out. */
+static bool can_build_ahead(const DeviceWorker *worker) {
+    const Task *task = worker->task;
+    const Sweep *sweep = task->c->list->sweep;
+    bool by_own_clock = task->c->device == GPU && !task->by_wall &&
+                        !sweep->workload->planning.programs &&
+                        same(sweep->settings.measure.timing, "graph");
+    bool has_no_backlog =
+        task->pending + worker->selection.picks[0].reference <= worker->selection.count;
+    return task->searches->len && by_own_clock && has_no_backlog && !case_needs_python(task->c);
 }
 
 /* A worker would most like the input that it holds, and next one that no worker holds. Only when
@@ -72,7 +100,7 @@ static Task *take_wanted_task(Schedule *schedule, const GPtrArray *workers,
                               const DeviceWorker *worker) {
     Task *task;
     while ((task = take_task(workers, worker)) && limits_have_ended(task->limits, task->c))
-        g_free(task);
+        task_free(task);
     if (task && task->c->after)
         schedule_count(schedule, task);
     return task;
@@ -87,9 +115,7 @@ static bool conclude(Schedule *schedule, DeviceWorker *worker, Group *group, con
                                  group, printed, error);
     schedule->done += before - task->pending;
     schedule->estimate_done += (double)(before - task->pending) * run_estimate(task);
-    size_t again = task_keep_to_timing(task, group->timing);
-    schedule->total += again;
-    schedule->estimate_total += (double)again * run_estimate(task);
+    count_more(schedule, task, task_keep_to_timing(task, group->timing));
     worker->selection.count = 0;
     limits_learn(task->limits, task);
     return recorded;
@@ -151,7 +177,10 @@ static bool send_selection(const Schedule *schedule, DeviceWorker *worker, GErro
     reuse_ceilings(schedule->recorder->journal, worker, job);
     for (const Pick *pick = worker->selection.picks; job->count < worker->selection.count; pick++) {
         const RunState *state = &task->runs[pick->run];
-        JobRun *run = case_job_add(job, task->c, state->build, task->c->list->baseline[pick->run]);
+        JobRun *run = case_job_add(job, task->c, state->build, state->baseline);
+        if (state->evaluation > 1 && !pick->winner && !pick->reference)
+            run->rival_time = fmin(task_least_time(task, state->build->variant->kernel),
+                                   task->c->list->sweep->timeout);
         run->reference = pick->reference;
         if (task->kind == JOB_MEASURE && !pick->reference)
             run->saved = case_saved_name(task->c, state->build->variant,
@@ -175,15 +204,22 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
             !recorder_revise_file(schedule->recorder, input->id, input->path, error))
             return false;
         worker->batch = worker->task->batch;
+        if (worker->task->searches->len && !worker->task->pending) {
+            if (!search_on(schedule, worker->task, error))
+                return false;
+            continue;
+        }
         worker->selection = task_next(worker->task);
         if (!worker->selection.count) {
-            g_clear_pointer(&worker->task, g_free);
+            g_clear_pointer(&worker->task, task_free);
             continue;
         }
         g_autoptr(Group) refusal =
             blame_before_sending(schedule->recorder, worker->task, &worker->selection);
         if (!(refusal ? conclude(schedule, worker, refusal, NULL, error)
                       : send_selection(schedule, worker, error)))
+            return false;
+        if (!refusal && can_build_ahead(worker) && !search_on(schedule, worker->task, error))
             return false;
     }
     return true;
@@ -241,7 +277,7 @@ static void worker_free(DeviceWorker *worker) {
     if (worker->link)
         link_end(worker->link, false);
     g_ptr_array_unref(worker->queues);
-    g_free(worker->task);
+    g_clear_pointer(&worker->task, task_free);
     g_free(worker);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Recorder *recorder;
     Progress *progress;
+    Builds *builds;
     size_t done, total; /* runs */
     double estimate_done, estimate_total, started;
     WorkerAhead ahead;

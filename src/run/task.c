@@ -1,5 +1,6 @@
 #include "run/task.h"
 
+#include "base/statistics.h"
 #include "run/case_job.h"
 
 #include <math.h>
@@ -7,31 +8,74 @@
 /* A journal has numbers to seven digits. */
 static const double ROUNDING = 1e-6;
 
-static bool is_baseline(const Task *task, size_t run) {
-    return task->c->list->baseline[run];
-}
-
 static const char *label_of(const RunState *run) {
     return run->build->variant->label;
 }
 
+static const Kernel *kernel_of(const RunState *run) {
+    return run->build->variant->kernel;
+}
+
+/* Of the runs from `first` on. Returns a digest of them all. */
+static Digest set_fingerprints(Task *task, size_t first) {
+    g_autoptr(Job) job = case_job_new(task->c, task->device, task->kind);
+    for (size_t i = first; i < task->count; i++)
+        case_job_add(job, task->c, task->runs[i].build, task->runs[i].baseline);
+    g_autofree Digest *fingerprints = g_new(Digest, job->count);
+    job_fingerprints(job, fingerprints);
+    for (size_t i = 0; i < job->count; i++)
+        task->runs[first + i].fingerprint = fingerprints[i];
+    return digest_bytes(fingerprints, job->count * sizeof *fingerprints);
+}
+
 Task *task_new(const Case *c, const json_t *device, Builds *builds, JobKind kind) {
     size_t count = c->list->variants->len;
-    Task *task = g_malloc(sizeof *task + count * sizeof(RunState));
-    *task = (Task){c, .kind = kind, .count = count, .pending = count};
-    g_autoptr(Job) job = case_job_new(c, device, kind);
+    Task *task = g_new(Task, 1);
+    *task = (Task){c,
+                   .kind = kind,
+                   .device = device,
+                   .count = count,
+                   .pending = count,
+                   .runs = g_new(RunState, count),
+                   .searches = g_ptr_array_new()};
     for (size_t i = 0; i < count; i++) {
         const KernelBuild *build =
             builds_get(builds, c, c->list->variants->pdata[i], member_text(device, "target"));
-        task->runs[i] = (RunState){build, .pending = true};
-        case_job_add(job, c, build, is_baseline(task, i));
+        task->runs[i] = (RunState){build, .baseline = c->list->baseline[i], .pending = true,
+                                   .search = "", .search_s = NAN};
     }
-    g_autofree Digest *fingerprints = g_new(Digest, count);
-    job_fingerprints(job, fingerprints);
-    for (size_t i = 0; i < count; i++)
-        task->runs[i].fingerprint = fingerprints[i];
-    task->company = digest_bytes(fingerprints, count * sizeof *fingerprints);
+    task->company = set_fingerprints(task, 0);
+    for (RunState *run = task->runs; run < task->runs + count; run++)
+        if (kernel_of(run)->searched && kind == JOB_MEASURE) {
+            run->search = search_identity(search_space_digest(c->list->sweep, kernel_of(run)).text,
+                                          run->fingerprint.text);
+            run->evaluation = 1;
+        }
     return task;
+}
+
+void task_free(Task *task) {
+    g_ptr_array_unref(task->searches);
+    g_free(task->runs);
+    g_free(task);
+}
+
+RunState *task_add(Task *task, size_t first, const KernelBuild *build, int evaluation) {
+    task->runs = g_renew(RunState, task->runs, task->count + 1);
+    task->runs[task->count++] =
+        (RunState){build, .pending = true, .search = task->runs[first].search,
+                   .evaluation = evaluation, .search_s = NAN};
+    task->pending++;
+    set_fingerprints(task, task->count - 1);
+    return &task->runs[task->count - 1];
+}
+
+double task_least_time(const Task *task, const Kernel *kernel) {
+    double least = INFINITY;
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->ok && kernel_of(run) == kernel)
+            least = fmin(least, run->time);
+    return least;
 }
 
 static double fastest_baseline_in(const Group *group) {
@@ -46,8 +90,10 @@ static void take_result(RunState *run, const Result *result, double baseline_tim
     run->pending = false;
     run->ok = result->status == STATUS_OK;
     run->time = result->status == STATUS_TIMEOUT ? INFINITY : result->time.value;
-    run->score = (isnan(baseline_time) ? 1 : baseline_time) / run->time;
+    run->baseline_time = baseline_time;
     run->winner = result->winner;
+    if (result->search == run->search)
+        run->search_s = metrics_get(&result->metrics, METRIC_SEARCH);
     run->recorded = same(result->group->timing, "graph");
 }
 
@@ -77,9 +123,9 @@ void task_resume(Task *task, const Journal *journal, const char *model, bool ret
         RunState *run = &task->runs[i];
         const Result *result = g_hash_table_lookup(current, label_of(run));
         bool outdated = is_outdated(task, run, result);
-        changed |= outdated && *run->build->object;
+        changed |= outdated && *run->build->object && run->evaluation <= 1;
         if (outdated || (retry && is_worth_retrying(result))) {
-            baseline_pending |= is_baseline(task, i) && result;
+            baseline_pending |= task->runs[i].baseline && result;
             continue;
         }
         take_result(run, result, fastest_baseline_in(result->group));
@@ -89,7 +135,8 @@ void task_resume(Task *task, const Journal *journal, const char *model, bool ret
     for (RunState *run = task->runs; run < task->runs + task->count; run++) {
         const Result *result = g_hash_table_lookup(current, label_of(run));
         bool has_other_company = run->ok && !same(result->group->company, task->company.text);
-        if (run->ok && (baseline_pending || (changed && has_other_company))) {
+        bool is_planned = run->evaluation <= 1;
+        if (run->ok && is_planned && (baseline_pending || (changed && has_other_company))) {
             run->pending = true;
             run->ok = false;
         }
@@ -133,36 +180,62 @@ static size_t room_of(const Task *task) {
     return task->one_at_a_time ? 1 : GROUP_RUNS;
 }
 
-/* A kernel's variants are neighbours. Its winner stands while it has the same rivals, none with a
- * newer time. */
+static double usual_baseline_time(const Task *task) {
+    g_autofree double *times = g_new(double, task->count);
+    size_t count = 0;
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->ok && isfinite(run->baseline_time))
+            times[count++] = run->baseline_time;
+    return count ? median_of(times, count) : 1;
+}
+
+/* The higher is the better tuning. The baseline beside it takes out the machine's drift, but one
+ * that was held up must not make it look fast. */
+static double score_of(const RunState *run, double usual_baseline) {
+    const double most_drift = 1.05;
+    if (isnan(run->baseline_time))
+        return usual_baseline / run->time;
+    return fmin(run->baseline_time, most_drift * usual_baseline) / run->time;
+}
+
+/* A kernel's best run, with the sum of its rivals' marks. That is 0 where there is nothing to
+ * measure again: a winner stands while it has the same rivals, none with a newer time. */
+static Pick winner_of(const Task *task, const Kernel *kernel) {
+    const RunState *best = NULL, *newest = NULL;
+    const double usual = usual_baseline_time(task);
+    size_t rivals = 0;
+    int64_t marks = kernel->searched ? search_mark(task->c->list->sweep, kernel) : 0;
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++) {
+        if (!run->ok || kernel_of(run) != kernel)
+            continue;
+        rivals++;
+        marks += rival_mark(label_of(run));
+        if (!best || score_of(run, usual) > score_of(best, usual))
+            best = run;
+        if (!newest || run->order > newest->order)
+            newest = run;
+    }
+    bool is_contested = rivals > 1 || (rivals && kernel->searched);
+    return is_contested && newest->winner != marks ? (Pick){best - task->runs, false, marks}
+                                                   : (Pick){0};
+}
+
+bool task_has_winner(const Task *task, const Kernel *kernel) {
+    return isfinite(task_least_time(task, kernel)) && !winner_of(task, kernel).winner;
+}
+
 static void add_winners(const Task *task, Selection *selection) {
-    for (size_t first = 0, end; first < task->count && selection->count < room_of(task);
-         first = end) {
-        const RunState *best = NULL, *newest = NULL;
-        size_t rivals = 0;
-        int64_t marks = 0;
-        const Kernel *kernel = task->runs[first].build->variant->kernel;
-        for (end = first; end < task->count && task->runs[end].build->variant->kernel == kernel;
-             end++) {
-            const RunState *run = &task->runs[end];
-            if (!run->ok)
-                continue;
-            rivals++;
-            marks += rival_mark(label_of(run));
-            if (!best || run->score > best->score)
-                best = run;
-            if (!newest || run->order > newest->order)
-                newest = run;
-        }
-        if (rivals > 1 && newest->winner != marks)
-            selection->picks[selection->count++] = (Pick){best - task->runs, false, marks};
+    FOR_EACH(const Kernel, kernel, task->c->list->sweep->kernels) {
+        Pick winner = kernel->parameters ? winner_of(task, kernel) : (Pick){0};
+        if (winner.winner && selection->count < room_of(task))
+            selection->picks[selection->count++] = winner;
     }
 }
 
 static void add_reference(const Task *task, Selection *selection) {
     const RunState *fastest = NULL;
     for (size_t i = 0; i < task->count; i++)
-        if (task->runs[i].ok && is_baseline(task, i) &&
+        if (task->runs[i].ok && task->runs[i].baseline &&
             (!fastest || task->runs[i].time < fastest->time))
             fastest = &task->runs[i];
     if (!selection->count || !fastest || has_run(selection, fastest - task->runs))
@@ -175,11 +248,11 @@ Selection task_next(const Task *task) {
     Selection selection = {0};
     for (int baselines = 1; baselines >= 0; baselines--)
         for (size_t i = 0; i < task->count && selection.count < room_of(task); i++)
-            if (task->runs[i].pending && is_baseline(task, i) == baselines)
+            if (task->runs[i].pending && task->runs[i].baseline == baselines)
                 selection.picks[selection.count++] = (Pick){i};
     if (task->kind == JOB_CHECK)
         return selection;
-    if (!selection.count)
+    if (!selection.count && !task->searches->len)
         add_winners(task, &selection);
     add_reference(task, &selection);
     return selection;

@@ -9,6 +9,7 @@
 #include "worker/ceilings.h"
 #include "worker/checks.h"
 #include "worker/conduct.h"
+#include "worker/profile.h"
 
 #include <math.h>
 
@@ -20,14 +21,15 @@ static const size_t MOST_LEAKED_BYTES = 256 << 20;
 #define TIMED_CALL "in a timed call: "
 
 /* A user's kernel may start slowly: it may compile, tune itself or grow a pool. So on a CPU it
- * first works for a while, once in each worker. */
+ * first works for a while, once in each worker. Of a search's tunings, only the winner does. */
 static bool warm_up(Trial *trial, Entry *entry, GError **error) {
     static GHashTable *warm; /* the objects that have */
     const Measure *measure = &trial->job->settings.measure;
     if (!warm)
         warm = g_hash_table_new(NULL, NULL);
-    if (entry->run->built_in || !trial->job->threads || measure->samples ||
-        entry->time.value > LONGEST_WARM_UP || !g_hash_table_add(warm, (char *)entry->run->object))
+    if (entry->run->built_in || !isnan(entry->run->rival_time) || !trial->job->threads ||
+        measure->samples || entry->time.value > LONGEST_WARM_UP ||
+        !g_hash_table_add(warm, (char *)entry->run->object))
         return true;
     Timer hot = kernel_of(entry)->timer;
     hot.cold = false;
@@ -218,6 +220,8 @@ void functions_measure(const Job *job, Setup *setup, Group *group) {
     checks_after_timing(&trial);
     if (is_timed && bench->copies == 1)
         trial_step_all(&trial, "calls on new input", conduct_time_on_new_data);
+    if (is_timed)
+        profile_kernels(&trial);
     trial_step_all(&trial, "release", describe_and_release);
     /* If it is over, nothing can be freed any more, and the activity says who is to blame. */
     bool is_over = trial_is_over(&trial), has_leaked = !is_over && unload_kernels(&trial);
@@ -226,7 +230,7 @@ void functions_measure(const Job *job, Setup *setup, Group *group) {
     if (is_over)
         return;
     activity_begin(setup->activity, ACTOR_HARNESS, "reporting");
-    group->worn = has_leaked;
+    group->worn = has_leaked || (calling.has_counted && !job->threads);
     if (is_timed)
         ceilings_flag(setup, job, calling.disturbances, group);
 }

@@ -33,17 +33,33 @@ static bool is_spent(const Trial *trial, const Entry *entry) {
     return is_out_of_time || taken >= trial->runner->most_samples;
 }
 
+/* Whether a search's tuning cannot win: even its quickest sample is far behind the best so far. */
+static bool is_clearly_slow(const Trial *trial, const Entry *entry) {
+    const double margin = 1.25;
+    double best = entry->run->rival_time, quickest = INFINITY;
+    if (isnan(best) || entry->samples->len < FEWEST_SAMPLES || trial->job->settings.measure.samples)
+        return false;
+    FOR_EACH(const Entry, other, trial->entries)
+        if (!other->out && other->run->kernel == entry->run->kernel)
+            best = fmin(best, other->time.value);
+    for (guint i = 0; i < entry->samples->len; i++)
+        quickest = fmin(quickest, g_array_index(entry->samples, double, i));
+    return quickest > margin * best;
+}
+
 /* A ratio is fair only if both sides saw the same stretch of time, in the same company. So the
  * fastest baseline goes on while any run is unsettled, and every run goes on while that baseline
  * is.
  */
 static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     bool too_early = rounds < trial->runner->least_rounds || trial->job->settings.measure.samples;
-    bool any_unsettled = false;
+    bool any_unsettled = false, all_dropped = true;
     const Entry *baseline = NULL;
     FOR_EACH(Entry, entry, trial->entries) {
-        entry->stopped |= entry->out || is_spent(trial, entry);
+        entry->dropped |= !entry->stopped && !entry->out && is_clearly_slow(trial, entry);
+        entry->stopped |= entry->out || entry->dropped || is_spent(trial, entry);
         any_unsettled |= !entry->stopped && !entry->settled;
+        all_dropped &= entry->dropped || entry->run->reference;
         bool is_faster = !baseline || entry->time.value < baseline->time.value;
         if (!entry->out && entry->run->baseline && is_faster)
             baseline = entry;
@@ -52,7 +68,7 @@ static GPtrArray *still_sampling(const Trial *trial, int rounds) {
     GPtrArray *active = g_ptr_array_new();
     FOR_EACH(Entry, entry, trial->entries) {
         bool is_needed = entry == baseline ? any_unsettled : baseline_unsettled;
-        entry->stopped |= !too_early && entry->settled && !is_needed;
+        entry->stopped |= all_dropped || (!too_early && entry->settled && !is_needed);
         if (!entry->stopped)
             g_ptr_array_add(active, entry);
     }

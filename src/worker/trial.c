@@ -31,7 +31,9 @@ static void conclude(const Trial *trial, Entry *entry) {
     result->time = entry->time;
     result->sample_count = entry->samples->len;
     result->samples = g_memdup2(entry->samples->data, entry->samples->len * sizeof(double));
-    if (is_timed && !entry->settled && !trial->job->settings.measure.samples) {
+    if (entry->dropped)
+        entry_flag(entry, "dropped");
+    else if (is_timed && !entry->settled && !trial->job->settings.measure.samples) {
         g_autofree char *flags = g_strconcat("noisy ", result->flags, NULL);
         result->flags = intern(g_strchomp(flags));
     }

@@ -21,6 +21,7 @@ typedef struct {
     double resolution; /* the least difference that a sample can show */
     double spent;      /* of its budget */
     bool settled, stopped;
+    bool dropped; /* as clearly slow, before it was settled */
 } Entry;
 
 typedef struct Trial Trial;

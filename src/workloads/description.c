@@ -55,6 +55,7 @@ static bool is_reserved(const char *name) {
         " matrices sweep input precision device cache library kernel tuning status reason time_s"
         " time_low_s time_high_s time_min_s compute_s transfer_s samples speedup speedup_low"
         " speedup_high baseline_time_s best gflops gbytes_s ceiling_fraction prepare_s memory_bytes"
+        " counters evaluation search_s registers spill_bytes shared_bytes occupancy"
         " payoff_calls joules error timing calls device_name device_id host flags note saved ";
     g_autofree char *spaced = g_strdup_printf(" %s ", name);
     return strstr(taken, spaced) != NULL;

@@ -93,7 +93,8 @@ typedef struct {
     const ParameterRules *rules; /* tables end at a NULL name */
     const Option *options;
     const BuiltIn *kernels;
-    double cutoff; /* the default, or 0 */
+    double cutoff;                 /* the default, or 0 */
+    const char *const *size_parts; /* for `require`: the names of the numbers of a size like 2x3 */
 
     /* For `ksweep list`: what this machine lacks for a kernel, or NULL. */
     const char *(*lacks)(const BuiltIn *kernel);

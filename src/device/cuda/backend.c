@@ -1,5 +1,7 @@
+#include "base/files.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "device/cuda/inspect.h"
 #include "device/cuda/memory.h"
 #include "device/cuda/monitor.h"
 #include "device/cuda/probes.h"
@@ -314,6 +316,23 @@ static void forget(void *recording) {
     cudaGraphExecDestroy(recording);
 }
 
+static void inspect(Call call, Metrics *metrics) {
+    cudaGraph_t graph = NULL;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    call.run(call.data, 1, NULL);
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) {
+        inspect_graph(graph, metrics);
+        cudaGraphDestroy(graph);
+    }
+    cudaGetLastError();
+}
+
+static bool count_events(const Counting *counting, GError **error) {
+    bool (*count)(const Counting *counting, GError **error);
+    *(void **)&count = module_symbol("cupti", "cupti_count", error);
+    return count && count(counting, error);
+}
+
 const Backend *backend(void);
 const Backend *backend(void) {
     static const Backend cuda = {
@@ -337,6 +356,8 @@ const Backend *backend(void) {
         .replay = replay,
         .forget = forget,
         .clock_tick = clock_tick,
+        .inspect = inspect,
+        .count = count_events,
         .disturbances = monitor_disturbances,
         .joules = monitor_joules,
     };

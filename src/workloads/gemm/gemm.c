@@ -100,6 +100,7 @@ static const ksweep_metric_kind metrics[] = {
     {"operations", "Operations"}, {"m", "M"}, {"n", "N"}, {"k", "K"}, {0}};
 
 const Planning ksweep_planning = {.rules = rules,
+                                  .size_parts = (const char *const[]){"m", "n", "k", NULL},
                                   .kernels = kernels,
                                   .cutoff = 1,
                                   .lacks = lacks,

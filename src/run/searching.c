@@ -1,0 +1,230 @@
+#include "run/searching.h"
+
+#include "base/process.h"
+#include "base/resources.h"
+#include "plan/tunings.h"
+#include "search/search.h"
+
+#include <math.h>
+
+/* A search learns most from few tunings at a time, but a GPU's compiler keeps many cores busy. */
+enum { FEW_AT_ONCE = 2, MOST_BORROWED = 4 };
+
+typedef struct {
+    size_t first; /* its planned run */
+    Tunings tunings;
+    Search *search; /* NULL until its turn comes */
+    Values values[MOST_TUNED];
+    double start; /* by seconds_awake, as if it had never been stopped */
+} Searching;
+
+static void searching_free(Searching *searching) {
+    g_clear_pointer(&searching->search, search_free);
+    tunings_clear(&searching->tunings);
+    g_free(searching);
+}
+
+static Kernel *kernel_of(const RunState *run) {
+    return (Kernel *)run->build->variant->kernel;
+}
+
+static const KernelBuild *build_for(const Task *task, Builds *builds, Tunings *tunings) {
+    return builds_get(builds, task->c, tunings_variant(tunings),
+                      member_text(task->device, "target"));
+}
+
+static bool choose_values(Tunings *tunings, const json_t *values) {
+    int choice[MOST_TUNED];
+    for (size_t p = 0; p < tunings->kernel->parameters; p++) {
+        const Dimension *parameter = &tunings->kernel->tune[p];
+        if (!g_ptr_array_find(parameter->values, intern(member_text(values, parameter->key)),
+                              (guint *)&choice[p]))
+            return false;
+    }
+    return tunings_choose(tunings, choice);
+}
+
+static void recall_one(Task *task, size_t first, Builds *builds, const GPtrArray *groups) {
+    g_auto(Tunings) tunings =
+        tunings_of(kernel_of(&task->runs[first]), task->c->list->sweep, task->c);
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(labels, (char *)task->runs[first].build->variant->label);
+    FOR_EACH(const Group, group, groups)
+        for (const Result *result = group->results; result < group->results + group->count;
+             result++)
+            if (result->search == task->runs[first].search &&
+                same(group->device_name, member_text(task->device, "name")) &&
+                g_hash_table_add(labels, (char *)result->label) &&
+                choose_values(&tunings, result->values))
+                task_add(task, first, build_for(task, builds, &tunings),
+                         (int)g_hash_table_size(labels));
+}
+
+void searching_recall(Task *task, Builds *builds, const Journal *journal) {
+    const GPtrArray *groups = g_hash_table_lookup(journal->groups, task->c->id.text);
+    for (size_t i = 0; groups && i < task->c->list->variants->len; i++)
+        if (task->runs[i].evaluation)
+            recall_one(task, i, builds, groups);
+}
+
+void searching_open(Task *task) {
+    g_ptr_array_set_free_func(task->searches, (GDestroyNotify)searching_free);
+    for (size_t i = 0; i < task->c->list->variants->len; i++)
+        if (task->runs[i].evaluation && !task_has_winner(task, kernel_of(&task->runs[i])))
+            g_ptr_array_add(task->searches, g_memdup2(&(Searching){i}, sizeof(Searching)));
+}
+
+static bool allows(const int *tuning, void *tunings) {
+    return tunings_choose(tunings, tuning);
+}
+
+/* To the search, a parameter that is zipped to another has only one value. */
+static void as_searched(const Searching *searching, const Variant *variant, int *tuning) {
+    for (size_t p = 0; p < variant->kernel->parameters; p++)
+        tuning[p] = searching->values[p].count > 1 ? variant->choice[p] : 0;
+}
+
+static void begin(const Task *task, Searching *searching) {
+    Kernel *kernel = kernel_of(&task->runs[searching->first]);
+    const Sweep *sweep = task->c->list->sweep;
+    double spent = 0;
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (kernel_of(run) == kernel && run->evaluation > 1)
+            spent = fmax(spent, run->search_s);
+    searching->start = seconds_awake() - spent;
+    searching->tunings = tunings_of(kernel, sweep, task->c);
+    for (size_t p = 0; p < kernel->parameters; p++) {
+        bool leads = searching->tunings.space.factors[p].leader == p;
+        searching->values[p] =
+            (Values){leads ? (int)kernel->tune[p].values->len : 1, kernel->tune[p].numbers};
+    }
+    const SearchSpace space = {searching->values, (int)kernel->parameters, allows,
+                               &searching->tunings};
+    searching->search = search_new(&space, sweep->search.seed);
+}
+
+static double speed_of(const RunState *run) {
+    if (run->pending)
+        return NAN;
+    return run->ok ? 1 / run->time : 0;
+}
+
+/* Returns how many runs it has. */
+static int tell_results(const Task *task, Searching *searching) {
+    int count = 0, tuning[MOST_TUNED];
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (kernel_of(run) == searching->tunings.kernel) {
+            as_searched(searching, run->build->variant, tuning);
+            search_tell(searching->search, tuning, speed_of(run));
+            count++;
+        }
+    return count;
+}
+
+/* A kernel's winners on the last few cases. They are good guesses, and one may be best overall. */
+static GPtrArray *winners_of(const Kernel *kernel) {
+    static GHashTable *by_kernel;
+    if (!by_kernel)
+        by_kernel = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(by_kernel, kernel))
+        g_hash_table_insert(by_kernel, (void *)kernel, g_ptr_array_new());
+    return g_hash_table_lookup(by_kernel, kernel);
+}
+
+static void note_winner(const Task *task, const Kernel *kernel) {
+    GPtrArray *winners = winners_of(kernel);
+    const double least = task_least_time(task, kernel);
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->ok && kernel_of(run) == kernel && run->time == least &&
+            !g_ptr_array_find(winners, run->build->variant, NULL))
+            g_ptr_array_add(winners, (Variant *)run->build->variant);
+    if (winners->len > MOST_BORROWED) /* the oldest stays, since it has been on most cases */
+        g_ptr_array_remove_index(winners, 1);
+}
+
+static int borrow_winners(Searching *searching, int wanted, int *tunings) {
+    const Kernel *kernel = searching->tunings.kernel;
+    int count = 0;
+    FOR_EACH(const Variant, variant, winners_of(kernel)) {
+        int *tuning = tunings + (size_t)count * kernel->parameters;
+        if (count == wanted)
+            break;
+        as_searched(searching, variant, tuning);
+        if (!search_knows(searching->search, tuning) && allows(tuning, &searching->tunings)) {
+            search_tell(searching->search, tuning, NAN);
+            count++;
+        }
+    }
+    return count;
+}
+
+static int batch_size(const Task *task, const RunState *first) {
+    bool compiles_slowly =
+        task->c->device == GPU && first->build->own && !kernel_is_python(kernel_of(first));
+    return compiles_slowly ? CLAMP(usable_processors(), FEW_AT_ONCE, GROUP_RUNS) : FEW_AT_ONCE;
+}
+
+/* So many failures in a row have a cause that no tuning will mend. */
+static bool is_hopeless(const Task *task, const Searching *searching, int tried) {
+    enum { FAIR_CHANCE = 100 };
+    return tried >= FAIR_CHANCE && isinf(task_least_time(task, searching->tunings.kernel));
+}
+
+static int propose(const Task *task, Searching *searching, int tried, int *tunings) {
+    const SearchLimits *limits = &task->c->list->sweep->search;
+    if (seconds_awake() > searching->start + limits->seconds || is_hopeless(task, searching, tried))
+        return 0;
+    int wanted =
+        (int)CLAMP(limits->tunings - tried, 0, batch_size(task, &task->runs[searching->first]));
+    int count = borrow_winners(searching, wanted, tunings);
+    if (count < wanted)
+        count += search_propose(searching->search, wanted - count,
+                                tunings + (size_t)count * searching->tunings.kernel->parameters);
+    return count;
+}
+
+bool searching_extend(Task *task, Builds *builds, GError **error) {
+    Searching *searching = task->searches->pdata[0];
+    if (!searching->search)
+        begin(task, searching);
+    const Kernel *kernel = searching->tunings.kernel;
+    int tunings[GROUP_RUNS * MOST_TUNED];
+    const int tried = tell_results(task, searching),
+              count = propose(task, searching, tried, tunings);
+    if (!count && !task->pending) {
+        note_winner(task, kernel);
+        g_ptr_array_remove_index(task->searches, 0);
+    }
+    const KernelBuild *made[GROUP_RUNS];
+    for (int i = 0; i < count; i++) {
+        tunings_choose(&searching->tunings, tunings + (size_t)i * kernel->parameters);
+        made[i] = build_for(task, builds, &searching->tunings);
+    }
+    if (!count)
+        return true;
+    bool any_unbuilt;
+    if (!builds_look_up(builds, &any_unbuilt, error) || !builds_make(builds, NULL, error))
+        return false;
+    if (!builds_sources_hold(task->runs[searching->first].build))
+        return fail_as(
+            error, ERROR_USAGE,
+            "the source of %s has changed during its search; the same command starts that anew",
+            kernel->name);
+    for (int i = 0; i < count && !stop_signal(); i++)
+        task_add(task, searching->first, made[i], tried + i + 1);
+    return true;
+}
+
+void searching_describe(const Task *task, const RunState *run, Result *result) {
+    if (!run->evaluation)
+        return;
+    const Searching *searching = task->searches->len ? task->searches->pdata[0] : NULL;
+    bool is_now = searching && searching->search && searching->tunings.kernel == kernel_of(run);
+    double seconds = run->search_s;
+    if (isnan(seconds))
+        seconds = is_now ? seconds_awake() - searching->start : 0;
+    result->search = run->search;
+    result->values = variant_tuning(run->build->variant);
+    metrics_set(&result->metrics, METRIC_EVALUATION, "", run->evaluation);
+    metrics_set(&result->metrics, METRIC_SEARCH, "", seconds);
+}
