@@ -14,6 +14,7 @@ install: all
 	$(Q)for file in $(INSTALLED); do install -Dm644 $(B)/$$file "$(TO)/$$file" || exit; done
 	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep" LICENSE README.md CHANGELOG.md
 	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep/docs" docs/*.md
+	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep/docs/paper" docs/paper/*
 	$(Q)install -Dm644 packaging/ksweep.1 "$(TO)/share/man/man1/ksweep.1"
 	$(Q)install -Dm644 packaging/ksweep.bash "$(TO)/share/bash-completion/completions/ksweep"
 	$(Q)sed 's/@VERSION@/$(VERSION)/' packaging/ksweep.pc | install -Dm644 /dev/stdin "$(TO)/lib/pkgconfig/ksweep.pc"
@@ -23,9 +24,10 @@ uninstall:
 	cd "$(TO)" && rm -rf bin/ksweep include/ksweep lib/ksweep lib/pkgconfig/ksweep.pc share/ksweep \
 	    share/doc/ksweep share/man/man1/ksweep.1 share/bash-completion/completions/ksweep
 
-dist:
+dist: $(B)/share/ksweep/commit
 	$(Q)tar -czf $(B)/ksweep-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
-	    --exclude=__pycache__ --exclude=env --exclude=results --transform='s,^,ksweep-$(VERSION)/,' $(DISTRIBUTED)
+	    --exclude=__pycache__ --exclude=env --exclude=results --transform='s,^,ksweep-$(VERSION)/,' $(DISTRIBUTED) \
+	    -C $(B)/share/ksweep commit
 	@echo "$(B)/ksweep-$(VERSION).tar.gz"
 
 bundle: all

@@ -49,7 +49,8 @@ kernels = $(foreach source,$(wildcard $1),$(foreach precision,$(call precisions_
 SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c* configs/*/*.py configs/start/*/* configs/workloads/*/* data/*.mtx data/suite/utilities/* data/suite/*/*/*)) \
     $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
     $(patsubst src/%,$(B)/share/ksweep/%,$(wildcard src/python/*.py src/python/ksweep/*.py src/python/ksweep/py.typed)) \
-    $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html
+    $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html \
+    $(B)/share/ksweep/page.js $(B)/share/ksweep/commit
 PRODUCT := $(B)/ksweep $(SUPPORT) $(PLUGINS) $(B)/lib/ksweep/worker.so $(B)/lib/ksweep/watch.so $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c src/workloads/*/cpu/*.cpp)
 
@@ -217,6 +218,12 @@ $(B)/share/ksweep/python/%: src/python/% ; $(copy)
 $(B)/share/ksweep/harness/%: src/workloads/program/harness/% ; $(copy)
 $(B)/share/ksweep/%: plots/% ; $(copy)
 $(B)/share/ksweep/%: src/report/% ; $(copy)
+
+# Apart from the program, so that a commit alone makes no result outdated. A source archive has the file.
+COMMIT := $(shell cat commit 2>/dev/null || { test -e .git && git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null; })
+.PHONY: always
+$(B)/share/ksweep/commit: $(if $(filter x$(COMMIT),x$(file <$(B)/share/ksweep/commit)),,always)
+	@mkdir -p $(@D) && echo '$(COMMIT)' > $@
 
 demo: all
 	$(B)/ksweep run configs/demo.cfg --out results/demo

@@ -69,9 +69,9 @@ Test(figures, two_thousand_inputs) {
     const char *inputs =
         "matrices = \"gen:*\"; sizes = { from = 100; to = 2.5e6; times = 1.0415; };";
     cr_expect_str_eq(drawn("many", format("%s %s", inputs, kernels(12)), ""),
-                     "profile speedup throughput\n");
+                     "profile sorted speedup throughput\n");
     cr_expect_str_eq(drawn("many-two", format("%s %s", inputs, kernels(2)), ""),
-                     "speedup throughput\n");
+                     "sorted speedup throughput\n");
 }
 
 #define EVERY_KIND \

@@ -95,8 +95,10 @@ Test(report, latex_compiles_alone_and_in_a_paper) {
     need_program("pdftotext");
     report_nasty_names();
     write_text("paper.tex",
-               "\\documentclass[twocolumn]{article}\\usepackage{booktabs}\\begin{document}\\begin{"
-               "table}\\input{out/summary}\\end{table}x\\end{document}\n");
+               "\\documentclass[twocolumn]{article}\\usepackage{booktabs,graphicx}\\input{out/"
+               "macros}\\begin{document}\\begin{"
+               "table}\\input{out/summary}\\end{table}\\input{out/tables/runs}\\input{out/tables/"
+               "inputs}\\input{out/tables/machines}\\ksweep{device}\\end{document}\n");
     expect_sh(0, "pdflatex -halt-on-error out/summary.tex && pdflatex -halt-on-error paper.tex");
     const char *text = expect_sh(0, "pdftotext paper.pdf - | tr '\\n' ' '").out;
     expect_has(text, "100%s");
@@ -116,14 +118,23 @@ Test(report, the_page_works_in_a_browser) {
                       "const order = () => { head.firstChild.click(); return "
                       "[...head.closest('table').tBodies[0].rows].map((row) => "
                       "row.cells[head.cellIndex].textContent).join(''); };"
-                      "document.title = [order(), order(), document.images[0].naturalWidth, "
+                      "const $ = (id) => document.getElementById(id);"
+                      "const shown = () => $('plot').querySelectorAll('path').length + '/' + "
+                      "$('rows').tBodies[0].rows.length;"
+                      "const all = shown(); $('plot').querySelector('path').dispatchEvent(new "
+                      "MouseEvent('mouseover'));"
+                      "const hovered = $('point').textContent.startsWith('<`touch hacked`');"
+                      "$('kernels').querySelector('input').click(); const fewer = shown();"
+                      "$('filter').value = 'speedup>1.5 fem'; $('filter').oninput();"
+                      "document.title = [all, hovered, fewer, shown(), order(), order(), "
+                      "document.images[0].naturalWidth, "
                       "document.body.innerText.includes('y[3] is <off>')].join(' '); };</script>",
                       page));
     expect_has(expect_sh(0, "chromium --headless --no-sandbox --disable-background-networking "
                             "--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile "
                             "--dump-dom elsewhere/page.html | grep -a '<title>'")
                    .out,
-               "<title>012 210 2100 true</title>");
+               "<title>8/9 true 5/6 2/2 012 210 2100 true</title>");
 }
 
 /* Beside three_by_three: one run slower, one faster, one broken, one fixed, one a little slower,

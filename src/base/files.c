@@ -32,6 +32,11 @@ char *installed_text(const char *name, GError **error) {
     return text;
 }
 
+const char *installed_commit(void) {
+    g_autofree char *text = installed_text("commit", NULL);
+    return intern(text ? g_strstrip(text) : "");
+}
+
 void *module_symbol(const char *name, const char *symbol, GError **error) {
     g_autofree char *path = installed_path("lib/ksweep/%s.so", name);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {

@@ -10,6 +10,9 @@ char *installed_path(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The text of a file in share/ksweep. */
 char *installed_text(const char *name, GError **error);
 
+/* The commit that ksweep was built from, or "". Interned. */
+const char *installed_commit(void);
+
 /* A symbol of the module lib/ksweep/NAME.so, which stays loaded. */
 void *module_symbol(const char *name, const char *symbol, GError **error);
 

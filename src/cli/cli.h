@@ -16,7 +16,8 @@ typedef struct {
 } CliCommand;
 
 extern const CliCommand run_command, check_command, plan_command, report_command, status_command,
-    compare_command, prepare_command, submit_command, init_command, list_command, info_command;
+    compare_command, pack_command, prepare_command, submit_command, init_command, list_command,
+    info_command;
 
 /* console.c */
 void console_start(void);
@@ -60,7 +61,7 @@ void claim_default_folder(const char *folder, const char *config);
 
 /* Writes the report and prints its summary. Returns the exit status that the counted runs call for.
  */
-int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
+int report_and_judge(const Table *table, const char *folder, const json_t *view, Counts counts,
                      GError **error);
 
 /* skips.c */

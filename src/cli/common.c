@@ -1,7 +1,6 @@
 /* What several commands share. */
 #include "base/files.h"
 #include "cli/cli.h"
-#include "report/figure.h"
 #include "report/report.h"
 #include "run/own_workload.h"
 #include "run/records.h"
@@ -122,19 +121,19 @@ Plan *load_checked_plan(const char *path, bool (*has)(const DeviceKind *kind), b
     if (!journal_parse_plan(journal, text->str, text->len, path, error))
         return NULL;
     Table columns_only = {journal, .columns = columns_for(journal)};
-    bool valid = figures_check(&columns_only, plan->figures, error);
+    bool valid = report_check_view(&columns_only, plan->view, error);
     g_ptr_array_unref(columns_only.columns);
     if (valid && planned)
         *planned = g_steal_pointer(&journal);
     return valid ? g_steal_pointer(&plan) : NULL;
 }
 
-int report_and_judge(const Table *table, const char *folder, const json_t *figures, Counts counts,
+int report_and_judge(const Table *table, const char *folder, const json_t *view, Counts counts,
                      GError **error) {
     g_autoptr(GString) summary = g_string_new(NULL);
-    if (!report_write(table, folder, figures, summary, error)) {
+    if (!report_write(table, folder, view, summary, error)) {
         /* Figures that were asked for wrongly are refused before anything changes. */
-        if (!figures || !error_is(*error, ERROR_USAGE))
+        if (!view || !error_is(*error, ERROR_USAGE))
             report_set_aside(folder);
         return EXIT_PROBLEM;
     }

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/process.h"
 #include "cli/cli.h"
 #include "worker/worker.h"
@@ -7,10 +8,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const CliCommand *const commands[] = {&init_command,    &check_command,   &plan_command,
-                                             &run_command,     &status_command,  &report_command,
-                                             &compare_command, &prepare_command, &submit_command,
-                                             &list_command,    &info_command};
+static const CliCommand *const commands[] = {&init_command,    &check_command,  &plan_command,
+                                             &run_command,     &status_command, &report_command,
+                                             &compare_command, &pack_command,   &prepare_command,
+                                             &submit_command,  &list_command,   &info_command};
 
 /* ksweep counts and pins threads itself. OpenMP's runtime reads these variables before main, and
  * would bind this process, and with it every worker, to a single core. */
@@ -85,7 +86,8 @@ static int call(const CliCommand *command, char **arguments, GError **error) {
 static int dispatch(char **arguments, GError **error) {
     const char *word = arguments[0];
     if (same(word, "--version") || same(word, "version"))
-        return puts("ksweep " KSWEEP_VERSION) < 0;
+        return printf(*installed_commit() ? "ksweep %s (%s)\n" : "ksweep %s\n", KSWEEP_VERSION,
+                      installed_commit()) < 0;
     if (same(word, "help") && arguments[1]) {
         word = arguments[1];
         arguments[1] = "--help";

@@ -1,6 +1,7 @@
 #include "report/report.h"
 #include "cli/cli.h"
 #include "journal/merge.h"
+#include "report/view.h"
 
 static char *out, *config;
 static gboolean samples;
@@ -12,8 +13,8 @@ static int report(char **folders, GError **error) {
     }
     find_result_folders(folders);
     const char *folder = out ? out : folders[0];
-    g_autoptr(json_t) figures = config ? plan_load_figures(config, error) : NULL;
-    if (config && !figures)
+    g_autoptr(json_t) given = config ? plan_load_view(config, error) : NULL;
+    if (config && !given)
         return EXIT_USAGE;
     g_autoptr(Journal) journal = journal_open((const char *const *)folders, samples, error);
     if (!journal) {
@@ -21,9 +22,12 @@ static int report(char **folders, GError **error) {
             report_set_aside(folder);
         return EXIT_USAGE;
     }
+    g_autoptr(json_t) view = given ? json_incref(given) : view_in_force(journal, folder);
+    if (!view_set_baselines(view, journal, error))
+        return EXIT_USAGE;
     g_autoptr(Table) table = table_new(journal, 0);
     Counts counts = count_runs(table, NULL);
-    int status = report_and_judge(table, folder, figures, counts, error);
+    int status = report_and_judge(table, folder, given, counts, error);
     if (!*error && out && !journal_copy_into(journal, out, error))
         return EXIT_PROBLEM;
     if (!*error && samples)
@@ -43,7 +47,7 @@ const CliCommand report_command = {
     (const GOptionEntry[]){{"out", 0, 0, G_OPTION_ARG_FILENAME, &out,
                             "Where the report goes; the folder itself by default", "DIR"},
                            {"config", 0, 0, G_OPTION_ARG_FILENAME, &config,
-                            "Take the figures from this config", "CONFIG"},
+                            "Take the figures, tables and baseline from this config", "CONFIG"},
                            {"samples", 0, 0, G_OPTION_ARG_NONE, &samples,
                             "Also write every sample to samples.csv", NULL},
                            {0}},

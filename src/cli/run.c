@@ -81,6 +81,8 @@ static int run(char **operands, GError **error) {
     Counts counts = count_own(table, plan, &options);
     if (requeue)
         return end_task(counts, progressed, error);
+    if (!progressed && !stop_signal() && !counts.missing)
+        say("There was nothing to measure.");
     int status = report_and_judge(table, folder, NULL, counts, error);
     if (stop_signal())
         say("Stopped. The same command goes on from here.");

@@ -23,9 +23,9 @@ static bool is_same_folder(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-/* The files that rows name in their `saved` column. */
+/* The files that rows name in their `saved` column, and the sources. */
 static bool copy_saved_files(const char *from, const char *to, GError **error) {
-    static const char *const names[] = {"outputs", "kept"};
+    static const char *const names[] = {"outputs", "kept", "journal/sources"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *source = g_build_filename(from, names[i], NULL);
         g_autofree char *copy = g_build_filename(to, names[i], NULL);

@@ -56,6 +56,7 @@ static const Member group_members[] = {
     {MEMBER(Group, timing, TEXT)},
     {MEMBER(Group, flags, TEXT)},
     {MEMBER(Group, facts, STRUCT), &metrics_layout},
+    {MEMBER(Group, labels, JSON)},
     {MEMBER(Group, flops, NUMBER)},
     {MEMBER(Group, bytes, NUMBER)},
     {MEMBER(Group, bandwidth, NUMBER)},

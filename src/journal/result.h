@@ -91,7 +91,8 @@ struct Group {
     json_t *files;                  /* digests of the files that the case reads, by id */
 
     const char *device, *device_name, *timing, *flags;
-    Metrics facts; /* of the case */
+    Metrics facts;  /* of the case */
+    json_t *labels; /* those that are texts */
     double flops, bytes, bandwidth, peak, threads, timeout, load_s;
     bool arithmetic; /* the ceiling is the peak alone */
 

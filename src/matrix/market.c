@@ -163,6 +163,20 @@ static bool parse_sizes(const Line *line, Header *header, GError **error) {
     return true;
 }
 
+/* The collection's files have lines such as "% name: HB/bcsstk16" and "% kind: structural problem".
+ */
+static void note_comment(const char *start, const char *end, Header *header) {
+    enum { LONGEST = 100 };
+    const char *const name = "% name:", *const kind = "% kind:";
+    char text[LONGEST + 1] = "";
+    if (end - start <= LONGEST)
+        memcpy(text, start, end - start);
+    if (starts_with(text, kind) && !header->kind && g_str_is_ascii(text))
+        header->kind = intern(g_strstrip(text + strlen(kind)));
+    if (starts_with(text, name) && !header->group && g_str_is_ascii(text) && strchr(text, '/'))
+        header->group = intern(g_strstrip(g_strdelimit(text + strlen(name), "/", '\0')));
+}
+
 bool market_parse_header(Cursor *cursor, Header *header, GError **error) {
     for (Line line; !header->complete && cursor->at < cursor->end; cursor->lines++) {
         split_line(cursor->at, false, &line);
@@ -173,6 +187,8 @@ bool market_parse_header(Cursor *cursor, Header *header, GError **error) {
         if (!banner && !line.comment && line.count &&
             !(header->has_banner ? parse_sizes(&line, header, error) : fail(error, "no banner")))
             return false;
+        if (line.comment)
+            note_comment(cursor->at, line.next, header);
         cursor->at = line.next;
     }
     return true;

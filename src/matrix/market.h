@@ -18,6 +18,7 @@ typedef struct {
     Symmetry symmetry;
     int parts;
     double rows, cols, entries; /* as promised, so perhaps past any limit */
+    const char *group, *kind;   /* as in a Matrix */
 } Header;
 
 /* A place in the text. `lines` counts those before it, so a parser's error is in line `lines + 1`.

@@ -20,6 +20,7 @@ typedef struct {
     int parts;      /* 0 where every entry is 1, 2 for real and imaginary parts, else 1 */
     Field field;
     Symmetry symmetry;
+    const char *group, *kind; /* interned, where its file's comments give them; or NULL */
 } Matrix;
 
 static inline double matrix_value(const Matrix *matrix, size_t entry) {
@@ -58,6 +59,15 @@ typedef struct {
 } MatrixSummary;
 
 MatrixSummary matrix_summarise(const Matrix *matrix);
+
+/* What depends on the order of the rows and columns, or on their places. */
+typedef struct {
+    int32_t bandwidth; /* the farthest that an entry is from the diagonal */
+    double symmetry;   /* the share of those off it whose mirror is an entry too */
+} MatrixPattern;
+
+/* The symmetry of over a million entries is that of a sample of so many. */
+MatrixPattern matrix_pattern(const Matrix *matrix);
 
 /* Not conjugated. Gives NULL for NULL, whose error is set already. */
 Matrix *matrix_transposed(const Matrix *matrix, GError **error);

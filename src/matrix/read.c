@@ -312,7 +312,12 @@ static Matrix *read_matrix(Reader *reader, const char *path) {
     reader->assembly = assembly_new(&reader->header, &reader->error);
     if (!reader->assembly || !read_entries(reader))
         return NULL;
-    return assembly_finish(reader->assembly, &reader->error);
+    Matrix *matrix = assembly_finish(reader->assembly, &reader->error);
+    if (matrix) {
+        matrix->group = reader->header.group;
+        matrix->kind = reader->header.kind;
+    }
+    return matrix;
 }
 
 static bool pass_error_on(Reader *reader, const char *name, GError **error) {

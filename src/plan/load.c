@@ -15,7 +15,7 @@ void plan_free(Plan *plan) {
     g_ptr_array_unref(plan->sweeps);
     g_ptr_array_unref(plan->workloads);
     json_decref(plan->config_files);
-    json_decref(plan->figures);
+    json_decref(plan->view);
     g_ptr_array_unref(plan->slurm.setup);
     g_ptr_array_unref(plan->slurm.options);
     g_free(plan->name);
@@ -23,13 +23,15 @@ void plan_free(Plan *plan) {
     g_free(plan);
 }
 
-static json_t *read_figures(const Config *config, GError **error) {
-    const Setting *figures = setting_member(config_root_setting(&config->tree), "figures");
+/* Of `figures` or `tables`. */
+static json_t *read_exhibits(const Config *config, const char *key, GError **error) {
+    const Setting *figures = setting_member(config_root_setting(&config->tree), key);
     g_autoptr(json_t) list = figures ? json_array() : json_null();
     for (size_t i = 0; i < setting_count(figures); i++) {
         const Setting *item = setting_item(figures, i);
         if (config_setting_is_list(item)) {
-            (void)setting_fail(item, error, "a figure is a group, as in { kind = \"speedup\"; }");
+            (void)setting_fail(item, error, "each of %s is a group, as in { kind = \"%s\"; }", key,
+                               same(key, "tables") ? "runs" : "speedup");
             return NULL;
         }
         json_t *figure = config_setting_is_group(item)
@@ -42,6 +44,12 @@ static json_t *read_figures(const Config *config, GError **error) {
         json_array_append_new(list, figure);
     }
     return g_steal_pointer(&list);
+}
+
+static json_t *read_view(const Config *config, GError **error) {
+    g_autoptr(json_t) figures = read_exhibits(config, "figures", error);
+    g_autoptr(json_t) tables = figures ? read_exhibits(config, "tables", error) : NULL;
+    return tables ? json_pack("{sO sO}", "figures", figures, "tables", tables) : NULL;
 }
 
 /* A config with no `sweeps` is itself one sweep. */
@@ -97,6 +105,7 @@ static bool check_top_level(const Config *config, const GPtrArray *own, GError *
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_ptr_array_add(keys, "sweeps");
     g_ptr_array_add(keys, "figures");
+    g_ptr_array_add(keys, "tables");
     g_ptr_array_add(keys, "slurm");
     g_ptr_array_add(keys, "collection_url");
     if (!setting_member(root, "sweeps"))
@@ -118,13 +127,47 @@ static bool has_own_workload(const Config *config) {
     return false;
 }
 
+static const char *numbered_name(const char *name, int number) {
+    g_autofree char *numbered = g_strdup_printf("%s-%d", name, number);
+    return intern(number == 1 ? name : numbered);
+}
+
+/* By the sweeps' names. The top level's is under "". */
+static json_t *read_baselines(const Config *config) {
+    const Setting *root = config_root_setting(&config->tree),
+                  *sweeps = setting_member(root, "sweeps");
+    json_t *baselines = json_object();
+    if (setting_member(root, "baseline"))
+        json_object_set_new(baselines, "", setting_json(setting_member(root, "baseline")));
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < setting_count(sweeps); i++) {
+        const Setting *sweep = setting_item(sweeps, i);
+        const char *given = NULL, *workload = "";
+        if (!config_setting_is_group(sweep))
+            continue;
+        g_autoptr(GError) ignored = NULL;
+        if (setting_text(setting_member(sweep, "name"), &given, &ignored))
+            setting_text(workload_setting(config, i), &workload, &ignored);
+        g_autofree char *stem = file_stem(workload);
+        const char *name = given ? intern(given) : numbered_name(stem, 1);
+        for (int number = 2; !g_hash_table_add(taken, (char *)name); number++)
+            name = numbered_name(stem, number);
+        if (setting_member(sweep, "baseline"))
+            json_object_set_new(baselines, name, setting_json(setting_member(sweep, "baseline")));
+    }
+    return baselines;
+}
+
 /* The keys of a user's workload are not known without building it. */
-json_t *plan_load_figures(const char *path, GError **error) {
+json_t *plan_load_view(const char *path, GError **error) {
     g_autoptr(Config) config = config_load(path, error);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     if (!config || (!has_own_workload(config) && !check_top_level(config, none, error)))
         return NULL;
-    return read_figures(config, error);
+    json_t *view = read_view(config, error);
+    if (view)
+        json_object_set_new(view, "baselines", read_baselines(config));
+    return view;
 }
 
 static bool name_is_taken(const Plan *plan, const Sweep *sweep, const char *name) {
@@ -139,12 +182,8 @@ static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, G
     if (sweep->name && name_is_taken(plan, sweep, sweep->name))
         return setting_fail(section->group, error,
                             "two sweeps are called \"%s\"; give each its own name", sweep->name);
-    for (int number = 1; !sweep->name || name_is_taken(plan, sweep, sweep->name); number++) {
-        g_autofree char *name = number == 1
-                                    ? g_strdup(sweep->workload->name)
-                                    : g_strdup_printf("%s-%d", sweep->workload->name, number);
-        sweep->name = intern(name);
-    }
+    for (int number = 1; !sweep->name || name_is_taken(plan, sweep, sweep->name); number++)
+        sweep->name = numbered_name(sweep->workload->name, number);
     return true;
 }
 
@@ -208,14 +247,14 @@ Plan *plan_load(const char *path, PlanSite site, GError **error) {
         .name = file_stem(path),
         .folder = g_strdup(config->folder),
         .config_files = json_incref(config->mended.files),
-        .figures = read_figures(config, error),
+        .view = read_view(config, error),
         .workloads = g_ptr_array_new_with_free_func((GDestroyNotify)workload_free),
         .sweeps = g_ptr_array_new_with_free_func((GDestroyNotify)sweep_free),
         .lists = g_ptr_array_new_with_free_func((GDestroyNotify)run_list_free),
         .cases = g_ptr_array_new_with_free_func(g_free),
         .slurm = {.setup = g_ptr_array_new(), .options = g_ptr_array_new_with_free_func(g_free)}};
     const Setting *root = config_root_setting(&config->tree), *sweeps = sweeps_of(config);
-    if (!plan->figures)
+    if (!plan->view)
         return NULL;
     if (setting_count(sweeps) > MOST_SWEEPS) {
         (void)setting_fail(sweeps, error, "a config may have at most %d sweeps", MOST_SWEEPS);

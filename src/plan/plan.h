@@ -143,7 +143,7 @@ typedef struct {
     char *name;           /* of the config file, without its ending */
     char *folder;         /* of the config file, absolute */
     json_t *config_files; /* their texts by name, without comments or the `slurm` group */
-    json_t *figures;
+    json_t *view;         /* its `figures` and `tables` */
     GPtrArray *workloads; /* the user's own */
     GPtrArray *sweeps, *lists, *cases;
     size_t runs;
@@ -168,8 +168,9 @@ bool plan_fit_job(Plan *plan, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
-/* A config's `figures` alone. Each has its place in the config under the key "@". */
-json_t *plan_load_figures(const char *path, GError **error);
+/* A config's `figures`, `tables` and `baselines` alone. A figure or table has its place in the
+ * config under the key "@". */
+json_t *plan_load_view(const char *path, GError **error);
 
 /* Whether its workload is in Python, or any kernel of its sweep for its device. */
 bool case_needs_python(const Case *c);

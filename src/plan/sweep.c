@@ -242,7 +242,7 @@ static bool read_option(const Section *section, const Option *option, Sweep *swe
 
 /* A misspelt key comes first, since it may be the workload's. */
 static bool check_keys(const Section *section, const Workload *workload, GError **error) {
-    static const char *const top_level[] = {"figures", "slurm", "collection_url"};
+    static const char *const top_level[] = {"figures", "tables", "slurm", "collection_url"};
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_ptr_array_add(keys, "name");
     FOR_EACH(const Workload, each, workloads_built_in())

@@ -17,12 +17,14 @@ Chart *chart_new(void) {
     Chart chart = {.x = scale_new(),
                    .y = scale_new(),
                    .series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free),
+                   .panels = g_ptr_array_new_with_free_func((GDestroyNotify)chart_free),
                    .height = NAN};
     return g_memdup2(&chart, sizeof chart);
 }
 
 void chart_free(Chart *chart) {
     g_ptr_array_unref(chart->series);
+    g_ptr_array_unref(chart->panels);
     g_ptr_array_unref(chart->x.categories);
     g_ptr_array_unref(chart->y.categories);
     g_free(chart->x.label);
@@ -34,7 +36,7 @@ void chart_free(Chart *chart) {
 }
 
 Series *chart_add(Chart *chart, const char *title, Drawing drawing, int style) {
-    Series *series = g_memdup2(&(Series){g_strdup(title), NULL, drawing, style,
+    Series *series = g_memdup2(&(Series){g_strdup(title), NULL, NULL, drawing, style,
                                          g_array_new(false, false, sizeof(Mark)), NAN},
                                sizeof *series);
     g_ptr_array_add(chart->series, series);

@@ -13,14 +13,18 @@ typedef enum {
     DRAW_LINES,
     DRAW_BARS,
     DRAW_STEPS,
+    DRAW_CURVE, /* a line with only a few markers */
+    DRAW_BOXES, /* from `low` to `high`, marked at y */
+    DRAW_WHISKERS,
     DRAW_CELLS,
     DRAW_GUIDE, /* a ceiling or an ideal, as a line */
     DRAW_TICKS, /* the same, as a dash at each x */
 } Drawing;
 
 typedef struct {
-    char *title;  /* NULL keeps it out of the legend */
-    char *detail; /* follows the title, and is never shortened */
+    char *title;       /* NULL keeps it out of the legend */
+    char *detail;      /* follows the title, and is never shortened */
+    const char *doubt; /* the flags among that; interned, or NULL */
     Drawing drawing;
     int style; /* the same for one kernel in every figure */
     GArray *marks;
@@ -40,8 +44,9 @@ typedef struct {
     char *title, *cell_label;
     Scale x, y;
     GPtrArray *series;
-    bool wide;     /* two columns */
-    double height; /* in inches, or NaN */
+    GPtrArray *panels; /* charts to stand side by side under one legend, in place of series */
+    bool wide;         /* two columns */
+    double height;     /* in inches, or NaN */
 } Chart;
 
 Chart *chart_new(void);

@@ -239,6 +239,9 @@ static const char *alias_value(const PlannedCase *c, const char *name) {
 static Cell keyed_cell(const Table *table, const Row *row, const Column *column) {
     if (column->role == COLUMN_PARAMETER)
         return text(member_text(row->run->values, column->key));
+    if (column->role == COLUMN_FACT && row->result &&
+        *member_text(row->result->group->labels, column->key))
+        return text(member_text(row->result->group->labels, column->key));
     if (column->role == COLUMN_FACT)
         return number(metric_of(row->result, column->key));
     if (alias_value(row->c, column->key))
@@ -364,12 +367,24 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
     }
 }
 
+double table_number(const Table *table, const Row *row, const Column *column) {
+    Cell cell = table_cell(table, row, column);
+    double number = cell.number;
+    return !cell.text || parse_number(cell.text, &number, NULL) ? number : NAN;
+}
+
 Short number_text(double number) {
     Short result = {""};
     if (fabs(number) < 1e15 && number == floor(number))
         g_snprintf(result.text, sizeof result.text, "%ld", (long)number);
     else if (isfinite(number))
         g_snprintf(result.text, sizeof result.text, "%.7g", number);
+    return result;
+}
+
+Short speedup_text(double speedup) {
+    Short result;
+    g_snprintf(result.text, sizeof result.text, "%.*f", speedup < 0.1 ? 3 : 2, speedup);
     return result;
 }
 

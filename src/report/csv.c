@@ -119,7 +119,9 @@ static void put_machine(Sheet *sheet, const Group *group) {
         sheet_put(sheet, of_builds[i], values);
     }
     sheet_put(sheet, "system", member_text(session, "system"));
-    sheet_put(sheet, "ksweep", member_text(session, "version"));
+    g_autofree char *version =
+        g_strconcat(member_text(session, "version"), " ", member_text(session, "commit"), NULL);
+    sheet_put(sheet, "ksweep", g_strstrip(version));
 }
 
 Sheet *sheet_of_machines(const Table *table) {

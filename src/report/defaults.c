@@ -171,6 +171,8 @@ static void choose(const Choice *choice, const Table *table) {
     add_held_axes(choice, values, main, extra);
     if (kernels >= PROFILE_KERNELS && inputs >= PROFILE_INPUTS)
         add(choice, "profile", "profile", NULL, extra);
+    if (kernels > 1 && inputs > NAMED_INPUTS)
+        add(choice, "sorted", "sorted", NULL, extra);
     if (has_search(table, choice->sweep->name)) {
         add(choice, "search", "search", NULL, extra);
         add(choice, "importance", "importance", NULL, extra);

@@ -31,6 +31,7 @@ typedef struct {
     const char *x, *y; /* the default columns; NULL for the sweep's main fact, and for its rate */
     bool pools_inputs; /* whatever x is, a chart holds all inputs */
     void (*draw)(const Panel *panel, Chart *chart);
+    bool takes_y; /* in place of its own */
 } Kind;
 
 extern const Kind figure_kinds[]; /* ends at a NULL name */
@@ -39,6 +40,7 @@ struct Figure {
     const Kind *kind;
     const json_t *settings;
     const Column *x, *y, *series; /* the first two may be NULL */
+    const Column *panels;         /* whose values are drawn side by side; or NULL */
 };
 
 /* Checks a config's `figures` against a table's columns. */
@@ -50,5 +52,45 @@ GPtrArray *figures_draw(const Table *table, const json_t *figures, GError **erro
 /* defaults.c: the few figures that answer each sweep's question, as a config would list them. */
 json_t *figures_default(const Table *table);
 
-/* A cell as a number, also where it is an axis's or a parameter's text. NaN if it is none. */
-double table_number(const Table *table, const Row *row, const Column *column);
+/* Reads what figures and tables have in common. `keys` and `kinds` end at a NULL. */
+bool figure_read(const Table *table, const json_t *settings, const char *const *keys,
+                 const Kind *kinds, Figure *figure, GError **error);
+
+/* What its `labels` have in place of a name. */
+const char *figure_label(const json_t *settings, const char *name);
+
+/* panel.c: an array of Panel. */
+GPtrArray *figure_panels(const Table *table, const Figure *figure);
+
+/* The values that tell it from the figure's other panels, in words; without one column's, if given.
+ */
+char *panel_title(const Panel *panel, const Column *without);
+
+/* The same, for its files. It is added to `names`, none of which it is. */
+char *panel_name(const Panel *panel, const GPtrArray *panels, const Column *without,
+                 GHashTable *names);
+
+const char *figure_name(const Figure *figure);
+char *unique_name(const char *words, GHashTable *names);
+
+/* groups.c: the cases of a panel, by a column. Numbers of which there are many are put in ranges.
+ */
+typedef struct {
+    GPtrArray *names;
+    GHashTable *places; /* of rows among those, from 1 */
+} Groups;
+
+Groups groups_of(const Panel *panel, const Column *column);
+void groups_clear(Groups *groups);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Groups, groups_clear)
+
+/* -1 where the row has no value. */
+static inline int groups_place(const Groups *groups, const Row *row) {
+    return GPOINTER_TO_INT(g_hash_table_lookup(groups->places, row)) - 1;
+}
+
+/* The lines but those that are their own baseline on every case. */
+GPtrArray *panel_rivals(const Panel *panel);
+
+/* The name of the baseline that all its rows have; NULL where they differ, or have none. */
+const char *panel_baseline(const Panel *panel);

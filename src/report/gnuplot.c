@@ -6,7 +6,13 @@
 
 /* In inches. A character is as wide as the style's font makes an average one. */
 static const double SINGLE = 3.35, DOUBLE = 7, PLOT_HEIGHT = 2.05, LINE = 0.125, CHARACTER = 0.062;
-enum { STYLES = 36, LONGEST_CATEGORY = 22, MOST_INTERVALS = 80 };
+enum {
+    STYLES = 36,
+    LONGEST_CATEGORY = 22,
+    MOST_INTERVALS = 80,
+    CURVE_MARKERS = 12,
+    PANELS_ACROSS = 3
+};
 
 /* Backticks would run commands, and @ expand macros. */
 static void append_string(GString *script, const char *text) {
@@ -85,12 +91,15 @@ static double set_categories(const Scale *scale, char axis, double room, GString
     guint count = scale->categories->len,
           every = (guint)ceil(count * (axis == 'x' ? 0.8 : 1) * LINE / room);
     long longest = 0;
+    bool overhangs = false; /* slanted, a name would pass the picture's left edge */
     g_string_append_printf(script, "set %ctics scale 0 (", axis);
     for (guint i = 0; i < count; i += every) {
         g_autofree char *shown = shorten(scale->categories->pdata[i], LONGEST_CATEGORY, taken);
         g_autoptr(GString) format = g_string_new(shown);
         g_string_replace(format, "%", "%%", 0);
         longest = MAX(longest, g_utf8_strlen(shown, -1));
+        overhangs |= (double)g_utf8_strlen(shown, -1) * CHARACTER * M_SQRT1_2 >
+                     0.5 + (i + 0.5) * room / count;
         append_string(script, format->str);
         g_string_append_printf(script, " %u%s", i,
                                i + every >= count   ? ")\n"
@@ -100,7 +109,7 @@ static double set_categories(const Scale *scale, char axis, double room, GString
     double length = (double)longest * CHARACTER;
     if (axis != 'x' || length < 0.9 * room / count)
         return 0;
-    bool upright = room / count < 1.5 * LINE;
+    bool upright = overhangs || room / count < 1.5 * LINE;
     g_string_append_printf(script, "set xtics rotate by %d right\n", upright ? 90 : 45);
     return length * (upright ? 1 : M_SQRT1_2) - LINE / 2;
 }
@@ -152,9 +161,8 @@ static void plot_cells(const Chart *chart, const Series *series, guint index, GS
 }
 
 /* Bars carry their kernel's marker, so that they can be told apart without colour. */
-static void plot_series(const Chart *chart, guint index, double bar_width, double size,
-                        GString *plot) {
-    const Series *series = chart->series->pdata[index];
+static void plot_series(const Chart *chart, const Series *series, guint index, double bar_width,
+                        double size, GString *plot) {
     int style = series->style % STYLES + 1;
     size_t count = count_marks(series);
     if (!isnan(series->level))
@@ -182,6 +190,23 @@ static void plot_series(const Chart *chart, guint index, double bar_width, doubl
     case DRAW_STEPS:
         append_part(plot, index, "with steps linestyle %d", style);
         append_part(plot, index, "using 1:3 with points linestyle %d", style);
+        return;
+    case DRAW_CURVE:
+        append_part(plot, index, "with linespoints linestyle %d pointinterval %zu", style,
+                    count / CURVE_MARKERS + 1);
+        return;
+    case DRAW_WHISKERS:
+        append_part(
+            plot, index,
+            "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0",
+            style);
+        return;
+    case DRAW_BOXES:
+        append_part(plot, index,
+                    "using 1:2:($1-%.3g):($1+%.3g):3:4 with boxxyerror linestyle %d dashtype 1 "
+                    "fill solid 0.3 border",
+                    0.42 * bar_width, 0.42 * bar_width, style);
+        append_part(plot, index, "with points linestyle %d pointsize %.2g", style, 0.8 * size);
         return;
     case DRAW_BARS:
         append_part(plot, index,
@@ -216,8 +241,9 @@ static double plot_legend(const Chart *chart, double width, GString *script, GSt
         g_autofree char *shown =
             shorten(series->title, MAX(room - g_utf8_strlen(detail, -1), 12), taken);
         g_autofree char *title = g_strconcat(shown, detail, NULL);
-        bool guide = series->drawing >= DRAW_GUIDE,
-             lines = series->drawing == DRAW_LINES || series->drawing == DRAW_STEPS;
+        bool guide = series->drawing >= DRAW_GUIDE, lines = series->drawing == DRAW_CURVE ||
+                                                            series->drawing == DRAW_LINES ||
+                                                            series->drawing == DRAW_STEPS;
         bool dots = series->drawing == DRAW_TICKS && !chart->x.categories->len;
         longest = MAX(longest, g_utf8_strlen(title, -1));
         entries++;
@@ -257,23 +283,25 @@ static void append_data(const Chart *chart, GString *data) {
     }
 }
 
-static void append_outputs(const Chart *chart, const GString *plot, GString *script) {
+/* `again` draws what `first` has drawn. */
+static void append_outputs(const Chart *chart, const char *first, const char *again,
+                           GString *script) {
     g_string_append_printf(script,
                            "\nname = \"%s\"; data = name.\".dat\"\n"
                            "set terminal pdfcairo noenhanced size width in, height in font "
                            "typeface.\",7\" fontscale 0.75 linewidth 1.5 pointscale 0.75\n"
                            "set output name.\".pdf\"\n"
-                           "plot %s\n\n"
+                           "%s\n\n"
                            "set terminal pngcairo noenhanced size 300*width, 300*height font "
                            "typeface.\",7\" fontscale 3.125 linewidth 3.3 pointscale 3.3\n"
                            "set output name.\".png\"\n"
-                           "replot\n"
+                           "%s\n"
                            "set terminal svg noenhanced size 144*width, 144*height dynamic font "
                            "typeface.\",13\" linewidth 1.4 background \"white\"\n"
                            "set key spacing 0.87; set pointsize 0.8\n"
                            "set output name.\".svg\"\n"
-                           "replot\n",
-                           chart->name, plot->str);
+                           "%s\n",
+                           chart->name, first, again, again);
 }
 
 /* The style, without the line styles that the plot does not use. */
@@ -290,30 +318,37 @@ static void append_style(const char *style, const GString *plot, GString *script
     }
 }
 
-void chart_script(const Chart *chart, const char *style, GString *script, GString *data) {
-    double width = chart->wide ? DOUBLE : SINGLE, marks = 0, bars = 0;
+/* Its series are the data file's blocks from `first` on. */
+static void plot_all(const Chart *chart, guint first, double width, GString *plot) {
+    double marks = 0, bars = 0;
     FOR_EACH(const Series, series, chart->series) {
         marks += series->drawing < DRAW_STEPS ? series->marks->len : 0;
-        bars += series->drawing == DRAW_BARS;
+        bars += series->drawing == DRAW_BARS || series->drawing == DRAW_BOXES;
     }
     double size = fmin(1, fmax(0.3, sqrt(60 * width / fmax(marks, 1))));
     if (bars > 0)
         size = fmin(1, 10 * width / bars / chart->x.categories->len);
-    g_autoptr(GString) settings = g_string_new(NULL);
-    g_autoptr(GString) plot = g_string_new(NULL);
     for (guint i = 0; i < chart->series->len; i++)
-        plot_series(chart, i, 0.8 / fmax(bars, 1), size, plot);
-    double legend = plot_legend(chart, width, settings, plot);
+        plot_series(chart, chart->series->pdata[i], first + i, 0.8 / fmax(bars, 1), size, plot);
+}
 
+/* Below what takes `above` inches, with its middle at `middle`. Returns its own height. */
+static double set_title(const char *text, double middle, double width, double above,
+                        GString *script) {
     g_autoptr(GHashTable) taken = new_names();
-    g_autofree char *title = shorten(chart->title ? chart->title : "", 150, taken);
-    double above =
-        legend + (*title ? wrap(title, (long)(width / CHARACTER) - 4) * LINE + 0.03 : 0) + 0.08;
-    if (*title) {
-        g_autofree char *place = g_strdup_printf(
-            " at screen 0.5,1-%.3g/height center textcolor rgb \"#444444\"", legend + 0.1);
-        set_string(settings, "label", title, place);
-    }
+    g_autofree char *title = shorten(text ? text : "", 150, taken);
+    g_autofree char *place = g_strdup_printf(
+        " at screen %.3g,1-%.3g/height center textcolor rgb \"#444444\"", middle, above + 0.1);
+    const int lines = wrap(title, (long)(width / CHARACTER) - 4);
+    set_string(script, "label", title, place);
+    return *title ? lines * LINE + 0.03 : 0;
+}
+
+/* Returns the height that it needs. */
+static double lay_out_single(const Chart *chart, double width, GString *settings, GString *plot) {
+    plot_all(chart, 0, width, plot);
+    double above = plot_legend(chart, width, settings, plot);
+    above += set_title(chart->title, 0.5, width, above, settings) + 0.08;
     g_string_append_printf(settings, "set tmargin at screen 1-%.3g/height\n", above);
     double below =
         set_scale(chart, &chart->x, 'x', width - (chart->cell_label ? 1.3 : 0.6), settings);
@@ -322,15 +357,104 @@ void chart_script(const Chart *chart, const char *style, GString *script, GStrin
     if (chart->cell_label)
         g_string_append(settings,
                         "unset grid\nset autoscale cbfix\nset rmargin at screen 1-0.85/width\n");
+    g_string_prepend(plot, "plot ");
+    return above + PLOT_HEIGHT + below;
+}
 
+/* A series for each entry of the panels' legends, with the doubts of all. */
+static Chart *shared_legend(const Chart *whole) {
+    Chart *legend = chart_new();
+    g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(const Chart, panel, whole->panels)
+        FOR_EACH(const Series, series, panel->series) {
+            Series *entry = series->title ? g_hash_table_lookup(by_title, series->title) : NULL;
+            if (series->title && !entry) {
+                entry = chart_add(legend, series->title, series->drawing, series->style);
+                g_hash_table_insert(by_title, series->title, entry);
+            }
+            if (entry && series->doubt && *series->doubt &&
+                !(entry->detail && strstr(entry->detail, series->doubt))) {
+                g_autofree char *old = entry->detail;
+                entry->detail = g_strconcat(old ? old : "", " (", series->doubt, ")", NULL);
+            }
+        }
+    return legend;
+}
+
+/* All panels get one y axis, so that they can be compared by eye. */
+static Scale shared_y(const Chart *whole) {
+    Scale shared = ((Chart *)whole->panels->pdata[0])->y;
+    Range all = {NAN, NAN};
+    FOR_EACH(const Chart, panel, whole->panels)
+        shared.log |= panel->y.log;
+    FOR_EACH(const Chart, panel, whole->panels) {
+        Chart copy = *panel;
+        copy.y.log = shared.log;
+        const Range own = range_of(&copy, &copy.y);
+        all = (Range){fmin(all.least, own.least), fmax(all.most, own.most)};
+    }
+    shared.least = all.least;
+    shared.most = all.most;
+    return shared;
+}
+
+static double lay_out_panels(const Chart *whole, double width, GString *settings, GString *plots) {
+    const guint count = whole->panels->len;
+    const guint most_across = whole->wide ? PANELS_ACROSS : 1,
+                rows = (count + most_across - 1) / most_across;
+    const guint across = (count + rows - 1) / rows;
+    const double each = width / across, left = 0.62, right = 0.1, plot_height = 1.5;
+    const Scale y = shared_y(whole);
+    g_autoptr(Chart) legend = shared_legend(whole);
+    g_autoptr(GString) entries = g_string_new(NULL);
+    double above = plot_legend(legend, width, settings, entries), row_end = 0;
+    g_string_append(plots, "set multiplot\nunset label\n");
+    above += set_title(whole->title, 0.5, width, above, plots);
+    for (guint i = 0, first = 0; i < count; i++) {
+        Chart panel = *(Chart *)whole->panels->pdata[i];
+        const double start = (i % across) * each;
+        panel.y = (Scale){panel.y.label, y.log, false, y.least, y.most, panel.y.categories};
+        above = i % across ? above : fmax(above, row_end);
+        g_string_append(plots,
+                        "unset logscale; unset xlabel; set xtics norotate center scale 0.5\n");
+        const double top =
+            above + 0.06 +
+            fmax(LINE, set_title(panel.title, (start + (each + left - right) / 2) / width,
+                                 each - right, above, plots));
+        g_string_append_printf(
+            plots,
+            "set lmargin at screen %.4g; set rmargin at screen %.4g\n"
+            "set tmargin at screen 1-%.4g/height; set bmargin at screen 1-%.4g/height\n",
+            (start + left) / width, (start + each - right) / width, top, top + plot_height);
+        const double below = set_scale(&panel, &panel.x, 'x', each - left - right, plots);
+        set_scale(&panel, &panel.y, 'y', plot_height, plots);
+        row_end = fmax(row_end, top + plot_height + 0.4 + below);
+        g_autoptr(GString) plot = g_string_new(NULL);
+        plot_all(&panel, first, each, plot);
+        g_string_append_printf(plots, "plot %s%s\nunset label\n", plot->str, i ? "" : entries->str);
+        first += panel.series->len;
+    }
+    g_string_append(plots, "unset multiplot");
+    return row_end;
+}
+
+void chart_script(const Chart *chart, const char *style, GString *script, GString *data) {
+    const double width = chart->wide ? DOUBLE : SINGLE;
+    const bool has_panels = chart->panels->len > 0;
+    g_autoptr(GString) settings = g_string_new(NULL);
+    g_autoptr(GString) plot = g_string_new(NULL);
+    const double height =
+        (has_panels ? lay_out_panels : lay_out_single)(chart, width, settings, plot);
     g_string_append_printf(
         script,
         "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once it is edited.\n\n",
         chart->name);
     append_style(style, plot, script);
     g_string_append_printf(script, "width = %g; height = %.3g  # inches\n%s", width,
-                           isnan(chart->height) ? above + PLOT_HEIGHT + below : chart->height,
+                           isnan(chart->height) || has_panels ? height : chart->height,
                            settings->str);
-    append_outputs(chart, plot, script);
+    append_outputs(chart, plot->str, has_panels ? plot->str : "replot", script);
     append_data(chart, data);
+    FOR_EACH(const Chart, panel, chart->panels)
+        append_data(panel, data);
 }

@@ -26,6 +26,7 @@ Series *add_line(Chart *chart, const Line *line, Drawing drawing) {
         doubt = doubts_add(doubt, row->result);
     }
     series->detail = g_strdup(!ok ? ": no result" : line->tuned ? " (best tuning)" : "");
+    series->doubt = doubt;
     if (doubted)
         add_detail(series, g_strdup_printf(" (%s on %zu)", doubt, doubted));
     return series;
@@ -62,7 +63,7 @@ Mark mark_of(const Panel *panel, const Row *row, double x) {
 
 /* A run that is still to do knows no facts, but another of its case may. */
 double x_of(const Panel *panel, const Row *row) {
-    const Row *first = row - (row->run - row->c->list->runs);
+    const Row *first = row_first_of_case(row);
     double x = value_of(panel, row, panel->x);
     for (size_t i = 0;
          isnan(x) && panel->x && panel->x->role == COLUMN_FACT && i < row->c->list->count; i++)
@@ -73,7 +74,8 @@ double x_of(const Panel *panel, const Row *row) {
 static bool x_is_numeric(const Panel *panel) {
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows)
-            if (panel->x && column_is_identity(panel->x) && isnan(x_of(panel, row)))
+            if (panel->x && isnan(x_of(panel, row)) &&
+                (column_is_identity(panel->x) || table_cell(panel->table, row, panel->x).text))
                 return false;
     return !panel->x || !same(panel->x->name, "input");
 }
@@ -200,6 +202,8 @@ static void draw_bars(const Panel *panel, Chart *chart) {
         factor_out_size(panel, chart);
     guint lines = panel->lines->len, count = chart->x.categories->len;
     bool bars = lines * count <= MOST_BARS && !spans(chart, false, 100);
+    FOR_EACH(const Line, line, panel->lines)
+        bars &= line->rows->len <= count; /* or several would stand in one place */
     for (guint i = 0; i < lines; i++) {
         Series *series = chart->series->pdata[i];
         series->drawing = bars ? DRAW_BARS : DRAW_POINTS;
@@ -266,67 +270,117 @@ static void draw_line(const Panel *panel, Chart *chart) {
     thin_crowd(chart);
 }
 
-static void draw_speedup(const Panel *panel, Chart *chart) {
+/* Each kernel's mean, and the line at 1. */
+static void add_means(const Panel *rivals, Chart *chart) {
     g_autoptr(GHashTable) cases = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) baselines = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) rivals = g_ptr_array_new();
-    const char *baseline = "";
-    FOR_EACH(Line, line, panel->lines) {
-        bool is_baseline = false, is_rival = false;
-        FOR_EACH(const Row, row, line->rows) {
-            if (!row->baseline)
-                continue;
-            is_baseline |= row->baseline == row->result;
-            is_rival |= row->baseline != row->result;
-            g_hash_table_add(cases, (void *)row->c);
-            g_hash_table_add(baselines, (char *)(baseline = row_baseline_name(row)));
-        }
-        if (is_rival || !is_baseline)
-            g_ptr_array_add(rivals, line);
-    }
-    Panel narrowed = *panel;
-    narrowed.lines = rivals;
-    mark_line(&narrowed, chart);
-    for (guint i = 0; i < MIN(rivals->len, chart->series->len); i++) {
+    const Column *x = rivals->x;
+    const bool own_cases = rivals->figure->series->role == COLUMN_CASE ||
+                           rivals->figure->series->role == COLUMN_FACT ||
+                           x->role == COLUMN_PARAMETER;
+    FOR_EACH(const Line, line, rivals->lines)
+        FOR_EACH(const Row, row, line->rows)
+            for (const Row *other = row_first_of_case(row);
+                 other < row_first_of_case(row) + row->c->list->count &&
+                 !g_hash_table_contains(cases, row->c);
+                 other++)
+                if (other->baseline)
+                    g_hash_table_add(cases, (void *)row->c);
+    for (guint i = 0; i < MIN(rivals->lines->len, chart->series->len); i++) {
         Series *series = chart->series->pdata[i];
+        const Line *line = rivals->lines->pdata[i];
+        const guint all = own_cases ? line->rows->len : g_hash_table_size(cases);
         double sum = 0;
-        guint count = 0,
-              all = panel->figure->series->role == COLUMN_CASE || panel->x->role == COLUMN_PARAMETER
-                        ? series->marks->len
-                        : g_hash_table_size(cases);
+        guint count = 0;
         FOR_MARKS(mark, series) {
             sum += isnan(mark->y) ? 0 : log(mark->y);
             count += !isnan(mark->y);
         }
         double mean = exp(sum / count);
         if (count)
-            add_detail(series, g_strdup_printf(": %s%.*f×", count > 1 ? "geomean " : "",
-                                               mean < 0.1 ? 3 : 2, mean));
+            add_detail(series, g_strdup_printf(": %s%s×", count > 1 ? "geomean " : "",
+                                               speedup_text(mean).text));
         if (count && count < all)
             add_detail(series, g_strdup_printf(" on %u of %u", count, all));
-        series->level = rivals->len <= MEANS_DRAWN && count > 1 ? mean : NAN;
+        series->level = rivals->lines->len <= MEANS_DRAWN && count > 1 ? mean : NAN;
         series->drawing = series->drawing == DRAW_BARS ? DRAW_POINTS : series->drawing;
     }
-    thin_crowd(chart);
+}
+
+void label_speedups(const Panel *panel, Chart *chart) {
+    const char *baseline = panel_baseline(panel);
     chart_add(chart, NULL, DRAW_GUIDE, 0)->level = 1;
     chart->y.log = true;
     g_free(chart->y.label);
-    chart->y.label = g_hash_table_size(baselines) == 1 && strlen(baseline) < 30
-                         ? g_strdup_printf("Speed-up over %s (×)", baseline)
-                         : g_strdup(g_hash_table_size(baselines) == 1
-                                        ? "Speed-up over the baseline (×)"
-                                        : "Speed-up over the fastest baseline (×)");
+    if (!baseline)
+        baseline = "the fastest baseline";
+    chart->y.label =
+        g_strdup_printf("Speed-up over %s (×)", strlen(baseline) < 30 ? baseline : "the baseline");
+}
+
+static void draw_rivals(const Panel *panel, Chart *chart, void (*mark)(const Panel *, Chart *)) {
+    g_autoptr(GPtrArray) rivals = panel_rivals(panel);
+    Panel narrowed = *panel;
+    narrowed.lines = rivals;
+    mark(&narrowed, chart);
+    add_means(&narrowed, chart);
+    if (mark == mark_line)
+        thin_crowd(chart);
+    label_speedups(panel, chart);
+}
+
+static void draw_speedup(const Panel *panel, Chart *chart) {
+    draw_rivals(panel, chart, mark_line);
+}
+
+static void mark_points(const Panel *panel, Chart *chart) {
+    mark_line(panel, chart);
+    FOR_EACH(Series, series, chart->series) {
+        series->drawing = series->drawing == DRAW_LINES ? DRAW_POINTS : series->drawing;
+        FOR_MARKS(mark, series) /* a logarithmic axis would lose it */
+            chart->x.log &= !(mark->x <= 0);
+    }
+}
+
+static void draw_scatter(const Panel *panel, Chart *chart) {
+    if (same(panel->y->name, "speedup"))
+        draw_rivals(panel, chart, mark_points);
+    else
+        mark_points(panel, chart);
+}
+
+static void mark_sorted(const Panel *panel, Chart *chart) {
+    FOR_EACH(const Line, line, panel->lines) {
+        Series *series = add_line(chart, line, DRAW_CURVE);
+        FOR_EACH(const Row, row, line->rows)
+            if (row->baseline)
+                series_mark(series, (Mark){row->speedup.value, row->speedup.value, NAN, NAN});
+        series_sort(series);
+        double rank = 0;
+        FOR_MARKS(mark, series)
+            mark->x = ++rank;
+    }
+    chart->x.label = g_strdup("Inputs, sorted by each kernel's speed-up");
+    chart->x.whole = true;
+}
+
+static void draw_sorted(const Panel *panel, Chart *chart) {
+    draw_rivals(panel, chart, mark_sorted);
+    FOR_EACH(Series, series, chart->series)
+        series->level = series->title ? NAN : series->level;
 }
 
 const Kind figure_kinds[] = {
     {"throughput", NULL, NULL, false, draw_line},
-    {"time", NULL, "time_s", false, draw_line},
+    {"time", NULL, "time_s", false, draw_line, true},
     {"bars", "input", NULL, false, draw_bars},
     {"speedup", NULL, "speedup", false, draw_speedup},
+    {"sorted", NULL, "speedup", true, draw_sorted},
+    {"scatter", NULL, "speedup", false, draw_scatter, true},
+    {"box", NULL, "speedup", true, draw_boxes, true},
     {"profile", NULL, "time_s", true, draw_profile},
     {"roofline", NULL, "gflops", true, draw_roofline},
     {"scaling", "threads", "time_s", true, draw_scaling},
-    {"heatmap", NULL, "speedup", true, draw_heatmap},
+    {"heatmap", NULL, "speedup", true, draw_heatmap, true},
     {"search", NULL, "time_s", true, draw_search},
     {"importance", NULL, "time_s", true, draw_importance},
     {0},

@@ -12,6 +12,11 @@ double x_of(const Panel *panel, const Row *row);
 double category_of(Scale *scale, GHashTable *places, char *name);
 char *category_name(const Panel *panel, const Row *row, const Column *column);
 
+void label_speedups(const Panel *panel, Chart *chart);
+
+/* boxes.c */
+void draw_boxes(const Panel *panel, Chart *chart);
+
 /* pooled.c */
 void draw_profile(const Panel *panel, Chart *chart);
 void draw_roofline(const Panel *panel, Chart *chart);

@@ -1,5 +1,5 @@
 /* The summary as a booktabs table, to \input or to compile by itself. */
-#include "report/summary.h"
+#include "report/paper.h"
 
 #define PARTIAL "\x01" /* stands for the dagger until the text is escaped */
 
@@ -19,7 +19,7 @@ static const char *greek_command(gunichar character) {
                                                                : NULL;
 }
 
-static void append_escaped(GString *text, const char *raw) {
+void latex_append(GString *text, const char *raw) {
     static const char *const commands[128] = {['\\'] = "\\textbackslash{}",
                                               ['~'] = "\\textasciitilde{}",
                                               ['^'] = "\\textasciicircum{}",
@@ -49,6 +49,10 @@ static void append_escaped(GString *text, const char *raw) {
     }
 }
 
+const char LATEX_CHARACTERS[] = "% A letter that pdfLaTeX does not know is shown by its number.\n"
+                                "\\def\\ksweepchar#1#2{\\ifdefined\\Umathcode#1\\else\\ifcsname "
+                                "u8:\\detokenize{#1}\\endcsname#1\\else[U+#2]\\fi\\fi}%\n";
+
 enum { COLUMNS = 6 };
 
 /* A paragraph as wide as the table, which takes no part in deciding that width. */
@@ -64,15 +68,14 @@ static bool append_facet(GString *text, const Table *table, const Facet *facet) 
     g_autoptr(Sheet) sheet = facet_sheet(facet, PARTIAL);
     g_autoptr(GString) heading = g_string_new("\\itshape ");
     bool partial = false;
-    append_escaped(heading, title);
+    latex_append(heading, title);
     g_string_append(text, "\\midrule\n");
     append_spanning(text, heading->str);
     for (size_t row = 0; row < sheet_rows(sheet); row++) {
         partial |= strstr(sheet_at(sheet, row, 1), PARTIAL) != NULL;
         g_string_append(text, "\\raggedright\\hangindent1em ");
         for (size_t column = 0; column < COLUMNS; column++) {
-            append_escaped(text,
-                           *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
+            latex_append(text, *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
             g_string_append(text, column + 1 < COLUMNS ? " & " : " \\\\\n");
         }
     }
@@ -88,11 +91,10 @@ void summary_latex(const Table *table, const GPtrArray *facets, GString *text) {
               "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\\def\\ksweepalone{}"
               "\\noindent\n"
               "\\fi\n"
-              "\\begingroup\\footnotesize\\setlength{\\tabcolsep}{2pt}%\n"
-              "% A letter that pdfLaTeX does not know is shown by its number.\n"
-              "\\def\\ksweepchar#1#2{\\ifdefined\\Umathcode#1\\else\\ifcsname "
-              "u8:\\detokenize{#1}\\endcsname#1\\else[U+#2]\\fi\\fi}%\n"
-              "\\begin{tabular*}{\\linewidth}{@{\\extracolsep{\\fill}}p{0.34\\linewidth}rrrrr@{}}\n"
+              "\\begingroup\\footnotesize\\setlength{\\tabcolsep}{2pt}%\n");
+    g_string_append(text, LATEX_CHARACTERS);
+    g_string_append(
+        text, "\\begin{tabular*}{\\linewidth}{@{\\extracolsep{\\fill}}p{0.34\\linewidth}rrrrr@{}}\n"
               "\\toprule\n"
               "Kernel & Speed-up & Cases & Wins & Losses & Failed \\\\\n");
     bool partial = false;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 2000, MOST_LOGS = 50 };
+enum { MOST_ROWS = 2000, MOST_LOGS = 50, MOST_EXAMPLES = 5 };
 
 static void append_markup(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 static void append_markup(GString *page, const char *format, ...) {
@@ -62,35 +62,78 @@ static void append_figures(GString *page, const GPtrArray *charts, const char *p
         append_markup(page, "<figure class=\"%s\">", chart->wide ? "wide" : "narrow");
         if (encoded)
             append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">",
-                          chart->y.label, chart->title, encoded);
+                          chart->y.label ? chart->y.label : chart->name, chart->title, encoded);
         append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name,
                       encoded ? "pdf" : "gp is not drawn; it needs gnuplot");
     }
     g_string_append(page, charts->len ? "</div>\n" : "");
 }
 
-static bool shown_for_problem(const Column *column) {
-    return column->role <= COLUMN_RUN
-               ? !same(column->name, "workload")
-               : same(column->name, "status") || same(column->name, "reason");
+typedef struct {
+    const Row *first;
+    size_t runs;
+    GPtrArray *kernels, *inputs; /* interned; the first few of each */
+} Cause;
+
+static void cause_free(Cause *cause) {
+    g_ptr_array_unref(cause->kernels);
+    g_ptr_array_unref(cause->inputs);
+    g_free(cause);
 }
 
-static void append_problems(GString *page, const Table *table, bool failures) {
-    g_autoptr(Sheet) sheet = sheet_new();
-    g_autoptr(GHashTable) logs = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) details = g_string_new(NULL);
+static void add_example(GPtrArray *examples, const char *text) {
+    if (examples->len <= MOST_EXAMPLES && !g_ptr_array_find(examples, intern(text), NULL))
+        g_ptr_array_add(examples, examples->len < MOST_EXAMPLES ? (char *)intern(text) : "…");
+}
+
+/* Reasons that differ only in their numbers, or in the input's name, are of one cause. */
+static GPtrArray *find_causes(const Table *table, bool failures) {
+    GPtrArray *causes = g_ptr_array_new_with_free_func((GDestroyNotify)cause_free);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GRegex) numbers =
+        g_regex_new("[-+]?(\\d[\\d.]*(e[-+]?\\d+)?|\\b(nan|inf)\\b)", G_REGEX_RAW, 0, NULL);
     FOR_ROWS(row, table) {
         if (!row->result || row_ok(row) || status_is_failure(row->result->status) != failures)
             continue;
-        if (sheet_rows(sheet) <= MOST_ROWS)
-            sheet_put_row(sheet, table, row, shown_for_problem);
-        if (*row->result->log && g_hash_table_size(logs) < MOST_LOGS &&
-            g_hash_table_add(logs, (char *)row->result->log))
+        g_autoptr(GString) reason = g_string_new(row->result->reason);
+        if (*row->c->file)
+            g_string_replace(reason, row->c->file, "", 0);
+        g_string_prepend(reason, status_names[row->result->status]);
+        g_autofree char *key = g_regex_replace_literal(numbers, reason->str, -1, 0, "", 0, NULL);
+        g_autofree char *input = row_input_name(row);
+        Cause *cause = g_hash_table_lookup(known, key);
+        if (!cause) {
+            cause =
+                g_memdup2(&(Cause){row, 0, g_ptr_array_new(), g_ptr_array_new()}, sizeof *cause);
+            g_ptr_array_add(causes, cause);
+            g_hash_table_insert(known, g_steal_pointer(&key), cause);
+        }
+        cause->runs++;
+        add_example(cause->kernels, row->run->label);
+        add_example(cause->inputs, input);
+    }
+    return causes;
+}
+
+static void append_problems(GString *page, const Table *table, bool failures) {
+    g_autoptr(GPtrArray) causes = find_causes(table, failures);
+    g_autoptr(Sheet) sheet = sheet_new();
+    g_autoptr(GString) details = g_string_new(NULL);
+    FOR_EACH(const Cause, cause, causes) {
+        const Result *result = cause->first->result;
+        g_autofree char *kernels = text_join(cause->kernels, ", ");
+        g_autofree char *inputs = text_join(cause->inputs, ", ");
+        sheet_put_number(sheet, "runs", (double)cause->runs);
+        sheet_put(sheet, "status", status_names[result->status]);
+        sheet_put(sheet, "the first one's reason", result->reason);
+        sheet_put(sheet, "kernels", kernels);
+        sheet_put(sheet, "inputs", inputs);
+        if (*result->log && sheet_rows(sheet) <= MOST_LOGS)
             append_markup(details,
                           "<details><summary>Output of %s</summary><pre>%s</pre></details>\n",
-                          row->run->label, row->result->log);
+                          cause->first->run->label, result->log);
     }
-    append_sheet(page, failures ? "Failures" : "Skipped", sheet, "results.csv");
+    append_sheet(page, failures ? "Failures, by cause" : "Skipped, by cause", sheet, "results.csv");
     g_string_append(page, details->str);
 }
 
@@ -107,8 +150,8 @@ static void append_counts(GString *page, const Table *table) {
                     ". Speed-ups are geometric means. Click a column's head to sort by it.</p>\n");
 }
 
-bool page_write(const Table *table, const Sheet *summary, const GPtrArray *charts,
-                const char *plots, GString *page, GError **error) {
+bool page_write(const Table *table, const GPtrArray *facets, const Sheet *summary,
+                const GPtrArray *charts, const char *plots, GString *page, GError **error) {
     g_autofree char *head = installed_text("page.html", error);
     if (!head)
         return false;
@@ -122,6 +165,8 @@ bool page_write(const Table *table, const Sheet *summary, const GPtrArray *chart
     append_counts(page, table);
     append_sheet(page, "Summary", summary, "summary.csv");
     append_figures(page, charts, plots);
+    if (!page_append_explorer(table, facets, page, error))
+        return false;
     append_sheet(page, "Best tuning of each case", best, "best.csv");
     append_problems(page, table, true);
     append_problems(page, table, false);

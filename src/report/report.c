@@ -4,8 +4,10 @@
 #include "report/csv.h"
 #include "report/figure.h"
 #include "report/page.h"
+#include "report/paper.h"
 #include "report/plots.h"
 #include "report/summary.h"
+#include "report/view.h"
 #include "report/winners.h"
 
 #include <stdio.h>
@@ -23,7 +25,8 @@ static const char *const signatures[][2] = {
     {"inputs.csv", "input,file,xxh128"},
     {"best.json", WINNERS_JSON_START},
     {"best.h", WINNERS_HEADER_START},
-    {"summary.tex", "% Written by ksweep."},
+    {"summary.tex", "% " PAPER_SIGNATURE},
+    {"macros.tex", "% " PAPER_SIGNATURE},
     {"report.html", "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta "
                     "name=\"generator\" content=\"ksweep\">"},
 };
@@ -56,7 +59,8 @@ bool report_check_links(const char *path, GError **error) {
 }
 
 bool report_check_folder(const char *folder, GError **error) {
-    static const char *const inner[] = {"journal", "plots", "outputs", "kept", "slurm", OUTDATED};
+    static const char *const inner[] = {"journal", "plots", "tables", "outputs",
+                                        "kept",    "slurm", OUTDATED};
     for (size_t i = 0; i < G_N_ELEMENTS(inner); i++) {
         g_autofree char *path = g_build_filename(folder, inner[i], NULL);
         if (!report_check_links(path, error))
@@ -70,6 +74,21 @@ bool report_check_folder(const char *folder, GError **error) {
     return true;
 }
 
+static bool is_our_table(const char *path) {
+    return report_check_file(
+        path, g_str_has_suffix(path, ".md") ? "<!-- " PAPER_SIGNATURE : "% " PAPER_SIGNATURE, NULL);
+}
+
+static void move_tables(const char *from, const char *to) {
+    g_autofree char *tables = g_build_filename(from, "tables", NULL);
+    g_autofree char *moved = to ? g_build_filename(to, "tables", NULL) : NULL;
+    g_autoptr(GPtrArray) files = list_folder(tables, "*");
+    FOR_EACH(const char, path, files)
+        if (file_bytes(path) > 0 && file_check_plain(path, NULL) && is_our_table(path))
+            move_or_remove(path, moved);
+    rmdir(tables);
+}
+
 /* Moves ksweep's own files to another folder or, for NULL, removes them. Returns whether there were
  * any. */
 static bool move_report(const char *from, const char *to) {
@@ -81,6 +100,7 @@ static bool move_report(const char *from, const char *to) {
     }
     g_autofree char *plots = g_build_filename(from, "plots", NULL);
     g_autofree char *moved_plots = to ? g_build_filename(to, "plots", NULL) : NULL;
+    move_tables(from, to);
     plots_move(plots, moved_plots);
     rmdir(plots);
     return any;
@@ -138,31 +158,46 @@ static bool write_winners(const Table *table, const GPtrArray *facets, const cha
            flush(folder, "best.h", header, winners, error);
 }
 
-/* Figures that were chosen with a config hold until the next run, which brings its own. */
-static json_t *choose_figures(const Journal *journal, const char *path, const json_t *given) {
-    const Session *newest = journal->sessions->pdata[journal->sessions->len - 1];
-    g_autoptr(json_t) kept = json_load_file(path, 0, NULL);
-    const json_t *holder = member_integer(kept, "after") == newest->time ? kept : newest->record;
-    return json_incref(given ? (json_t *)given : json_object_get(holder, "figures"));
+static bool write_tables(const Table *table, const json_t *tables, const char *folder,
+                         GError **error) {
+    static const struct {
+        const char *ending;
+        void (*typeset)(const PaperTable *paper, GString *text);
+    } formats[] = {{"tex", table_latex}, {"md", table_markdown}};
+    g_autoptr(GPtrArray) papers = tables_make(table, tables, error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!papers)
+        return false;
+    move_tables(folder, NULL);
+    FOR_EACH(const PaperTable, paper, papers)
+        for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+            g_autofree char *name = g_strdup_printf("tables/%s.%s", paper->name, formats[i].ending);
+            g_autofree char *path = g_build_filename(folder, name, NULL);
+            formats[i].typeset(paper, text);
+            const bool is_users = !is_our_table(path);
+            if (is_users)
+                notice("%s is not ksweep's, so it is kept as it is", path);
+            if (!is_users && !write_file(path, text->str, text->len, error))
+                return false;
+            g_string_truncate(text, 0);
+        }
+    return true;
 }
 
-static bool keep_figures(const Journal *journal, const char *path, const json_t *figures,
-                         GError **error) {
-    const Session *newest = journal->sessions->pdata[journal->sessions->len - 1];
-    g_autoptr(json_t) record =
-        json_pack("{sI sO}", "after", (json_int_t)newest->time, "figures", figures);
-    g_autoptr(GString) text = g_string_new(NULL);
-    json_append_line(text, record);
-    return write_file(path, text->str, text->len, error);
+bool report_check_view(const Table *table, const json_t *view, GError **error) {
+    return figures_check(table, json_object_get(view, "figures"), error) &&
+           tables_check(table, json_object_get(view, "tables"), error);
 }
 
 bool report_write(const Table *table, const char *folder, const json_t *given, GString *summary,
                   GError **error) {
-    g_autofree char *kept = g_build_filename(folder, ".ksweep-figures.json", NULL);
-    g_autoptr(json_t) figures = choose_figures(table->journal, kept, given);
-    if (!report_check_folder(folder, error) || !figures_check(table, figures, error) ||
+    g_autoptr(json_t) view =
+        given ? json_incref((json_t *)given) : view_in_force(table->journal, folder);
+    const json_t *figures = json_object_get(view, "figures");
+    if (!report_check_folder(folder, error) || !report_check_view(table, view, error) ||
         !write_runs(table, folder, error) ||
-        (given && !keep_figures(table->journal, kept, given, error)))
+        (given && !view_keep(table->journal, folder, given, error)) ||
+        !write_tables(table, json_object_get(view, "tables"), folder, error))
         return false;
 
     g_autoptr(GPtrArray) facets = summarise(table);
@@ -174,11 +209,14 @@ bool report_write(const Table *table, const char *folder, const json_t *given, G
         !write_winners(table, facets, folder, error) ||
         !flush(folder, "summary.tex", text, true, error))
         return false;
+    macros_latex(table, facets, text);
+    if (!flush(folder, "macros.tex", text, true, error))
+        return false;
 
     g_autoptr(GPtrArray) charts = figures_draw(table, figures, error);
     g_autofree char *plots = g_build_filename(folder, "plots", NULL);
     if (!charts || !plots_write(plots, charts, error) ||
-        !page_write(table, sheet, charts, plots, text, error) ||
+        !page_write(table, facets, sheet, charts, plots, text, error) ||
         !flush(folder, "report.html", text, true, error))
         return false;
     g_autofree char *outdated = g_build_filename(folder, OUTDATED, NULL);

@@ -7,7 +7,10 @@
  * through a link. */
 bool report_check_folder(const char *folder, GError **error);
 
-/* `given` is a config's figures, or NULL for those last chosen. Appends the summary for a
+/* Checks a config's figures and tables against a table's columns. */
+bool report_check_view(const Table *table, const json_t *view, GError **error);
+
+/* `given` is a config's view, or NULL for those last chosen. Appends the summary for a
  * terminal to `summary`. */
 bool report_write(const Table *table, const char *folder, const json_t *given, GString *summary,
                   GError **error);

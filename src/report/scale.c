@@ -18,6 +18,10 @@ Range range_of(const Chart *chart, const Scale *scale) {
         FOR_MARKS(mark, series) {
             range_widen(&range, scale, scale == &chart->x ? mark->x : mark->y);
             range_widen(&range, scale, scale == &chart->x ? NAN : MIN(1.25 * mark->y, mark->high));
+            if (scale == &chart->y && series->drawing == DRAW_WHISKERS) {
+                range_widen(&range, scale, mark->low);
+                range_widen(&range, scale, mark->high);
+            }
         }
     }
     range = isnan(range.least) ? (Range){1, 1} : range;

@@ -59,6 +59,8 @@ static void count_row(Tally *tally, const Row *row, uint64_t mark, bool common) 
                                      : 0;
     if (!row_ok(row) || !row->baseline)
         return;
+    tally->least = tally->compared ? fmin(tally->least, row->speedup.value) : row->speedup.value;
+    tally->most = fmax(tally->most, row->speedup.value);
     tally->compared++;
     tally->case_set += mark;
     tally->log_speedup += log(row->speedup.value);
@@ -133,7 +135,7 @@ static double mean_of(double log_sum, size_t count) {
     return count ? exp(log_sum / (double)count) : NAN;
 }
 
-static bool is_partial(const Facet *facet, const Tally *tally) {
+bool tally_is_partial(const Facet *facet, const Tally *tally) {
     return tally->compared && tally->case_set != facet->case_set;
 }
 
@@ -172,8 +174,9 @@ Sheet *summary_sheet(const Table *table, const GPtrArray *facets) {
             g_autofree char *doubt = doubt_of(tally, "", "");
             sheet_put(sheet, "flags", doubt);
             sheet_put(sheet, "note",
-                      is_partial(facet, tally) ? "speedup covers fewer cases than other kernels'"
-                                               : NULL);
+                      tally_is_partial(facet, tally)
+                          ? "speedup covers fewer cases than other kernels'"
+                          : NULL);
         }
     return sheet;
 }
@@ -190,8 +193,8 @@ Sheet *facet_sheet(const Facet *facet, const char *partial) {
                                                             : ", ",
                                             tally->tuning, doubt, NULL);
         double mean = mean_of(tally->log_speedup, tally->compared);
-        g_autofree char *speedup = g_strdup_printf("%.*f%s", mean < 0.1 ? 3 : 2, mean,
-                                                   is_partial(facet, tally) ? partial : "");
+        g_autofree char *speedup = g_strconcat(speedup_text(mean).text,
+                                               tally_is_partial(facet, tally) ? partial : "", NULL);
         sheet_put(sheet, "Kernel", name);
         sheet_put(sheet, "Speed-up", tally->compared ? speedup : NULL);
         sheet_put_number(sheet, "Cases", (double)tally->compared);

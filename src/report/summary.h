@@ -12,9 +12,10 @@ typedef struct {
     size_t doubted;
     const char *doubt; /* the last of those runs' */
     double log_speedup, log_common, seconds;
-    double log_time;   /* relative to the baseline's, where there is one */
-    uint64_t case_set; /* a digest of the cases that were compared */
-    bool best;         /* of its kernel's tunings */
+    double least, most; /* speed-ups */
+    double log_time;    /* relative to the baseline's, where there is one */
+    uint64_t case_set;  /* a digest of the cases that were compared */
+    bool best;          /* of its kernel's tunings */
 } Tally;
 
 typedef struct {
@@ -29,6 +30,9 @@ typedef struct {
 
 /* An array of Facet. */
 GPtrArray *summarise(const Table *table);
+
+/* Whether its mean lacks some of the facet's cases. */
+bool tally_is_partial(const Facet *facet, const Tally *tally);
 
 /* All of it, for summary.csv and the page. */
 Sheet *summary_sheet(const Table *table, const GPtrArray *facets);

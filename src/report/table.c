@@ -45,6 +45,19 @@ Estimate rough_speedup(const Result *baseline, const Result *result) {
     return estimate_ratio(with_interval(baseline), with_interval(result));
 }
 
+/* For a baseline that was chosen after the sweep, and was not timed beside the run. The one that
+ * was timed beside both links them, so that a drift of the machine between the two cancels. */
+static Estimate linked_speedup(const Result *result, const Result *baseline) {
+    for (const Result *link = result->group->results;
+         link < result->group->results + result->group->count; link++) {
+        const Result *other = partner_of(baseline, link);
+        if (link->baseline && link->status == STATUS_OK && other != link)
+            return estimate_ratio(estimate_ratio(baseline->time, other->time),
+                                  estimate_ratio(result->time, link->time));
+    }
+    return estimate_ratio(baseline->time, result->time);
+}
+
 static void compare_rows(Row *rows, size_t count, const Row *baseline) {
     for (Row *row = rows; baseline && row < rows + count; row++) {
         if (!row_ok(row))
@@ -56,6 +69,9 @@ static void compare_rows(Row *rows, size_t count, const Row *baseline) {
             row->baseline = baseline->result;
         row->speedup = row == baseline ? (Estimate){1, NAN, NAN}
                                        : estimate_ratio(row->baseline->time, row->result->time);
+        if (!row->baseline->baseline && row->baseline->group != row->result->group &&
+            row->c == baseline->c)
+            row->speedup = linked_speedup(row->result, row->baseline);
     }
 }
 

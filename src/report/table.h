@@ -25,6 +25,10 @@ static inline bool row_is_to_do(const Row *row) {
     return !row->result && !row->left_behind;
 }
 
+static inline const Row *row_first_of_case(const Row *row) {
+    return row - (row->run - row->c->list->runs);
+}
+
 /* Has bounds even where the samples are too few for a 95% interval: for verdicts, not for print. */
 Estimate rough_speedup(const Result *baseline, const Result *result);
 
@@ -74,9 +78,13 @@ GPtrArray *columns_for(const Journal *journal);
 const Column *table_column(const Table *table, const char *name, GError **error);
 Cell table_cell(const Table *table, const Row *row, const Column *column);
 
+/* A cell as a number, also where it is an axis's or a parameter's text. NaN if it is none. */
+double table_number(const Table *table, const Row *row, const Column *column);
+
 /* A cell as interned text. */
 const char *table_text(const Table *table, const Row *row, const Column *column);
 Short number_text(double number);
+Short speedup_text(double speedup);
 
 /* Whole programs have no throughput. They are judged by their time, each for itself. */
 static inline bool sweep_has_rate(const PlannedSweep *sweep) {

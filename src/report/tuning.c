@@ -8,7 +8,7 @@ enum { MOST_NAMED_CASES = 6 };
 
 /* Those of the row's kernel and case. */
 static GPtrArray *rivals_of(const Row *row) {
-    const Row *first = row - (row->run - row->c->list->runs);
+    const Row *first = row_first_of_case(row);
     GPtrArray *rivals = g_ptr_array_new();
     for (const Row *other = first; other < first + row->c->list->count; other++)
         if (other->run->kernel == row->run->kernel && other->result)

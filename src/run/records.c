@@ -124,8 +124,10 @@ json_t *record_session(const Plan *plan, const char *shard) {
     g_autofree char *distribution = g_get_os_info(G_OS_INFO_KEY_PRETTY_NAME);
     g_autofree char *description = g_strdup_printf(
         "%s, Linux %s, %s", distribution ? distribution : "?", system.release, system.machine);
-    json_t *record = json_pack("{ss ss sO sO s[]}", "version", KSWEEP_VERSION, "shard", shard,
-                               "config", plan->config_files, "figures", plan->figures, "devices");
+    json_t *record = json_pack("{ss ss sO s[]}", "version", KSWEEP_VERSION, "shard", shard,
+                               "config", plan->config_files, "devices");
+    json_object_update(record, plan->view);
+    put_text(record, "commit", installed_commit());
     put_text(record, "name", plan->name);
     put_text(record, "host", g_get_host_name());
     put_text(record, "system", description);

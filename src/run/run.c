@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "journal/sources.h"
 #include "run/devices.h"
 #include "run/prepare.h"
 #include "run/records.h"
@@ -19,6 +20,7 @@ typedef struct {
     Recorder recorder;
     Schedule schedule;
     GHashTable *needed; /* cases that are the baseline of one that is to be measured */
+    Digest plan_digest;
 } Sweeping;
 
 static void queue_free(DeviceQueue *queue) {
@@ -114,6 +116,7 @@ static bool open_journal(Sweeping *sweeping, const Plan *plan, GError **error) {
         FOR_EACH(json_t, device, queue->devices)
             if (g_hash_table_add(seen, device))
                 json_array_append(json_object_get(session, "devices"), device);
+    sweeping->plan_digest = digest_bytes(text->str, text->len);
     json_object_set(session, "processor", json_array_get(devices_of(CPU, NULL), 0));
     return journal_read_logs(recorder->journal, sweeping->options->folder, error) &&
            writer_begin(recorder->writer, text, session, recorder->journal->newest, error);
@@ -310,12 +313,25 @@ static bool read_back(const RunOptions *options, Journal *journal, GError **erro
     return journal_read_logs(journal, options->folder, error) && journal_read_plans(journal, error);
 }
 
+static bool keep_sources(const Sweeping *sweeping, const Plan *plan, GError **error) {
+    g_autoptr(GPtrArray) files = builds_files(sweeping->builds);
+    g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
+    g_autofree char *shard = g_strdup_printf("%d", sweeping->options->shard);
+    bool in_doubt = false;
+    FOR_EACH(const KernelBuild, build, builds_all(sweeping->builds))
+        if (g_hash_table_add(kernels, (void *)build->variant->kernel))
+            in_doubt |= !builds_sources_hold(build);
+    return sources_keep(sweeping->options->folder, sweeping->plan_digest.text, shard, plan->folder,
+                        files, in_doubt || stop_signal(), error);
+}
+
 bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, bool *progressed,
               GError **error) {
     g_autoptr(Builds) builds = builds_new((BuildOptions){.retry = options->retry});
     g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
     if (!find_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
-        !build_and_revise(&sweeping, plan, error) || !do_what_is_left(&sweeping, error))
+        !build_and_revise(&sweeping, plan, error) || !keep_sources(&sweeping, plan, error) ||
+        !do_what_is_left(&sweeping, error))
         return false;
     *progressed = sweeping.schedule.done > 0;
     return read_back(options, journal, error);

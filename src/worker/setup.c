@@ -100,6 +100,8 @@ static bool load_matrix(Setup *setup, const Job *job, Group *group, GError **err
     }
     bool reordered = reorder_matrix(setup, job, error);
     matrix_input_report(setup->matrix, &group->facts);
+    json_decref(group->labels);
+    group->labels = matrix_input_labels(setup->matrix);
     return reordered;
 }
 

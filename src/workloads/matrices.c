@@ -18,11 +18,19 @@ const ksweep_parameter matrix_ordering_parameter = {"ordering", NO_ORDERING,
                                                     "how the rows and columns are renumbered",
                                                     .choices = ORDERINGS, .key = "orderings"};
 
-const ksweep_metric_kind matrix_metrics[] = {{"nnz", "Entries"},
-                                             {"rows", "Rows"},
-                                             {"cols", "Columns"},
-                                             {"reorder_s", "Time to reorder (s)"},
-                                             {0}};
+const ksweep_metric_kind matrix_metrics[] = {
+    {"nnz", "Entries"},
+    {"rows", "Rows"},
+    {"cols", "Columns"},
+    {"row_length_mean", "Mean row length"},
+    {"row_length_max", "Longest row"},
+    {"row_length_cv", "Row lengths' deviation over their mean"},
+    {"bandwidth", "Bandwidth"},
+    {"symmetry", "Symmetry of the pattern"},
+    {"group", "Group"},
+    {"kind", "Kind"},
+    {"reorder_s", "Time to reorder (s)"},
+    {0}};
 
 static bool find_generated(const char *name, GPtrArray *inputs, GError **error) {
     guint before = inputs->len;
@@ -164,10 +172,15 @@ LoadedMatrix *matrix_input_load(const char *id, const char *path, int64_t size, 
                            : matrix_generate(generator_of(id), (int32_t)size, seed, error);
     if (!matrix)
         return NULL;
+    if (!*path) {
+        matrix->group = "generated";
+        matrix->kind = generator_of(id)->name;
+    }
     LoadedMatrix *loaded = g_new(LoadedMatrix, 1);
     *loaded = (LoadedMatrix){.matrix = matrix,
                              .original = matrix,
                              .summary = matrix_summarise(matrix),
+                             .pattern = matrix_pattern(matrix),
                              .reorder_seconds = NAN};
     return loaded;
 }
@@ -189,6 +202,7 @@ bool matrix_input_reorder(LoadedMatrix *loaded, const char *ordering, uint64_t s
     if (!reordered)
         return fail_within(error, "reordering it: ");
     loaded->matrix = reordered;
+    loaded->reordered_pattern = matrix_pattern(reordered);
     return true;
 }
 
@@ -199,7 +213,19 @@ void matrix_input_free(LoadedMatrix *loaded) {
     g_free(loaded);
 }
 
+json_t *matrix_input_labels(const LoadedMatrix *loaded) {
+    return json_pack("{ss* ss*}", "group", loaded->original->group, "kind", loaded->original->kind);
+}
+
 void matrix_input_report(const LoadedMatrix *loaded, Metrics *facts) {
+    const MatrixSummary *summary = &loaded->summary;
+    const MatrixPattern *pattern =
+        loaded->matrix == loaded->original ? &loaded->pattern : &loaded->reordered_pattern;
+    metrics_set(facts, "row_length_mean", "", summary->row_mean);
+    metrics_set(facts, "row_length_max", "", summary->longest_row);
+    metrics_set(facts, "row_length_cv", "", summary->row_deviation / summary->row_mean);
+    metrics_set(facts, "bandwidth", "", pattern->bandwidth);
+    metrics_set(facts, "symmetry", "", pattern->symmetry);
     metrics_set(facts, "nnz", "", loaded->matrix->nnz);
     metrics_set(facts, "rows", "", loaded->matrix->rows);
     metrics_set(facts, "cols", "", loaded->matrix->cols);

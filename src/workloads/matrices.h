@@ -26,6 +26,7 @@ typedef struct {
     Matrix *matrix, *original; /* the same, unless the first is reordered */
     double reorder_seconds;    /* or NaN */
     MatrixSummary summary;
+    MatrixPattern pattern, reordered_pattern;
     double *ones; /* a pattern's values, once a workload has needed them */
 } LoadedMatrix;
 
@@ -39,6 +40,7 @@ bool matrix_input_reorder(LoadedMatrix *loaded, const char *ordering, uint64_t s
                           GError **error);
 
 void matrix_input_report(const LoadedMatrix *loaded, Metrics *facts);
+json_t *matrix_input_labels(const LoadedMatrix *loaded); /* its facts that are texts */
 
 /* As a workload sees it. Fails with ERROR_SKIPPED where the precision cannot hold it. */
 bool matrix_input_view(LoadedMatrix *loaded, const Precision *precision, bool raw,
