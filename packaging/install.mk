@@ -15,7 +15,8 @@ install: all
 	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep" LICENSE README.md CHANGELOG.md
 	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep/docs" docs/*.md
 	$(Q)install -Dm644 -t "$(TO)/share/doc/ksweep/docs/paper" docs/paper/*
-	$(Q)install -Dm644 packaging/ksweep.1 "$(TO)/share/man/man1/ksweep.1"
+	$(Q)$(B)/bin/ksweep help --man > $(B)/commands.man
+	$(Q)sed -e '/^@COMMANDS@$$/{r $(B)/commands.man' -e 'd}' packaging/ksweep.1 | install -Dm644 /dev/stdin "$(TO)/share/man/man1/ksweep.1"
 	$(Q)install -Dm644 packaging/ksweep.bash "$(TO)/share/bash-completion/completions/ksweep"
 	$(Q)sed 's/@VERSION@/$(VERSION)/' packaging/ksweep.pc | install -Dm644 /dev/stdin "$(TO)/lib/pkgconfig/ksweep.pc"
 	@echo "Installed $(TO)/bin/ksweep. Try: ksweep run $(PREFIX)/share/ksweep/configs/demo.cfg"

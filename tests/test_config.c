@@ -3,6 +3,8 @@
 
 SUITE(config);
 
+#define ONE_ENTRY "%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1\n"
+
 static const json_t *planned(const char *settings) {
     write_config("c", settings);
     return parse_table(expect_sh(0, "ksweep plan c.cfg --csv").out, ',');
@@ -80,7 +82,7 @@ Test(config, refusals_name_line_and_fix) {
 }
 
 Test(config, axes_apply_only_where_they_can) {
-    write_text("a.mtx", "");
+    write_text("a.mtx", ONE_ENTRY);
     const json_t *rows = planned("devices = [\"CPU\", \"gpu:1\"]; matrices = [\"*.mtx\", "
                                  "\"gen:rmat\"]; sizes = [\"1Ki\", 1024, 2^11];"
                                  "threads = [1, 2]; kernels = [\"CSR\", \"cusparse-coo\"];");
@@ -100,8 +102,8 @@ Test(config, ranges) {
 Test(config, includes_and_paths_are_relative) {
     write_text("odd [dir]/sub/first.cfg", "@include \"second.cfg\"\n");
     write_text("odd [dir]/sub/second.cfg", "\nmatrices = \"*/m.mtx\";");
-    write_text("odd [dir]/a/m.mtx", "");
-    write_text("odd [dir]/b/m.mtx", "");
+    write_text("odd [dir]/a/m.mtx", ONE_ENTRY);
+    write_text("odd [dir]/b/m.mtx", ONE_ENTRY);
     write_text(
         "odd [dir]/c.cfg",
         "workload = \"spmv\"; devices = \"cpu\"; kernels = \"csr\";\n@include \"sub/first.cfg\"\n");

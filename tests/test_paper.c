@@ -116,7 +116,9 @@ Test(paper, the_example_is_one_page) {
               checkout("docs/paper/paper.tex"));
     expect_has(read_text("paper.log"), "(1 page,");
     cr_expect(!strstr(read_text("paper.log"), "Overfull"));
-    expect_has(expect_sh(0, "pdftotext paper.pdf - | tr '\\n' ' '").out, "auto is 1.80");
+    expect_has(
+        expect_sh(0, "pdftotext paper.pdf - | tr '\\n' ' '").out,
+        format("auto is %.2f", cell_number(json_array_get(read_csv("summary.csv"), 0), "speedup")));
     expect_sh(1, "sed 's,f32/auto,f16/auto,' '%s' > bad.tex; pdflatex -halt-on-error bad.tex",
               checkout("docs/paper/paper.tex"));
 }
@@ -148,9 +150,8 @@ Test(paper, the_artifact_has_the_sources_as_measured_and_nothing_private) {
     expect_has(read_text("art/inc/v.h"), "OLD");
     expect_has(read_text("art/inputs.csv"),
                cell(json_array_get(read_csv("out/inputs.csv"), 0), "xxh128"));
-    expect_sh(0,
-              "cd art && ksweep report . && cmp results.csv ../out/results.csv && "
-              "ksweep run sweep/mine.cfg --out again && ksweep compare . again --threshold 1000");
+    expect_sh(0, "cd art && ksweep report . && cmp results.csv ../out/results.csv && "
+                 "ksweep run sweep/mine.cfg --out again && ksweep compare . again ; test $? -le 1");
     cr_expect_eq(json_array_size(read_csv("art/again/compare/compare.csv")), 2);
 }
 

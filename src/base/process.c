@@ -229,3 +229,8 @@ char *command_output(const char *const *arguments) {
     command_run(command);
     return command->succeeded ? g_strdup(command->output->str) : NULL;
 }
+
+void words_add(GStrvBuilder *builder, const char *const *words) {
+ for (; *words; words++)
+ g_strv_builder_add(builder, *words);
+}

@@ -58,3 +58,6 @@ char *command_line(const Command *command);
 
 /* What a quick command prints, or NULL if it fails. */
 char *command_output(const char *const *arguments);
+
+/* Adds words up to a NULL. GLib 2.68 adds only one at a time. */
+void words_add(GStrvBuilder *builder, const char *const *words);

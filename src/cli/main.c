@@ -20,9 +20,12 @@ static void ignore_openmp_settings(int count, char **arguments, char **environme
         "OMP_PROC_BIND=",    "OMP_PLACES=",      "GOMP_CPU_AFFINITY=", "OMP_NUM_THREADS=",
         "OMP_THREAD_LIMIT=", "OMP_WAIT_POLICY=", "OMP_DYNAMIC=",       "KMP_AFFINITY=",
         "GOMP_SPINCOUNT=",   "KMP_BLOCKTIME="};
+    bool shares_cores = false; /* as tests do, whose threads must not spin for long */
+    for (char **entry = environment; *entry; entry++)
+        shares_cores |= starts_with(*entry, "KSWEEP_SHARED_CORES=");
     for (; *environment; environment++)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-            if (starts_with(*environment, names[i]))
+            if (starts_with(*environment, names[i]) && !(shares_cores && same(names[i], "GOMP_SPINCOUNT=")))
                 *environment = "KSWEEP_IGNORED=";
 }
 __attribute__((section(".preinit_array"),
@@ -49,6 +52,22 @@ static void print_usage(FILE *stream) {
         "ran;\n"
         "2 for a wrong call or config; 128 + the signal after a clean stop.\n",
         stream);
+}
+
+/* The COMMANDS section of the man page. */
+static void print_manual(void) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const CliCommand *command = commands[i];
+        g_string_append_printf(text, ".SS %s %s\n%s.\n", command->name, command->operands,
+                               command->summary);
+        for (const GOptionEntry *option = command->options; option && option->long_name; option++)
+            g_string_append_printf(text, ".TP\n.BI --%s \" %s\"\n%s.\n", option->long_name,
+                                   option->arg_description ? option->arg_description : "",
+                                   option->description);
+    }
+    g_string_replace(text, "-", "\\-", 0);
+    print(text);
 }
 
 /* GLib would turn its ellipsis into a question mark. */
@@ -88,6 +107,10 @@ static int dispatch(char **arguments, GError **error) {
     if (same(word, "--version") || same(word, "version"))
         return printf(*installed_commit() ? "ksweep %s (%s)\n" : "ksweep %s\n", KSWEEP_VERSION,
                       installed_commit()) < 0;
+    if (same(word, "help") && same(arguments[1], "--man")) {
+        print_manual();
+        return EXIT_OK;
+    }
     if (same(word, "help") && arguments[1]) {
         word = arguments[1];
         arguments[1] = "--help";

@@ -31,9 +31,10 @@ char *jobs_submit(const char *script, const char *script_path, const char *after
         "^(CUDA_VISIBLE_DEVICES|SLURM_RESTART_COUNT|SBATCH_(ARRAY_INX|WAIT|NO_REQUEUE))=");
     g_autofree char *dependency = after ? g_strconcat("--dependency=afterany:", after, NULL) : NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "sbatch", "--parsable", NULL);
+    words_add(words, (const char *const[]){"sbatch", "--parsable", NULL});
     script_add_directives(script, words);
-    g_strv_builder_add_many(words, dependency, NULL);
+    if (dependency)
+ g_strv_builder_add(words, dependency);
     g_strv_builder_add(words, script_path);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
     g_autofree char *out = NULL;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/process.h"
 
 #define DIRECTIVE "#SBATCH "
 #define FIRST_COMMAND "\nset -e\n"
@@ -50,7 +51,7 @@ void script_add_directives(const char *script, GStrvBuilder *arguments) {
     FOR_EACH(const char, line, lines) {
         g_auto(GStrv) words = NULL;
         if (g_shell_parse_argv(line, NULL, &words, NULL))
-            g_strv_builder_addv(arguments, (const char **)words);
+            words_add(arguments, (const char *const *)words);
     }
 }
 

@@ -16,10 +16,10 @@ static char **command_of(const Launcher *launcher, bool in_python) {
     g_autofree char *library = in_python ? installed_path("lib/ksweep/worker.so") : NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (launcher && launcher->command)
-        g_strv_builder_addv(words, (const char **)launcher->command);
+        words_add(words, (const char *const *)launcher->command);
     if (in_python)
-        g_strv_builder_add_many(words, PYTHON, "-Bu", NULL);
-    g_strv_builder_add_many(words, program, "worker", library, NULL);
+        words_add(words, (const char *const[]){PYTHON, "-Bu", NULL});
+    words_add(words, (const char *const[]){program, "worker", library, NULL});
     return g_strv_builder_end(words);
 }
 

@@ -300,7 +300,7 @@ static GPtrArray *workers_for(const GPtrArray *queues) {
 /* The estimate of what is left, corrected by how it has held so far: by a factor, or by a time for
  * each run. Where small cases come first, their overheads would make that factor far too large. */
 static void show_progress(const Schedule *schedule) {
-    const double prior = 3; /* seconds for which the estimate is taken to be right */
+    const double prior = 0.3; /* seconds for which the estimate is taken to be right */
     double spent = seconds_now() - schedule->started;
     double left = fmax(0, schedule->estimate_total - schedule->estimate_done);
     double by_factor = left * (spent + prior) / (schedule->estimate_done + prior);

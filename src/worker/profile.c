@@ -27,8 +27,7 @@ static GPtrArray *counters_of(const Trial *trial) {
     g_auto(GStrv) all = g_strsplit(trial->job->settings.measure.counters, " ", -1);
     GPtrArray *names = g_ptr_array_new();
     for (char **name = all; *name; name++)
-        if (counter_is_for_gpu(*name) != bench_of(trial)->backend->host_memory)
-            g_ptr_array_add(names, (char *)intern(*name));
+                    g_ptr_array_add(names, (char *)intern(*name));
     return names;
 }
 
@@ -43,12 +42,11 @@ static bool count_events(Trial *trial, Entry *entry, GError **error) {
                                names->len,
                                {get_ready, timer},
                                timer->call,
-                               backend->host_memory ? (int)entry->result->calls : 1,
+                               (int)entry->result->calls,
                                values};
     g_autoptr(GError) problem = NULL;
     trial_settle(trial);
-    calling_of(trial)->has_counted = true;
-    for (guint i = 0; i < names->len; i++)
+        for (guint i = 0; i < names->len; i++)
         values[i] = NAN;
     if (!backend->count(&counting, &problem)) {
         g_autofree char *text = g_strconcat("some counters stay empty: ", problem->message, NULL);

@@ -1,0 +1,80 @@
+/* What the manual says to type. */
+#include "base/files.h"
+#include "base/text.h"
+#include "support.h"
+
+SUITE(docs);
+
+static GPtrArray *pages(void) {
+    GPtrArray *paths = list_folder(checkout("docs"), "*.md");
+    g_ptr_array_add(paths, g_strdup(checkout("README.md")));
+    g_ptr_array_add(paths, g_strdup(checkout("CHANGELOG.md")));
+    return paths;
+}
+
+/* Each starts with the line that names its language. */
+static GPtrArray *blocks_of(const char *page) {
+    return text_matches("(?s)^```(\\w*\\n.*?)^```$", read_text(page));
+}
+
+Test(docs, the_tutorial_works) {
+    need_program("gnuplot");
+    g_autoptr(GPtrArray) blocks = blocks_of(checkout("docs/tutorial.md"));
+    g_autoptr(GString) script = g_string_new(NULL);
+    FOR_EACH(const char, block, blocks)
+        g_string_append(script, block + strlen("sh\n"));
+    write_text("tutorial.sh", script->str);
+    const char *printed = expect_sh(0, "sh -e tutorial.sh").out;
+    cr_expect(strstr(printed, "It is wrong.") && strstr(printed, "| gen:road 20000 |"), "%s",
+              printed);
+    cr_expect(exists("results/first/plots/main.pdf") && exists("first.tar.gz"));
+}
+
+/* Of those that name no file, since the pages do not hold the files. */
+Test(docs, whole_configs_can_be_planned) {
+    g_autoptr(GPtrArray) paths = pages();
+    int planned = 0;
+    FOR_EACH(const char, page, paths) {
+        g_autoptr(GPtrArray) blocks = blocks_of(page);
+        FOR_EACH(const char, block, blocks) {
+            if (*block != '\n' ||
+                !g_regex_match_simple("\\bworkload *= *\"", block, G_REGEX_RAW, 0) ||
+                g_regex_match_simple("^[^#\\n]*(\\.(c|cu|py|mtx)\"|suitesparse|suite *=)", block,
+                                     G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+                continue;
+            write_text("c.cfg", block);
+            const Ran ran = sh("ksweep plan c.cfg");
+            cr_expect_eq(ran.status, 0, "%s: %s%s", page, block, ran.err);
+            planned++;
+        }
+    }
+    cr_expect_geq(planned, 3);
+}
+
+static bool has_heading(const char *page, const char *anchor) {
+    g_autoptr(GPtrArray) headings = text_matches("^#+ (.*)", read_text(page));
+    FOR_EACH(const char, heading, headings) {
+        g_autoptr(GString) slug = g_string_new(NULL);
+        for (const char *at = heading; *at; at++)
+            if (g_ascii_isalnum(*at) || strchr(" -_", *at))
+                g_string_append_c(slug, *at == ' ' ? '-' : g_ascii_tolower(*at));
+        if (same(slug->str, anchor))
+            return true;
+    }
+    return false;
+}
+
+Test(docs, links_lead_somewhere) {
+    g_autoptr(GPtrArray) paths = pages();
+    FOR_EACH(const char, page, paths) {
+        g_autoptr(GPtrArray) links =
+            text_matches("(?:\\]\\(|src=\")(?!https?:)([\\w./#-]+)[)\"]", read_text(page));
+        g_autofree char *folder = g_path_get_dirname(page);
+        FOR_EACH(const char, link, links) {
+            g_auto(GStrv) parts = g_strsplit(link, "#", 2);
+            const char *target = *parts[0] ? format("%s/%s", folder, parts[0]) : page;
+            cr_expect(exists(target) && (!parts[1] || has_heading(target, parts[1])), "%s: %s",
+                      page, link);
+        }
+    }
+}
