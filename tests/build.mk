@@ -82,7 +82,7 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES) $(PLUGIN_PARTS)) 
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
 CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
-KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
+KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* src/workloads/spmm/tiles/*.cu tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor examples without MKL or their workload's fields.
 UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/% configs/softmax/with_cuda.cu

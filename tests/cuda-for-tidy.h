@@ -33,6 +33,7 @@ ANYWHERE T __shfl_xor_sync(unsigned, T, int, int = 32);
 ANYWHERE T atomicAdd(T *, T);
 ANYWHERE T atomicCAS(T *, T, T);
 ANYWHERE T atomicMax(T *, T);
+ANYWHERE T atomicMin(T *, T);
 ANYWHERE T atomicOr(T *, T);
 __device__ unsigned __ballot_sync(unsigned, int);
 __device__ unsigned __brev(unsigned);

@@ -59,6 +59,41 @@ Test(spmm, cpu_auto_clusters_only_where_that_helps) {
     expect_clusters_chosen("widths = 128; threads = 1;");
 }
 
+Test(spmm, gpu_auto_clusters_only_where_that_helps) {
+    need_gpu();
+    expect_clusters_chosen("devices = \"gpu\";");
+}
+
+Test(spmm, gpu_auto_stacks_only_rows_that_are_alike) {
+    need_gpu();
+    const json_t *rows =
+        sweep(0, "spmm",
+              "devices = \"gpu\"; matrices = [\"gen:elasticity\", \"gen:uniform\"];"
+              "sizes = 5000; kernels = \"auto\";");
+    expect_has(cell(find_record(rows, "input", "gen:elasticity"), "note"), "in stacks");
+    expect_has(cell(find_record(rows, "input", "gen:uniform"), "note"), "as given");
+}
+
+Test(spmm, gpu_awkward_matrices) {
+    need_gpu();
+    write_matrices();
+    expect_all_right("devices = \"gpu\"; matrices = \"*.mtx\"; " ALL_PRECISIONS
+                     "widths = [1, 3, 8, 12, 33, 50, 128, 296]; kernels = (\"auto\", "
+                     "{ name = \"long\"; kernel = \"auto\"; tune = { CLUSTER = 1; STEPS = 32; }; },"
+                     "{ name = \"stacks\"; kernel = \"auto\"; tune = { STACK = 1; }; });",
+                     576);
+}
+
+Test(spmm, gpu_baselines) {
+    need_gpu();
+    write_matrices();
+    expect_all_right("devices = \"gpu\"; matrices = [\"gen:fem\", \"no-entries.mtx\", "
+                     "\"huge-row.mtx\"]; sizes = 384;"
+                     "precisions = [\"f32\", \"bf16\"]; widths = [1, 9]; transposes = true; "
+                     "kernels = [\"csr\", \"cusparse-*\"];",
+                     100);
+}
+
 /* Column 0 is where padding is most likely to point. */
 static void expect_infinity_contained(const char *device, const char *kernels) {
     enum { ROWS = 700, WIDTH = 8 };
@@ -76,6 +111,11 @@ static void expect_infinity_contained(const char *device, const char *kernels) {
 
 Test(spmm, cpu_auto_keeps_infinity_to_its_rows) {
     expect_infinity_contained("cpu", "\"auto\"");
+}
+
+Test(spmm, gpu_auto_keeps_infinity_to_its_rows) {
+    need_gpu();
+    expect_infinity_contained("gpu", "{ name = \"auto\"; tune = { STACK = [0, 1]; }; }");
 }
 
 static const char *saved_by(const json_t *rows, const char *column, const char *value) {

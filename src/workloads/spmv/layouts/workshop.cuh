@@ -225,7 +225,7 @@ static __global__ void list_marked(const uint32_t *starts, int32_t rows, int32_t
 }
 
 /* `marks` has 1 or 0 for each row, and one element more. It is used up. */
-static Rows marked_rows(Workshop &shop, uint32_t *marks, int32_t rows) {
+static inline Rows marked_rows(Workshop &shop, uint32_t *marks, int32_t rows) {
     const int32_t count = (int32_t)total_of_sizes(shop, marks, rows);
     if (!count)
         return {};
