@@ -33,7 +33,7 @@ void enter_scratch(void) {
     g_setenv("TMPDIR", scratch, true); /* so that tests do not wait for each other's cores */
     g_setenv("PATH", format("%s:%s", own(installed_path("bin")), g_getenv("PATH")), true);
     g_setenv("KSWEEP_SHARED_CORES", "1", true);
- g_setenv("GOMP_SPINCOUNT", "100", false);
+    g_setenv("GOMP_SPINCOUNT", "100", false);
     g_setenv("no_proxy", "127.0.0.1", true);
 }
 

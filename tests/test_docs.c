@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "support.h"
+#include "workloads/workload.h"
 
 SUITE(docs);
 
@@ -30,19 +31,30 @@ Test(docs, the_tutorial_works) {
     cr_expect(exists("results/first/plots/main.pdf") && exists("first.tar.gz"));
 }
 
-/* Of those that name no file, since the pages do not hold the files. */
-Test(docs, whole_configs_can_be_planned) {
+static bool matches(const char *pattern, const char *text) {
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+/* Those that name no file, since the pages do not hold the files. On a workload's page, a config
+ * need not name the workload. */
+Test(docs, configs_can_be_planned) {
     g_autoptr(GPtrArray) paths = pages();
     int planned = 0;
     FOR_EACH(const char, page, paths) {
         g_autoptr(GPtrArray) blocks = blocks_of(page);
+        g_autofree char *name = file_stem(page);
         FOR_EACH(const char, block, blocks) {
-            if (*block != '\n' ||
-                !g_regex_match_simple("\\bworkload *= *\"", block, G_REGEX_RAW, 0) ||
-                g_regex_match_simple("^[^#\\n]*(\\.(c|cu|py|mtx)\"|suitesparse|suite *=)", block,
-                                     G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+            const bool is_config = matches("\\A\\n(#.*\\n)*\\w+ *=", block);
+            const bool is_whole = matches("\\bworkload *=", block);
+            const bool is_view =
+                matches("\\A\\n(figures|tables) *=", block) && !matches("BLOCK", block);
+            if (!is_config ||
+                matches("^[^#\\n]*(\\.(c|cu|py|mtx)\"|suitesparse|suite *=)", block) ||
+                !(is_whole || is_view || workload_find(name, NULL)))
                 continue;
-            write_text("c.cfg", block);
+            const char *start = is_view ? "workload = \"spmv\"; matrices = \"gen:fem\"; sizes = 9;"
+                                        : format("workload = \"%s\";", name);
+            write_text("c.cfg", format("%s%s", is_whole ? "" : start, block));
             const Ran ran = sh("ksweep plan c.cfg");
             cr_expect_eq(ran.status, 0, "%s: %s%s", page, block, ran.err);
             planned++;

@@ -148,6 +148,7 @@ Test(paper, the_artifact_has_the_sources_as_measured_and_nothing_private) {
     expect_has(expect_sh(2, "ksweep pack out --out art.tar.gz").err, "exists");
     expect_sh(1, "grep -r -e alice -e -secret -e private art");
     expect_has(read_text("art/inc/v.h"), "OLD");
+    expect_sh(0, "test $(stat -c %%a out/journal/sources) = 700");
     expect_has(read_text("art/inputs.csv"),
                cell(json_array_get(read_csv("out/inputs.csv"), 0), "xxh128"));
     expect_sh(0, "cd art && ksweep report . && cmp results.csv ../out/results.csv && "

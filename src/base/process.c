@@ -231,6 +231,6 @@ char *command_output(const char *const *arguments) {
 }
 
 void words_add(GStrvBuilder *builder, const char *const *words) {
- for (; *words; words++)
- g_strv_builder_add(builder, *words);
+    for (; *words; words++)
+        g_strv_builder_add(builder, *words);
 }

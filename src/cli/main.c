@@ -25,7 +25,8 @@ static void ignore_openmp_settings(int count, char **arguments, char **environme
         shares_cores |= starts_with(*entry, "KSWEEP_SHARED_CORES=");
     for (; *environment; environment++)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-            if (starts_with(*environment, names[i]) && !(shares_cores && same(names[i], "GOMP_SPINCOUNT=")))
+            if (starts_with(*environment, names[i]) &&
+                !(shares_cores && same(names[i], "GOMP_SPINCOUNT=")))
                 *environment = "KSWEEP_IGNORED=";
 }
 __attribute__((section(".preinit_array"),

@@ -34,7 +34,7 @@ char *jobs_submit(const char *script, const char *script_path, const char *after
     words_add(words, (const char *const[]){"sbatch", "--parsable", NULL});
     script_add_directives(script, words);
     if (dependency)
- g_strv_builder_add(words, dependency);
+        g_strv_builder_add(words, dependency);
     g_strv_builder_add(words, script_path);
     g_auto(GStrv) arguments = g_strv_builder_end(words);
     g_autofree char *out = NULL;

@@ -1,8 +1,8 @@
 #include "cluster/script.h"
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/process.h"
+#include "base/text.h"
 
 #define DIRECTIVE "#SBATCH "
 #define FIRST_COMMAND "\nset -e\n"

@@ -45,8 +45,10 @@ static hwloc_topology_t load_tree(void) {
     hwloc_topology_t tree;
     g_setenv("HWLOC_PLUGINS_PATH", "", true); /* plug-ins would start GPU drivers */
     hwloc_topology_init(&tree);
+#if HWLOC_API_VERSION >= 0x20500 /* an older one visits other cores for a moment as it looks */
     hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                        HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+#endif
     hwloc_topology_load(tree);
     hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
     hwloc_get_cpubind(tree, allowed, HWLOC_CPUBIND_THREAD);

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "journal/sources.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -26,6 +27,8 @@ static bool is_same_folder(const char *a, const char *b) {
 /* The files that rows name in their `saved` column, and the sources. */
 static bool copy_saved_files(const char *from, const char *to, GError **error) {
     static const char *const names[] = {"outputs", "kept", "journal/sources"};
+    if (!sources_make_folder(to, error))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *source = g_build_filename(from, names[i], NULL);
         g_autofree char *copy = g_build_filename(to, names[i], NULL);

@@ -5,10 +5,20 @@
 #include "base/frozen.h"
 #include "base/text.h"
 
+#include <sys/stat.h>
+
 enum { LARGEST_SOURCE = 64 << 20 };
 
 static char *path_in(const char *folder, const char *name) {
     return g_build_filename(folder, "journal", "sources", name, NULL);
+}
+
+bool sources_make_folder(const char *folder, GError **error) {
+    g_autofree char *inside = path_in(folder, "");
+    if (!make_folder(inside, error))
+        return false;
+    chmod(inside, 0700); /* the originals may be private */
+    return true;
 }
 
 static bool keep_one(const char *folder, const char *path, Digest *digest, GError **error) {
@@ -27,6 +37,8 @@ bool sources_keep(const char *folder, const char *plan, const char *shard, const
                                        "in_doubt", in_doubt, "files");
     g_autofree char *headers = installed_path("include/");
     g_autofree char *layer = installed_path("share/ksweep/python/");
+    if (!sources_make_folder(folder, error))
+        return false;
     put_text(list, "root", root);
     put_text(list, "home", g_get_home_dir());
     FOR_EACH(const char, path, paths) {

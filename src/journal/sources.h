@@ -4,6 +4,9 @@
 
 #include "journal/journal.h"
 
+/* Only its owner may look inside. */
+bool sources_make_folder(const char *folder, GError **error);
+
 /* `paths` and `root`, the config's folder, are absolute. `in_doubt` is for files that may have
  * changed since they were built from. */
 bool sources_keep(const char *folder, const char *plan, const char *shard, const char *root,

@@ -211,7 +211,11 @@ static bool add_notes(Packing *packing) {
 static bool check_sources(const Packing *packing) {
     bool needs_them = false;
     FOR_ROWS(row, packing->table)
-        needs_them |= row->run->is_users || packing->session->format < JOURNAL_FORMAT;
+        needs_them |= row->run->is_users;
+    if (packing->session->format == 1) {
+        notice("the version that wrote this folder kept no sources, so none are packed");
+        return true;
+    }
     if (!packing->sources && needs_them)
         return fail(packing->error,
                     "this folder has no copies of its sources; `ksweep run` makes them");

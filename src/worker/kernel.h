@@ -9,7 +9,7 @@
 typedef struct {
     Bench *bench;
     bool cold, recorded;
-        unsigned disturbances;
+    unsigned disturbances;
     double looked; /* when those were last asked for */
 } Calling;
 

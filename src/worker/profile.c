@@ -27,7 +27,7 @@ static GPtrArray *counters_of(const Trial *trial) {
     g_auto(GStrv) all = g_strsplit(trial->job->settings.measure.counters, " ", -1);
     GPtrArray *names = g_ptr_array_new();
     for (char **name = all; *name; name++)
-                    g_ptr_array_add(names, (char *)intern(*name));
+        g_ptr_array_add(names, (char *)intern(*name));
     return names;
 }
 
@@ -38,15 +38,12 @@ static bool count_events(Trial *trial, Entry *entry, GError **error) {
     if (!names->len || entry->run->reference)
         return true;
     g_autofree double *values = g_new(double, names->len);
-    const Counting counting = {(const char **)names->pdata,
-                               names->len,
-                               {get_ready, timer},
-                               timer->call,
-                               (int)entry->result->calls,
-                               values};
+    const Counting counting = {(const char **)names->pdata, names->len,
+                               {get_ready, timer},          timer->call,
+                               (int)entry->result->calls,   values};
     g_autoptr(GError) problem = NULL;
     trial_settle(trial);
-        for (guint i = 0; i < names->len; i++)
+    for (guint i = 0; i < names->len; i++)
         values[i] = NAN;
     if (!backend->count(&counting, &problem)) {
         g_autofree char *text = g_strconcat("some counters stay empty: ", problem->message, NULL);

@@ -351,7 +351,7 @@ const Backend *backend(void) {
         .forget = forget,
         .clock_tick = clock_tick,
         .inspect = inspect,
-                .disturbances = monitor_disturbances,
+        .disturbances = monitor_disturbances,
         .joules = monitor_joules,
     };
     return &cuda;
