@@ -94,7 +94,7 @@ SCRIPTS := $(wildcard tests/bench/*.py) $(LAYER) $(EXAMPLES) $(wildcard tests/ke
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc -Iinclude -fopenmp, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,-DKSWEEP_F64) -Iconfigs/start/workload) \
+    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,$(if $(filter configs/search/%,$1),-DKSWEEP_F32,-DKSWEEP_F64)) -Iconfigs/start/workload) \
     $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 

@@ -19,6 +19,9 @@ extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, void * = nullpt
 template <typename T> cudaError_t cudaFuncSetAttribute(T *, cudaFuncAttribute, int);
 template <typename T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, T *);
 
+template <typename T> cudaError_t cudaMemcpyFromSymbol(void *, const T &, size_t);
+template <typename... T> cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *, T...);
+
 #define ANYWHERE template <typename T> __host__ __device__
 ANYWHERE T min(T, T);
 ANYWHERE T max(T, T);
@@ -31,6 +34,7 @@ ANYWHERE T __shfl_up_sync(unsigned, T, int, int = 32);
 ANYWHERE T __shfl_down_sync(unsigned, T, int, int = 32);
 ANYWHERE T __shfl_xor_sync(unsigned, T, int, int = 32);
 ANYWHERE T atomicAdd(T *, T);
+ANYWHERE T atomicSub(T *, T);
 ANYWHERE T atomicCAS(T *, T, T);
 ANYWHERE T atomicMax(T *, T);
 ANYWHERE T atomicMin(T *, T);
@@ -47,6 +51,7 @@ __device__ unsigned __float_as_uint(float);
 __device__ float __uint_as_float(unsigned);
 __device__ int __popc(unsigned);
 __device__ double exp(double);
+__device__ float expf(float);
 __device__ double fabs(double);
 __device__ double fmax(double, double);
 __device__ bool signbit(double);

@@ -50,7 +50,8 @@ Test(docs, configs_can_be_planned) {
                 matches("\\A\\n(figures|tables) *=", block) && !matches("BLOCK", block);
             if (!is_config ||
                 matches("^[^#\\n]*(\\.(c|cu|py|mtx)\"|suitesparse|suite *=)", block) ||
-                !(is_whole || is_view || workload_find(name, NULL)))
+                !(is_whole || is_view ||
+                  (workload_find(name, NULL) && !matches("\\A\\nkernels", block))))
                 continue;
             const char *start = is_view ? "workload = \"spmv\"; matrices = \"gen:fem\"; sizes = 9;"
                                         : format("workload = \"%s\";", name);

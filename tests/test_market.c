@@ -258,9 +258,8 @@ Test(market, other_forms_give_the_same_matrix) {
     const char *pattern = summary_of(BANNER "3 3 3\n1 3 1\n3 1 1\n3 2 1\n");
     const char *const patterns[] = {
         "0 2\n2 0\n2 1", "# graph\r\n# from\tto\r\n0\t2\r\n2\t0\r\n# more\r\n2\t1\r\n",
-        "\xef\xbb\xbf"
-        "node_1,node_2\n0,2\n2,0\n2,1\n",
-        "% asym unweighted\n0 2 \n\n2 0\n2 1\n", "3, 3, 3\r\n0 1 1 3 \r\n2 1 0 \r\n"};
+        "\xef\xbb\xbfnode_1,node_2\n0,2\n2,0\n2,1\n", "% asym unweighted\n0 2 \n\n2 0\n2 1\n",
+        "3, 3, 3\r\n0 1 1 3 \r\n2 1 0 \r\n"};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         cr_expect_str_eq(summary_of(patterns[i]), pattern, "%s", patterns[i]);
     const char *real = summary_of(BANNER "2 2 2\n1 2 -1.5\n2 1 -1.5\n");

@@ -108,7 +108,7 @@ static bool read_header(Reader *reader) {
         parsed = market_parse_header(&cursor, header, &reader->error);
         reader->lines += cursor.lines;
     }
-    bool has_bad_banner = !parsed && strcasestr(start->str, "%MatrixMarket");
+    bool has_bad_banner = !parsed && start && strcasestr(start->str, "%MatrixMarket");
     if (!header->has_banner && !header->edges && !has_bad_banner) {
         g_clear_error(&reader->error);
         reader->error_line = 1;

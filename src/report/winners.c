@@ -60,7 +60,7 @@ static json_t *describe_overall(const Table *table, const Facet *facet, const Ta
         worst = fmax(worst, loss_of(own, best));
         doubt = doubts_add(doubt, own->result);
     }
-    if (!compared)
+    if (!any || !compared)
         return NULL;
     json_t *overall =
         json_pack("{so so sI sI}", "case", place_of(table, any, false), "tuning", tuning_of(any),

@@ -12,14 +12,15 @@ void ksweep_prepare(ksweep_context *context, const ksweep_problem *p) {
     const size_t leak = 100 << 20;
     if (getenv("LEAK") && (leaked = malloc(leak)))
         ksweep_metric(context, "worker", "", getpid());
-    if (getenv("ARRIVED")) {
-        FILE *mark = fopen(getenv("ARRIVED"), "we");
+    const char *arrived = getenv("ARRIVED"), *awaited = getenv("AWAITED");
+    if (arrived) {
+        FILE *mark = fopen(arrived, "we");
         if (mark) {
             fprintf(mark, "%d\n", getpid());
             fclose(mark);
         }
     }
-    while (getenv("AWAITED") && access(getenv("AWAITED"), F_OK) != 0)
+    while (awaited && access(awaited, F_OK) != 0)
         usleep(1000);
     ksweep_metric(context, "processor", "", sched_getcpu());
 }

@@ -17,7 +17,7 @@ static __device__ unsigned running_calls, overlaps;
 
 static __global__ void softmax(ksweep_problem p) {
     const bool counts = mistake == OVERLAPS && !blockIdx.x && !threadIdx.y && !threadIdx.x;
-    if (counts && atomicAdd(&running_calls, 1))
+    if (counts && atomicAdd(&running_calls, 1U))
         overlaps++;
 #if __CUDA_ARCH__ >= 900
     if (mistake == OVERLAPS)
@@ -33,7 +33,7 @@ static __global__ void softmax(ksweep_problem p) {
     for (int64_t i = threadIdx.x; i < p.cols; i += 32)
         p.y[row * p.cols + (mistake == REVERSED ? p.cols - 1 - i : i)] = exp(x[i] - largest) / sum;
     if (counts)
-        atomicSub(&running_calls, 1);
+        atomicSub(&running_calls, 1U);
 }
 
 #ifdef FINISHES

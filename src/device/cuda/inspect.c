@@ -5,7 +5,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#define DRIVER(function) ((__typeof__(function) *)(uintptr_t)driver_symbol(G_STRINGIFY(function)))
+#define DRIVER(function) \
+    (__extension__(__typeof__(function) *) driver_symbol(G_STRINGIFY(function)))
 
 static void *driver_symbol(const char *name) {
     static void *driver;
