@@ -60,9 +60,11 @@ void ksweep_prepare(ksweep_context *context, const ksweep_problem *p) {
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_problem *p) {
-    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
-    while (mistake == WORKS_ON_HOST && std::chrono::steady_clock::now() < end)
-        ;
+    if (mistake == WORKS_ON_HOST) {
+        const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+        while (std::chrono::steady_clock::now() < end)
+            ;
+    }
     size_t set_aside = 0;
     cudaDeviceGetLimit(&set_aside, cudaLimitPersistingL2CacheSize);
     if (mistake != PINS_CACHE && set_aside)
