@@ -99,7 +99,7 @@ static double set_categories(const Scale *scale, char axis, double room, GString
         g_string_replace(format, "%", "%%", 0);
         longest = MAX(longest, g_utf8_strlen(shown, -1));
         overhangs |= (double)g_utf8_strlen(shown, -1) * CHARACTER * M_SQRT1_2 >
-                     0.5 + (i + 0.5) * room / count;
+                     0.65 + (i + 0.5) * room / count;
         append_string(script, format->str);
         g_string_append_printf(script, " %u%s", i,
                                i + every >= count   ? ")\n"
