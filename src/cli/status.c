@@ -43,7 +43,7 @@ static const char *state_otherwise(bool holds_lock, bool has_job, const GError *
 /* Returns whether any may be running or in the queue. */
 static bool list_shards(const Table *table, const char *folder, const json_t *record,
                         GString *text) {
-    const Session *newest = table->journal->sessions->pdata[table->journal->sessions->len - 1];
+    const Session *newest = journal_newest_session(table->journal);
     const char *slash = strchr(member_text(newest->record, "shard"), '/');
     int shards = slash ? (int)CLAMP(g_ascii_strtoll(slash + 1, NULL, 10), 1, MOST_SHARDS) : 1;
     g_autofree Counts *counts = count_shards(table, shards);

@@ -69,6 +69,11 @@ typedef struct {
     GHashTable *planned, *bookmarks;
 } Journal;
 
+/* There must be one. */
+static inline const Session *journal_newest_session(const Journal *journal) {
+    return journal->sessions->pdata[journal->sessions->len - 1];
+}
+
 Journal *journal_new(bool keep_samples);
 void journal_free(Journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)

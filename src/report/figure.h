@@ -92,5 +92,5 @@ static inline int groups_place(const Groups *groups, const Row *row) {
 /* The lines but those that are their own baseline on every case. */
 GPtrArray *panel_rivals(const Panel *panel);
 
-/* The name of the baseline that all its rows have; NULL where they differ, or have none. */
+/* The name of the baseline that all its rows have, or else "the fastest baseline". */
 const char *panel_baseline(const Panel *panel);

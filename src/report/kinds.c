@@ -311,8 +311,7 @@ void label_speedups(const Panel *panel, Chart *chart) {
     chart_add(chart, NULL, DRAW_GUIDE, 0)->level = 1;
     chart->y.log = true;
     g_free(chart->y.label);
-    if (!baseline)
-        baseline = "the fastest baseline";
+
     chart->y.label =
         g_strdup_printf("Speed-up over %s (×)", strlen(baseline) < 30 ? baseline : "the baseline");
 }

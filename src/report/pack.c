@@ -249,8 +249,7 @@ static void packing_clear(Packing *packing) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Packing, packing_clear)
 
 bool pack_write(const Table *table, const char *path, GError **error) {
-    const GPtrArray *sessions = table->journal->sessions;
-    const Session *newest = sessions->pdata[sessions->len - 1];
+    const Session *newest = journal_newest_session(table->journal);
     g_autofree char *name = g_path_get_basename(path);
     name[strlen(name) - strlen(g_str_has_suffix(name, ".tgz") ? ".tgz" : ".tar.gz")] = '\0';
     g_auto(Packing) packing = {table,

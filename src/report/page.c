@@ -155,8 +155,7 @@ bool page_write(const Table *table, const GPtrArray *facets, const Sheet *summar
     g_autofree char *head = installed_text("page.html", error);
     if (!head)
         return false;
-    const GPtrArray *sessions = table->journal->sessions;
-    const json_t *newest = ((Session *)sessions->pdata[sessions->len - 1])->record;
+    const json_t *newest = journal_newest_session(table->journal)->record;
     g_autoptr(Sheet) best = sheet_of_best(table);
     g_autoptr(Sheet) machines = sheet_of_machines(table);
     g_string_append(page, head);

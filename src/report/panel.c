@@ -188,13 +188,13 @@ GPtrArray *panel_rivals(const Panel *panel) {
 }
 
 const char *panel_baseline(const Panel *panel) {
-    const char *shared = NULL;
+    const char *const several = "the fastest baseline", *shared = NULL;
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows) {
             const char *name = row->baseline ? row_baseline_name(row) : shared;
             if (shared && name != shared)
-                return NULL;
+                return several;
             shared = name;
         }
-    return shared;
+    return shared ? shared : several;
 }

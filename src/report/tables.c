@@ -110,8 +110,7 @@ static char *fill_runs(const Panel *panel, PaperTable *paper) {
         g_string_append_printf(g_string_truncate(what, what->len - strlen("s)")), "%s)",
                                choose_unit(panel, &factor));
     if (same(panel->y->name, "speedup"))
-        g_string_printf(what, "Speed-up over %s",
-                        panel_baseline(panel) ? panel_baseline(panel) : "the fastest baseline");
+        g_string_printf(what, "Speed-up over %s", panel_baseline(panel));
 
     add_head(paper, "Input");
     add_line_heads(panel, panel->lines, paper);
@@ -197,9 +196,7 @@ static char *fill_summary(const Panel *panel, PaperTable *paper) {
                   means + (size_t)group * width, width, cases[group], paper);
     if (!column || !column_is_facet(column))
         add_means("All", means + (size_t)all * width, width, cases[all], paper);
-    return g_strconcat("Geometric mean speed-up over ",
-                       panel_baseline(panel) ? panel_baseline(panel) : "the fastest baseline",
-                       NULL);
+    return g_strconcat("Geometric mean speed-up over ", panel_baseline(panel), NULL);
 }
 
 /* By default the facts that the cases have, which are the same for all their runs. */

@@ -3,14 +3,10 @@
 #include "base/files.h"
 #include "base/text.h"
 
-static const Session *newest_session(const Journal *journal) {
-    return journal->sessions->pdata[journal->sessions->len - 1];
-}
-
 json_t *view_in_force(const Journal *journal, const char *folder) {
     g_autofree char *path = g_build_filename(folder, VIEW_FILE, NULL);
     g_autoptr(json_t) kept = json_load_file(path, 0, NULL);
-    const Session *newest = newest_session(journal);
+    const Session *newest = journal_newest_session(journal);
     return json_incref(member_integer(kept, "after") == newest->time ? kept : newest->record);
 }
 
@@ -18,7 +14,7 @@ bool view_keep(const Journal *journal, const char *folder, const json_t *view, G
     g_autofree char *path = g_build_filename(folder, VIEW_FILE, NULL);
     g_autoptr(json_t) record = json_copy((json_t *)view);
     g_autoptr(GString) text = g_string_new(NULL);
-    json_object_set_new(record, "after", json_integer(newest_session(journal)->time));
+    json_object_set_new(record, "after", json_integer(journal_newest_session(journal)->time));
     json_append_line(text, record);
     return write_file(path, text->str, text->len, error);
 }
@@ -26,7 +22,7 @@ bool view_keep(const Journal *journal, const char *folder, const json_t *view, G
 static bool is_named(const json_t *patterns, const PlannedRun *run) {
     for (size_t i = 0; text_at(patterns, i); i++)
         if (name_matches(text_at(patterns, i), run->kernel) ||
-            same(text_at(patterns, i), run->label) ||
+
             name_matches(text_at(patterns, i), run->label))
             return true;
     return false;
