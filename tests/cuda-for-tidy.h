@@ -60,6 +60,11 @@ __device__ void __threadfence();
 __device__ void __syncwarp(unsigned = ~0U);
 __device__ int __syncthreads_or(int);
 __device__ float __fdividef(float, float);
+__device__ int __any_sync(unsigned, int);
+__device__ unsigned atomicInc(unsigned *, unsigned);
+__device__ size_t __cvta_generic_to_shared(const void *);
+__device__ int __double2hiint(double);
+__device__ void *memset(void *, int, size_t);
 __device__ unsigned __umulhi(unsigned, unsigned);
 __device__ unsigned long long __umul64hi(unsigned long long, unsigned long long);
 // NOLINTEND(bugprone-reserved-identifier)

@@ -58,6 +58,13 @@ Test(sptrsv, cpu_awkward_matrices) {
                                      "tune = { GRAIN = 40; }; });");
 }
 
+Test(sptrsv, gpu_awkward_matrices) {
+    need_gpu();
+    expect_all_right(ALL_PRECISIONS,
+                     "devices = \"gpu\"; kernels = (\"*\", { name = \"late\"; kernel = \"auto\"; "
+                     "tune = { SPREAD = 1; LEAD = 1; }; });");
+}
+
 static const char *wrapping(const char *name, const char *device, const char *inner,
                             const char *mistake) {
     g_autofree char *object = installed_path("lib/ksweep/sptrsv/%s/%s.so", device, inner);
@@ -66,6 +73,21 @@ static const char *wrapping(const char *name, const char *device, const char *in
     return format("{ name = \"%s\"; source = \"%s\"; flags = [\"-DINNER=\\\"%s\\\"\", "
                   "\"-DMISTAKE=%s\"]; }",
                   name, source, object, mistake);
+}
+
+Test(sptrsv, gpu_nan_and_infinity_stall_nothing) {
+    need_gpu();
+    need_program("nvcc");
+    write_triangle("dense", 300, (int[]){300}, 1);
+    for (const char *const *type = (const char *const[]){"f32", "c64", NULL}; *type; type++) {
+        const json_t *rows = sweep(
+            0, "sptrsv",
+            format("devices = \"gpu\"; matrices = [\"dense.mtx\", \"gen:poisson3d\"]; sizes = 9000;"
+                   "precisions = \"%s\"; measure = { %s timeout = 20; }; kernels = (%s, %s);",
+                   *type, quick_measure(), wrapping("a", "gpu", format("auto-%s", *type), "NONE"),
+                   wrapping("b", "gpu", format("csr-%s", *type), "NONE")));
+        cr_expect_eq(count_records(rows, "status", "ok"), 4);
+    }
 }
 
 Test(sptrsv, the_check_finds_mistakes) {

@@ -1,5 +1,5 @@
 /* Solves L x = b on the CPU. <ksweep/sptrsv.h> describes the problem, and <ksweep/kernel.h> the
- * rules. To analyse the matrix first, add a ksweep_prepare. */
+ * rules. To analyse the matrix first, add a ksweep_prepare as in kernel.cu. */
 #include <ksweep/sptrsv.h>
 
 /* The call that is checked and timed. ksweep_value is float or double. */

@@ -6,3 +6,12 @@
 
 #undef KSWEEP_KERNEL_FUNCTIONS
 #define KSWEEP_KERNEL_FUNCTIONS(Problem) struct Problem
+
+#include <ksweep/spmv.h>
+
+#ifndef __cplusplus
+/* L, as the formats take it. */
+static inline ksweep_spmv as_product(const ksweep_sptrsv *problem) {
+    return (ksweep_spmv){problem->rows, problem->rows, problem->nnz, problem->l, problem->host};
+}
+#endif

@@ -3,7 +3,21 @@
 static const BuiltIn kernels[] = {
     {"auto", "cpu", "auto", false, "our fastest: rows by level and length, shared among threads",
      TUNABLE("GRAIN")},
+    {"auto", "gpu", "auto", false,
+     "our fastest: warps in the order of levels, which wait for the values that they need",
+     TUNABLE("HEIGHT", "SPREAD", "LEAD")},
     {"csr", "cpu", "csr", false, "substitution row by row, on one thread", NULL},
+    {"csr", "gpu", "csr", false, "a warp for each row, which waits for the values that it needs",
+     NULL},
+    {"cusparse-csr", "gpu", "cusparse", true, "cuSPARSE SpSV on CSR, analysed", NULL},
+    {"cusparse-coo", "gpu", "cusparse", true, "cuSPARSE SpSV on COO, analysed", NULL},
+    {"cusparse-sell", "gpu", "cusparse", true, "cuSPARSE SpSV on sliced ELLPACK, analysed",
+     TUNABLE("SLICE")},
+    {"cusparse-spsm", "gpu", "cusparse", true, "cuSPARSE SpSM on CSR with one column, analysed",
+     NULL},
+    {"cusparse-bsr", "gpu", "cusparse-bsr", true,
+     "cuSPARSE bsrsv2 with levels, on the blocks that take least memory", TUNABLE("SIDE")},
+    {"cusparse-bsr2", "gpu", "cusparse-bsr", true, "the same without levels", TUNABLE("SIDE")},
     {0},
 };
 

@@ -27,18 +27,6 @@ static const _Alignas(16) ksweep_value one = 1, zero = 0;
     handle, (state)->operation, &one, (state)->a, (state)->x, &zero, (state)->y, VALUE_TYPE, \
         (state)->algorithm
 
-static cusparseConstSpMatDescr_t describe_sell(ksweep_context *context, const ksweep_spmv *p) {
-    cusparseConstSpMatDescr_t a;
-    long height = ksweep_tuning(context, "SLICE", 32);
-    if (height < 1 || height > 1024)
-        ksweep_fail(context, "SLICE is %ld, and must be from 1 to 1024", height);
-    Sell sell = sell_upload(context, format_sell(context, p, (int32_t)height, INT32_MAX));
-    require(context, cusparseCreateConstSlicedEll(
-                         &a, p->rows, p->cols, p->nnz, sell.slots, sell.height, sell.slice_start,
-                         sell.columns, sell.values, INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
-    return a;
-}
-
 static void preprocess(ksweep_context *context, State *state) {
     size_t bytes = 0;
     require(context, cusparseSpMV_bufferSize(PRODUCT(state), &bytes));

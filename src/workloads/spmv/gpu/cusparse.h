@@ -1,5 +1,4 @@
-/* What cuSPARSE's SpMV and SpMM share: the handle, and a descriptor of the matrix in each format.
- */
+/* What cuSPARSE's kernels share: the handle, and a descriptor of the matrix in each format. */
 #pragma once
 
 #include "workloads/spmv/formats/bsr.h"
@@ -67,6 +66,19 @@ static inline cusparseConstSpMatDescr_t describe_coo(ksweep_context *context,
     require(context, cusparseCreateConstCoo(&a, p->rows, p->cols, p->nnz, rows, p->a.columns,
                                             p->a.values, INDEX_TYPE, BASE, VALUE_TYPE));
     context->memory_bytes = p->nnz * (2 * sizeof(int32_t) + sizeof(ksweep_value));
+    return a;
+}
+
+static inline cusparseConstSpMatDescr_t describe_sell(ksweep_context *context,
+                                                      const ksweep_spmv *p) {
+    cusparseConstSpMatDescr_t a;
+    long height = ksweep_tuning(context, "SLICE", 32);
+    if (height < 1 || height > 1024)
+        ksweep_fail(context, "SLICE is %ld, and must be from 1 to 1024", height);
+    Sell sell = sell_upload(context, format_sell(context, p, (int32_t)height, INT32_MAX));
+    require(context, cusparseCreateConstSlicedEll(
+                         &a, p->rows, p->cols, p->nnz, sell.slots, sell.height, sell.slice_start,
+                         sell.columns, sell.values, INDEX_TYPE, INDEX_TYPE, BASE, VALUE_TYPE));
     return a;
 }
 
