@@ -47,6 +47,7 @@ __device__ int __clzll(long long);
 __device__ long long __double_as_longlong(double);
 __device__ double __longlong_as_double(long long);
 __device__ int __ffs(int);
+__device__ unsigned __isGlobal(const void *);
 __device__ unsigned __float_as_uint(float);
 __device__ float __uint_as_float(unsigned);
 __device__ int __popc(unsigned);

@@ -78,9 +78,11 @@ static void expect_all_right(const char *precision, const char *settings) {
 }
 
 #define GPU_LAYOUTS                                                                               \
-    "{ name = \"layouts\"; kernel = \"auto\"; tune = { LAYOUT = [0, 1, 2, 3, 4, 5]; ITEMS = 4; "  \
-    "SIDE = 3; }; }, { name = \"others\"; kernel = \"auto\"; tune = { LAYOUT = [2, 5]; CHUNKS = " \
-    "1; SIDE = 2; }; }"
+    "{ name = \"layouts\"; kernel = \"auto\";"                                                    \
+    "  tune = { LAYOUT = [0, 1, 2, 3, 4, 5]; ITEMS = 4; SIDE = 3; }; },"                          \
+    "{ name = \"others\"; kernel = \"auto\"; tune = { LAYOUT = [2, 5]; CHUNKS = 1; SIDE = 2; }; " \
+    "},"                                                                                          \
+    "{ name = \"packed\"; kernel = \"auto\"; tune = { LAYOUT = 0; ITEMS = [2, 8]; }; }"
 #define CPU_LAYOUTS                                                                           \
     "{ name = \"sets\"; kernel = \"auto\"; tune = { ISA = [0, 1, 2, 3, 4]; GATHER = 0; }; }," \
     "{ name = \"gathers\"; kernel = \"auto\"; tune = { GATHER = 1; }; }"
@@ -135,6 +137,24 @@ Test(spmv, cpu_auto_keeps_infinity_to_its_rows) {
 Test(spmv, gpu_auto_keeps_infinity_to_its_rows) {
     need_gpu();
     expect_infinity_contained("gpu", GPU_LAYOUTS);
+}
+
+/* Rows of a few lanes, of several warps and of several blocks, with each kind of values and of
+ * columns. */
+Test(spmv, gpu_packed_takes_every_kind_of_row) {
+    need_gpu();
+    write_spread("narrow-coded", 8000, 33, 1024, 0.1);
+    write_spread("wide-coded", 120, 2100, 3, 0.1);
+    write_spread("narrow-same", 300, 270, 1, 0.1);
+    write_spread("wide-same", 9, 2100, 1, 0.1);
+    const json_t *rows = sweep(0, "spmv",
+                               "devices = \"gpu\"; matrices = \"*.mtx\";"
+                               "precisions = [\"f32\", \"f64\"];"
+                               "kernels = ({ name = \"auto\"; tune = { ITEMS = [2, 4, 8]; }; });");
+    cr_expect_eq(count_records(rows, "status", "ok"), 4 * 2 * 3);
+    FOR_RECORDS(row, rows)
+        cr_expect_eq(strstr(cell(row, "note"), "coded") != NULL,
+                     strstr(cell(row, "input"), "coded") != NULL, "%s", cell(row, "note"));
 }
 
 /* Hot calls find its threads spinning, and cold ones find them asleep. One row is shared by all. */

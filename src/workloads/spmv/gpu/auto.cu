@@ -12,12 +12,12 @@
 static Wishes read_wishes(ksweep_context *context) {
     Wishes wishes;
     wishes.layout = (Layout)tuning_within(context, "LAYOUT", wishes.layout, 0, LAYOUTS - 1);
-    wishes.items = tuning_within(context, "ITEMS", wishes.items, 2, 4);
+    wishes.items = tuning_within(context, "ITEMS", wishes.items, 2, 8);
     wishes.chunks = tuning_within(context, "CHUNKS", wishes.chunks, 1, 64);
     wishes.side = tuning_within(context, "SIDE", wishes.side, LEAST_SIDE, LARGEST_SIDE);
     wishes.atomics = tuning_within(context, "ATOMICS", wishes.atomics, 0, 1);
-    if (wishes.items == 3)
-        ksweep_fail(context, "ITEMS must be 2 or 4");
+    if (wishes.items & (wishes.items - 1))
+        ksweep_fail(context, "ITEMS must be 2, 4 or 8");
     return wishes;
 }
 
@@ -25,7 +25,8 @@ static void describe(ksweep_context *context, const ksweep_spmv *problem, const 
     static const char *const names[] = {"packed", "sliced", "flat", "tiled", "panels", "blocked"};
     char detail[64] = "";
     if (plan.layout == PACKED)
-        snprintf(detail, sizeof detail, ", %d a lane", plan.packed.items);
+        snprintf(detail, sizeof detail, ", %d a lane%s", plan.packed.items,
+                 plan.packed.kind == CODED_VALUES ? ", coded" : "");
     else if (plan.layout == PANELS)
         snprintf(detail, sizeof detail, ", %d of them", plan.flat.panels);
     else if (plan.layout == BLOCKED)

@@ -107,7 +107,7 @@ static Rows convert(Workshop &shop, const Csr &a, const Wishes &wishes, Choice c
     const int64_t panels = count_panels(shop, a.cols);
     Rows left_out = {};
     plan->layout = choice.layout;
-    if (choice.layout == PACKED) {
+    if (choice.layout == PACKED && packed_can_index(a)) {
         plan->packed = make_packed(shop, a, plan->survey, wishes.items);
     } else if (choice.layout == SLICED) {
         plan->sliced = make_sliced(shop, a, plan->survey, &left_out);

@@ -159,8 +159,10 @@ static Survey survey_matrix(Workshop &shop, const Csr &a) {
             (double)counts.sectors / (SAMPLES * SAMPLE_ENTRIES)};
 }
 
-static const ksweep_value *keep_distinct_values(Workshop &shop, const Codebook &book) {
-    ksweep_value *values = shop.keep<ksweep_value>(book.count);
+/* At the start of an array that has room for `least` values or more. */
+static const ksweep_value *keep_distinct_values(Workshop &shop, const Codebook &book,
+                                                size_t least = 0) {
+    ksweep_value *values = shop.keep<ksweep_value>(std::max<size_t>(book.count, least));
     Workshop::require(cudaMemcpyAsync(values, book.values, book.count * sizeof *values,
                                       cudaMemcpyDeviceToDevice, shop.stream));
     return values;
