@@ -70,6 +70,9 @@ CUDA_OPTIONS := -Wno-deprecated-gpu-targets -O3 -std=c++17 -Isrc -Iinclude $(if 
     $(call code_for,$(ARCHS)) --generate-code=arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS)) \
     $(addprefix -Xcompiler ,-fPIC -fopenmp -fvisibility=hidden -Wall -Wextra -Wno-unused-parameter $(WERROR))
 PRODUCT += $(B)/lib/ksweep/cuda.so $(call kernels,src/workloads/*/gpu/*.c src/workloads/*/gpu/*.cu)
+# The range profiler came with CUDA 12.6.
+CUPTI := $(patsubst %/include/cupti_range_profiler.h,%,$(firstword $(wildcard $(addsuffix /include/cupti_range_profiler.h,$(CUDA_TARGET) $(CUDA_ROOT)/extras/CUPTI))))
+PRODUCT += $(if $(CUPTI),$(B)/lib/ksweep/cupti.so)
 endif
 
 # OPENCL= builds without it.
@@ -161,6 +164,12 @@ $(B)/lib/ksweep/curl.so: $(call objects,src/base/curl/transfer.c)
 $(B)/lib/ksweep/cuda.so: $(call objects,$(wildcard src/device/cuda/*.c src/device/cuda/*.cu))
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ $(CUDA_LINK) -lstdc++
+
+$(call objects,src/device/cuda/cupti/count.c): OWN_OPTIONS = $(CUDA_INCLUDE) -isystem $(CUPTI)/include -isystem src/device/cuda/cupti
+$(B)/lib/ksweep/cupti.so: $(call objects,src/device/cuda/cupti/count.c)
+	$(making)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(CUDA_LINK) -L$(CUPTI)/lib64 -Wl,-rpath,$(CUPTI)/lib64 -lcupti \
+	    -L$(CUDA_ROOT)/lib64/stubs -lcuda
 
 $(B)/lib/ksweep/opencl.so: $(call objects,$(wildcard src/device/opencl/*.c))
 $(B)/lib/ksweep/opencl-loader.so: $(call objects,src/device/opencl/loader/loader.c)

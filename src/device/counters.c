@@ -50,11 +50,14 @@ static bool find_event(const char *name, Event *event, GError **error) {
 
 bool counter_check(const char *name, GError **error) {
     Event event;
-    return find_event(name, &event, error);
+    if (!counter_is_for_gpu(name))
+        return find_event(name, &event, error);
+    return g_regex_match_simple("^[a-z]\\w*(\\.\\w+)+$", name, G_REGEX_RAW, 0) ||
+           fail(error, "a GPU's counter is named in full, as in dram__bytes_read.sum");
 }
 
 const char *counter_column(const char *name) {
-    g_autofree char *column = g_strdelimit(g_strdup(name), "-", '_');
+    g_autofree char *column = g_strdelimit(g_strdup(name), ".-", '_');
     return intern(column);
 }
 

@@ -99,7 +99,7 @@ typedef struct {
     /* The registers and so on of the largest launch of a call, which it records and does not run.
      */
     void (*inspect)(Call call, Metrics *metrics);
-    bool (*count)(const Counting *counting, GError **error); /* NULL but on the CPU */
+    bool (*count)(const Counting *counting, GError **error);
 
     unsigned (*disturbances)(void);
     double (*joules)(void); /* a running total, or NaN */

@@ -230,7 +230,7 @@ void functions_measure(const Job *job, Setup *setup, Group *group) {
     if (is_over)
         return;
     activity_begin(setup->activity, ACTOR_HARNESS, "reporting");
-    group->worn = has_leaked;
+    group->worn = has_leaked || (calling.has_counted && !job->threads);
     if (is_timed)
         ceilings_flag(setup, job, calling.disturbances, group);
 }

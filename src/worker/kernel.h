@@ -9,6 +9,7 @@
 typedef struct {
     Bench *bench;
     bool cold, recorded;
+    bool has_counted; /* which leaves a GPU's profiler attached, and its launches slower */
     unsigned disturbances;
     double looked; /* when those were last asked for */
 } Calling;

@@ -27,7 +27,8 @@ static GPtrArray *counters_of(const Trial *trial) {
     g_auto(GStrv) all = g_strsplit(trial->job->settings.measure.counters, " ", -1);
     GPtrArray *names = g_ptr_array_new();
     for (char **name = all; *name; name++)
-        g_ptr_array_add(names, (char *)intern(*name));
+        if (counter_is_for_gpu(*name) != bench_of(trial)->backend->host_memory)
+            g_ptr_array_add(names, (char *)intern(*name));
     return names;
 }
 
@@ -38,11 +39,15 @@ static bool count_events(Trial *trial, Entry *entry, GError **error) {
     if (!names->len || entry->run->reference)
         return true;
     g_autofree double *values = g_new(double, names->len);
-    const Counting counting = {(const char **)names->pdata, names->len,
-                               {get_ready, timer},          timer->call,
-                               (int)entry->result->calls,   values};
+    const Counting counting = {(const char **)names->pdata,
+                               names->len,
+                               {get_ready, timer},
+                               timer->call,
+                               backend->host_memory ? (int)entry->result->calls : 1,
+                               values};
     g_autoptr(GError) problem = NULL;
     trial_settle(trial);
+    calling_of(trial)->has_counted = true;
     for (guint i = 0; i < names->len; i++)
         values[i] = NAN;
     if (!backend->count(&counting, &problem)) {

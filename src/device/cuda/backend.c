@@ -327,6 +327,12 @@ static void inspect(Call call, Metrics *metrics) {
     cudaGetLastError();
 }
 
+static bool count_events(const Counting *counting, GError **error) {
+    bool (*count)(const Counting *counting, GError **error);
+    *(void **)&count = module_symbol("cupti", "cupti_count", error);
+    return count && count(counting, error);
+}
+
 const Backend *backend(void);
 const Backend *backend(void) {
     static const Backend cuda = {
@@ -351,6 +357,7 @@ const Backend *backend(void) {
         .forget = forget,
         .clock_tick = clock_tick,
         .inspect = inspect,
+        .count = count_events,
         .disturbances = monitor_disturbances,
         .joules = monitor_joules,
     };
