@@ -10,7 +10,7 @@ MAKEFLAGS += --no-builtin-rules
 
 package = $(patsubst -I%,-isystem %,$(shell pkg-config $1 2>/dev/null))
 LIBRARIES := glib-2.0 jansson libconfig hwloc
-ifeq ($(filter deps clean dist uninstall,$(MAKECMDGOALS))$(shell pkg-config --exists $(LIBRARIES) && echo found),)
+ifeq ($(filter deps clean dist uninstall library install-library test-library test-windows test-arm32 test-arm64,$(MAKECMDGOALS))$(shell pkg-config --exists $(LIBRARIES) && echo found),)
 $(error $(shell pkg-config --exists --short-errors --print-errors $(LIBRARIES) 2>&1 | head -n 1). `make deps` installs what is needed; docs/installing.md has other ways)
 endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wno-unused-parameter \
@@ -21,7 +21,7 @@ C_OPTIONS := -std=gnu17 $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-pro
 C_OPTIONS += -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 # Without contraction, generated inputs are the same on every processor.
 CORE_OPTIONS := $(C_OPTIONS) -ffp-contract=off $(call package,--cflags $(LIBRARIES))
-KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden $(call package,--cflags $(LIBRARIES))
+KERNEL_OPTIONS := $(C_OPTIONS) -ffp-contract=fast -fvisibility=hidden -fno-plt $(call package,--cflags $(LIBRARIES))
 # libarchive is static because its shared build pulls in libxml2 and ICU, which we never call.
 ARCHIVE_LIBS ?= -l:libarchive.a -llzma -lzstd -lbz2 -lz -lnettle
 LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -lm
@@ -30,7 +30,7 @@ LINK_LIBRARIES := $(call package,--libs $(LIBRARIES)) -lm
 SUPPORT := $(B)/lib/ksweep/support.so
 SUPPORT_SOURCES := $(wildcard src/base/*.c src/build/*.c src/matrix/*.c src/matrix/*.cpp src/device/*.c) \
     src/workloads/input.c src/workloads/matrices.c
-CORE_SOURCES := $(filter-out src/cli/% $(SUPPORT_SOURCES),$(wildcard src/*/*.c src/workloads/problem/*.c))
+CORE_SOURCES := $(filter-out src/cli/% src/ops/% $(SUPPORT_SOURCES),$(wildcard src/*/*.c src/workloads/problem/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
 WORKLOADS := $(filter-out problem product,$(notdir $(patsubst %/,%,$(wildcard src/workloads/*/))))
 PLUGINS := $(WORKLOADS:%=$(B)/lib/ksweep/%/workload.so)
@@ -42,7 +42,7 @@ objects = $(patsubst %,$(B)/objects/%.o,$1)
 
 # A built-in kernel is a shared object for each precision, exactly as a user's is.
 # Most of sorting's serve all keys of a width.
-BY_WIDTH := $(addprefix src/workloads/sort/,cpu/auto.c cpu/vqsort.c cpu/ips4o.cpp gpu/%)
+BY_WIDTH := $(addprefix src/workloads/sort/,cpu/ours.c cpu/vqsort.c cpu/ips4o.cpp gpu/%)
 precisions_of = $(if $(filter $(BY_WIDTH),$1),u32 u64,$(call types_of,$1))
 types_of = f32 f64 $(if $(findstring /spmv/,$1)$(findstring /sptrsv/,$1),c32 c64) $(if $(findstring /gemm/gpu/cublas,$1),tf32 f16 bf16) \
     $(if $(findstring /spmm/,$1),f16 bf16) $(if $(findstring /sort/cpu/,$1),u32 u64 i32 i64)
@@ -52,7 +52,7 @@ SHARED := $(addprefix $(B)/share/ksweep/,$(wildcard configs/*.cfg configs/*/*.c*
     $(patsubst src/workloads/program/%,$(B)/share/ksweep/%,$(wildcard src/workloads/program/harness/*)) \
     $(patsubst src/%,$(B)/share/ksweep/%,$(wildcard src/python/*.py src/python/ksweep/*.py src/python/ksweep/py.typed)) \
     $(B)/share/ksweep/vector/cpu.txt $(B)/share/ksweep/vector/gpu.txt $(B)/share/ksweep/style.gp $(B)/share/ksweep/page.html \
-    $(B)/share/ksweep/page.js $(B)/share/ksweep/commit
+    $(B)/share/ksweep/page.js $(B)/share/ksweep/commit $(B)/share/ksweep/examples/cg.c
 PRODUCT := $(B)/ksweep $(SUPPORT) $(PLUGINS) $(B)/lib/ksweep/worker.so $(B)/lib/ksweep/watch.so $(B)/lib/ksweep/curl.so $(SHARED) $(addprefix $(B)/,$(wildcard include/ksweep/*.h)) \
     $(call kernels,src/workloads/*/cpu/*.c src/workloads/*/cpu/*.cpp)
 
@@ -101,13 +101,15 @@ all: $(PRODUCT)
 # Everything is built again when the compilers or their options change.
 SETTINGS := $(B)/objects/settings
 ifneq ($(file <$(SETTINGS)),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS) $(LIBXSMM)))
-$(shell mkdir -p $(B)/objects)
+$(shell mkdir -p $(B)/objects && find $(B)/objects -name '*.d' -delete)
 $(file >$(SETTINGS),$(strip $(IDENTITY) $(CORE_OPTIONS) $(CUDA_OPTIONS) $(LDFLAGS) $(LIBXSMM)))
 endif
 
 # Shows what is made, and with V=1 how.
 making = @mkdir -p $(@D)$(if $(V),,; echo "  $@")
 Q := $(if $(V),,@)
+
+include src/ops/build.mk
 
 $(B)/bin/ksweep: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES)) $(SUPPORT)
 	$(making)
@@ -198,8 +200,10 @@ $(B)/lib/ksweep/%.so: $(B)/objects/kernels/%.o
 
 $(B)/lib/ksweep/sort/cpu/ips4o-%.so: OWN_LIBRARIES = -lstdc++ -latomic
 
-# The conversion is the same for all precisions.
-$(call kernels,src/workloads/spmm/gpu/auto.cu): $(B)/objects/kernels/spmm/tiles/convert-f32.o
+# Our tuned kernels are thin callers of libksweep.
+$(call kernels,src/workloads/*/cpu/ours.c): $(CPU_LIBRARY)
+$(call kernels,src/workloads/*/gpu/ours.c): $(CPU_LIBRARY) $(CUDA_LIBRARY)
+$(call kernels,src/workloads/*/?pu/ours.c): private OWN_LIBRARIES = -Wl,-rpath,'$$ORIGIN/../../..'
 
 # These kernels call into their plug-in, which a worker has loaded before them.
 $(call kernels,src/workloads/vector/*/*.c): $(B)/lib/ksweep/vector/workload.so
@@ -215,6 +219,7 @@ copy = $(making) && cp $< $@
 $(B)/include/%: include/% ; $(copy)
 $(B)/share/ksweep/configs/%: configs/% ; $(copy)
 $(B)/share/ksweep/data/%: data/% ; $(copy)
+$(B)/share/ksweep/examples/%: examples/% ; $(copy)
 $(B)/share/ksweep/vector/%: src/workloads/vector/templates/% ; $(copy)
 $(B)/share/ksweep/python/%: src/python/% ; $(copy)
 $(B)/share/ksweep/harness/%: src/workloads/program/harness/% ; $(copy)

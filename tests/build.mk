@@ -1,9 +1,10 @@
 TEST_OPTIONS := $(filter-out -Wpedantic -Wmissing-prototypes,$(CORE_OPTIONS)) $(call package,--cflags criterion)
-TESTS := $(B)/bin/ksweep-tests $(B)/bin/replay $(B)/standin/cuda.so
+comma := ,
+TESTS := $(B)/bin/ksweep-tests $(B)/bin/library-tests $(B)/bin/replay $(B)/standin/cuda.so $(if $(NVCC),$(B)/bin/cg-race)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 60
 
-.PHONY: tests test test-plain test-sanitized test-slurm test-install test-neon fuzz run-fuzzers
+.PHONY: tests test test-plain test-sanitized test-slurm test-install test-library test-windows test-arm32 test-arm64 fuzz run-fuzzers
 tests: all $(TESTS)
 
 # One after the other, since each uses all cores.
@@ -12,9 +13,10 @@ test: test-plain
 
 # FILTER='report/*' picks tests. Each skipped one is shown with its reason.
 test-plain: tests
+	$(B)/bin/library-tests $(if $(FILTER),--filter='$(FILTER)') --tap=$(B)/library.tap
 	$(B)/bin/ksweep-tests $(if $(FILTER),--filter='$(FILTER)') --tap=$(B)/tests.tap
 	@awk '/# SKIP test was skipped/ { next } /# SKIP/ { print; skipped++; next } /^ok/ { passed++ } \
-	    /^not ok/ { failed++ } END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' $(B)/tests.tap
+	    /^not ok/ { failed++ } END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' $(B)/library.tap $(B)/tests.tap
 
 # Workers have nobody to show a report to, so all reports go to files.
 test-sanitized:
@@ -27,18 +29,42 @@ test-sanitized:
 test-slurm: tests
 	tests/cluster.sh $(B)/bin/ksweep-tests --filter='$(or $(FILTER),slurm/*)' -j1
 
-# Needs gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
-test-neon: $(B)/bin/neon-F32 $(B)/bin/neon-F64
-	for check in $^; do qemu-aarch64 -L /usr/aarch64-linux-gnu $$check && aarch64-linux-gnu-objdump -d $$check | grep -qw fmla || exit; done
+# The library's tests use nothing but its header. Where there is no Criterion, a stand-in runs them.
+LIBRARY_TESTS := $(wildcard tests/library/*.c)
+LIBRARY_TEST_OPTIONS := -std=gnu17 $(WARNINGS) -Wno-format-zero-length -Iinclude $(if $(NVCC),-DWITH_CUDA $(CUDA_INCLUDE))
+LINK_OPS := -L$(B)/lib -lksweep $(if $(NVCC),-lksweep-cuda -L$(CUDA_LIB) -lcudart -Wl$(comma)-rpath$(comma)$(CUDA_LIB)) \
+    -pthread -lm -Wl,-rpath,'$$ORIGIN/../lib'
 
-$(B)/bin/neon-%: tests/kernels/alone.c $(wildcard src/workloads/gemm/cpu/* src/device/*isa.h)
+$(B)/bin/library-tests: $(LIBRARY_TESTS) tests/library/support.h $(SHARED_LIBRARIES)
 	$(making)
-	$(Q)aarch64-linux-gnu-gcc $(KERNEL_OPTIONS) -O2 -DKSWEEP_$* -o $@ $< src/workloads/gemm/cpu/packed.c
+	$(Q)$(CC) $(LIBRARY_TEST_OPTIONS) $(CFLAGS) -O1 $(LDFLAGS) -o $@ $(filter %.c,$^) $(LINK_OPS) $(call package,--cflags --libs criterion)
 
-# Two whole builds. What they leave out, other GPU architectures and CUDA, the usual build covers.
-test-install:
-	tests/install.sh archive $(if $(NVCC),NVCC=$(NVCC) CUDA_ARCHS=80)
-	tests/install.sh clone NVCC= CC=clang CXX=clang++
+$(B)/bin/library-tests.exe: $(LIBRARY_TESTS) tests/library/support.h tests/library/standin/main.c $(SHARED_LIBRARIES)
+	$(making)
+	$(Q)$(CC) $(LIBRARY_TEST_OPTIONS) -Itests/library/standin $(CFLAGS) -O2 $(LDFLAGS) -o $@ $(filter %.c,$^) $(LINK_OPS)
+
+# RUNNER is an emulator's command.
+test-library: $(B)/bin/library-tests.exe
+	$(RUNNER) $<
+
+# Each needs the cross-compiler and the emulator that .ci/run lists.
+cross_test = @$(MAKE) --no-print-directory test-library B=$(B)/$1 CC=$2 CFLAGS=-O2 NVCC= RUNNER="$3"
+uses_neon = $2-objdump -d $(B)/$1/objects/ops/gemm/cpu/method-F32.o | grep -Eq '$3'
+MINGW ?= x86_64-w64-mingw32-gcc-posix
+MINGW_DLLS = $(dir $(shell $(MINGW) -print-file-name=libgomp-1.dll));$(dir $(shell $(MINGW) -print-file-name=libwinpthread-1.dll))
+test-windows:
+	$(call cross_test,windows,$(MINGW),WINEPREFIX=$(abspath $(B))/windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree= WINEPATH='$(MINGW_DLLS)' wine)
+test-arm32:
+	$(call cross_test,arm32,arm-linux-gnueabihf-gcc,qemu-arm -L /usr/arm-linux-gnueabihf)
+	$(call uses_neon,arm32,arm-linux-gnueabihf,vmla.f32\s+q)
+test-arm64:
+	$(call cross_test,arm64,aarch64-linux-gnu-gcc,qemu-aarch64 -L /usr/aarch64-linux-gnu)
+	$(call uses_neon,arm64,aarch64-linux-gnu,fmla\s+v)
+
+# The second is a whole build, with the other compiler.
+test-install: all library
+	tests/install.sh checkout B=$(B) NVCC=$(NVCC) CUDA_ARCHS='$(CUDA_ARCHS)'
+	tests/install.sh archive NVCC= CC=clang CXX=clang++ CFLAGS=-O1
 
 $(B)/objects/tests/%.c.o: CORE_OPTIONS := $(TEST_OPTIONS)
 
@@ -53,6 +79,10 @@ $(B)/bin/ksweep-tests: $(call objects,$(wildcard tests/*.c) $(CORE_SOURCES) $(PL
 $(B)/bin/replay: $(call objects,tests/bench/replay.c $(wildcard src/search/*.c)) $(SUPPORT)
 	$(making)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp -o $@ $(filter %.o,$^) $(call with_support,../lib/ksweep)
+
+$(B)/bin/cg-race: tests/bench/cg.c examples/cg.c $(SUPPORT) $(SHARED_LIBRARIES)
+	$(making)
+	$(Q)$(CC) $(CORE_OPTIONS) $(CUDA_INCLUDE) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LINK_OPS) $(CUDA_LINK) $(call with_support,../lib/ksweep)
 
 $(B)/standin/cuda.so: $(call objects,tests/standin/backend.c)
 	$(making)
@@ -81,12 +111,13 @@ $(B)/bin/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES) $(PLUGIN_PARTS)) 
 
 # Needs the packages that .ci/run lists.
 CLANG_TIDY ?= clang-tidy-19
-CODE := $(shell find src include tests configs data -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
-KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* src/workloads/spmm/tiles/*.cu tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
+CODE := $(shell find src include tests configs data examples -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp' -o -name '*.cpp')
+KERNEL_CODE := $(wildcard src/workloads/*/?pu/* src/workloads/*/opencl/* src/ops/*/c*/* tests/kernels/*.c* configs/*/*.c* configs/*/*/*.c*)
 PROGRAM_CODE := $(filter data/% %/harness/suite.c configs/start/program/%,$(CODE))
 # clang cannot parse CUB without its own CUDA prelude, nor examples without MKL or their workload's fields.
 UNTIDIED := src/workloads/sort/gpu/cub% configs/mkl/% configs/softmax/with_cuda.cu
-UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% $(wildcard src/workloads/*/gpu/*))
+UNTIDIED += $(if $(CUPTI),,src/device/cuda/cupti/%)
+UNTIDIED += $(if $(NVCC),,%.cu src/device/cuda/% tests/bench/cg.c $(wildcard src/workloads/*/gpu/*))
 TIDIED := $(filter %.c %.cpp %.cu,$(filter-out $(UNTIDIED),$(CODE)))
 LAYER := src/python/__main__.py $(wildcard src/python/ksweep/*.py)
 EXAMPLES := $(wildcard configs/*/*.py configs/*/*/*.py)
@@ -94,7 +125,8 @@ SCRIPTS := $(wildcard tests/bench/*.py) $(LAYER) $(EXAMPLES) $(wildcard tests/ke
 TIDY_CUDA := -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -Isrc -Iinclude -include tests/cuda-for-tidy.h
 tidy_options = $(if $(filter %.cu,$1),$(TIDY_CUDA),$(if $(filter %.cpp,$1),-std=c++17 -Isrc -Iinclude -fopenmp, \
     $(if $(filter $(KERNEL_CODE),$1),$(KERNEL_OPTIONS),$(TEST_OPTIONS) $(IDENTITY)))) \
-    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH),$1),-DKSWEEP_U64,$(if $(filter configs/search/%,$1),-DKSWEEP_F32,-DKSWEEP_F64)) -Iconfigs/start/workload) \
+    $(if $(filter $(KERNEL_CODE),$1),$(if $(filter $(BY_WIDTH) src/ops/sort/%,$1),-DKSWEEP_U64,$(if $(filter configs/search/%,$1),-DKSWEEP_F32,-DKSWEEP_F64)) -DTYPE_NAME=F64 -Iconfigs/start/workload) \
+    $(if $(NVCC),-DWITH_CUDA) $(if $(filter src/device/cuda/cupti/%,$1),-isystem $(CUPTI)/include -isystem src/device/cuda/cupti) \
     $(if $(filter $(PROGRAM_CODE),$1),-DMINI_DATASET -Idata/suite/utilities -Idata/suite/algebra/matmul) $(CUDA_INCLUDE) -w \
     -idirafter $(shell clang -print-resource-dir)/include
 
@@ -106,7 +138,7 @@ format: ; @clang-format -i $(CODE) && ruff format -q --line-length 100 $(SCRIPTS
 lint-format: ; @clang-format --dry-run -Werror $(CODE)
 tidy/%: ; @$(CLANG_TIDY) --quiet $* --extra-arg=-fno-caret-diagnostics -- $(call tidy_options,$*)
 lint-scripts:
-	shellcheck -x .ci/run packaging/*.*sh tests/*.sh
+	shellcheck -x .ci/run packaging/*.*sh tests/*.sh tests/library/*.sh
 	ruff check -q --no-cache --select E,F,I,B,UP --target-version py39 --line-length 100 $(SCRIPTS)
 	ruff format -q --no-cache --check --line-length 100 $(SCRIPTS)
 	$(MYPY) $(wildcard tests/bench/*.py) $(LAYER)

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Usage: install.sh archive|clone [MAKE ARGUMENTS]
-# Installs from the source archive, or from a clone of HEAD, removes the sources, and uses the copy.
+# Usage: install.sh archive|checkout [MAKE ARGUMENTS]
+# Installs from the source archive, whose sources it then removes, or from the checkout's own build.
+# Then it moves the copy, and uses it.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd) from=$1
 shift
@@ -11,13 +12,13 @@ unset MAKEFLAGS MAKELEVEL
 
 if [[ $from == archive ]]; then
     mkdir source
-    tar -xzf "$checkout/$(make -s -C "$checkout" dist | tail -n 1)" -C source --strip-components=1
+        tar -xzf "$checkout/$(make -s -C "$checkout" dist | tail -n 1)" -C source --strip-components=1
 else
-    git clone -q "file://$checkout" source
+    ln -s "$checkout" source
 fi
 make -s -C source install DESTDIR="$scratch/stage" PREFIX="/opt/my tools" "$@" >/dev/null
 mv "stage/opt/my tools" "my tools"
-rm -rf source
+rm -r source
 prefix="$scratch/my tools"
 export PATH="$prefix/bin:$PATH" KSWEEP_CACHE=$scratch/cache
 
@@ -28,6 +29,8 @@ ksweep run mine/sweep.cfg >/dev/null
 grep -q ',mine,.*,ok,' results/sweep/results.csv
 
 eval "cc -fsyntax-only -DKSWEEP_F64 -DCHUNK=64 $(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags ksweep) mine/kernel.c"
+
+"$checkout/tests/library/installed.sh" "$prefix"
 
 # shellcheck source=packaging/ksweep.bash
 source "$prefix/share/bash-completion/completions/ksweep"

@@ -12,8 +12,6 @@ enum {
     KSWEEP_SORT_PASS, /* `in` has sorted runs of `run_length`: merge each `ways` of them into one */
 };
 
-enum { KSWEEP_KEYS_FLOATING, KSWEEP_KEYS_UNSIGNED, KSWEEP_KEYS_SIGNED };
-
 /* Floating-point keys may be infinite or subnormal, but never NaN. -0 and +0 may come out in either
  * order. In the sorted runs of a pass, -0 counts as the smaller. Integer keys may have any value.
  */

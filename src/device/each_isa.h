@@ -34,7 +34,11 @@
 #define ISA_NAME(name) name##_neon
 #define ISA_FUNCTION static
 #endif
+#ifdef __arm__
+#define ISA_REGISTERS 16
+#else
 #define ISA_REGISTERS 32
+#endif
 #include ISA_TEMPLATE
 #undef ISA_REGISTERS
 #undef ISA_BYTES

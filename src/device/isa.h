@@ -10,6 +10,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #define INLINE inline __attribute__((always_inline))
 
@@ -18,6 +19,21 @@ typedef enum { ISA_SSE, ISA_AVX, ISA_FMA, ISA_AVX512, ISA_NEON, ISAS } Isa;
 static inline const char *isa_name(Isa isa) {
     return (const char *const[]){"sse", "avx", "fma", "avx512", "neon"}[isa];
 }
+
+/* ISAS where none has that name. */
+static inline Isa isa_named(const char *name) {
+    int isa = 0;
+    while (isa < ISAS && strcmp(isa_name((Isa)isa), name) != 0)
+        isa++;
+    return (Isa)isa;
+}
+
+/* For plain code, which gains only from fused multiply-adds. It takes the GNU loader's help. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("fma", "default")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
 
 #ifdef __x86_64__
 #define ISA_TABLE(name) \

@@ -1,5 +1,6 @@
 #include "run/linked.h"
 
+#include "base/text.h"
 #include "build/binary.h"
 
 /* A process holds one library of each name, so the second kernel would silently run the first's. */
@@ -29,8 +30,8 @@ static json_t *digests_of(json_t *paths) {
 }
 
 static bool may_have_any(const Kernel *kernel) {
-    if (kernel->built_in)
-        return kernel->built_in->vendor;
+    if (kernel->built_in) /* a vendor's library, or libksweep */
+        return kernel->built_in->vendor || same(kernel->built_in->file, "ours");
     return kernel->libraries->len || kernel->flags->len || kernel->compiler;
 }
 

@@ -2,38 +2,21 @@
 
 #include "base/text.h"
 #include "device/isa.h"
+#include "ops/gemm/ladder.h"
 
 enum { LARGEST_SIDE = 1 << 24, MOST_PADDING = 1 << 20 };
 
-#define LOOPS(name, summary) \
-    { name, "cpu", "loops", false, summary, NULL }
-#define PACKED(name, set)                                                          \
-    {                                                                              \
-        name, "cpu", "packed", false, "packed panels and a micro-kernel for " set, \
-            TUNABLE("KC", "NC")                                                    \
-    }
+#define LOOPS(name, summary) {name, "cpu", "ours", false, summary, NULL},
+#define PACKED(name, summary) {name, "cpu", "ours", false, summary, TUNABLE("KC", "NC")},
 
 static const BuiltIn kernels[] = {
-    LOOPS("naive", "three loops, on one thread"),
-    LOOPS("threaded", "the same, with rows shared among threads"),
-    LOOPS("reordered", "and the inner loop along rows"),
-    LOOPS("blocked", "and blocks of B that stay in cache"),
-    LOOPS("unrolled", "and four rows of B for each pass over a row of C"),
-    LOOPS("vector", "and a tile of C in the compiler's vector types"),
-    PACKED("sse", "SSE2"),
-    PACKED("avx", "AVX"),
-    PACKED("fma", "AVX2 with fused multiply-add"),
-    PACKED("avx512", "AVX-512"),
-    PACKED("neon", "NEON with fused multiply-add"),
-    {"auto", "cpu", "packed", false,
-     "our fastest: the widest of those, with packing and threads to suit the shape",
-     TUNABLE("KC", "NC")},
+    EACH_RUNG(LOOPS, PACKED) /* and then: */
     {"blas", "cpu", "blas", true, "cblas_sgemm or cblas_dgemm, from each of `libraries`", NULL,
      true},
     {"libxsmm", "cpu", "libxsmm", true, "LIBXSMM's generated code, for small products", NULL},
     {"naive", "gpu", "naive", false, "a thread for each element of C", NULL},
     {"tiled", "gpu", "tiled", false, "tiles in shared memory and in registers", TUNABLE("TILE")},
-    {"auto", "gpu", "auto", false, "our fastest: the tiles and the split of K that win a race",
+    {"auto", "gpu", "ours", false, "our fastest: the tiles and the split of K that win a race",
      TUNABLE("PLAN")},
     {"cublas", "gpu", "cublas", true, "cublasGemmEx; also in tf32, f16 and bf16",
      TUNABLE("SUM_BITS")},
@@ -43,10 +26,8 @@ static const BuiltIn kernels[] = {
 };
 
 static const char *lacks(const BuiltIn *kernel) {
-    for (Isa isa = 0; isa < ISAS; isa++)
-        if (same(kernel->name, isa_name(isa)) && !isa_present(isa))
-            return "no such instruction set";
-    return NULL;
+    const Isa isa = isa_named(kernel->name);
+    return isa != ISAS && !isa_present(isa) ? "no such instruction set" : NULL;
 }
 
 static bool read_shape(const char *text, Shape *shape, GError **error) {

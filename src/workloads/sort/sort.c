@@ -11,7 +11,7 @@ static const BuiltIn kernels[] = {
     {"qsort", "cpu", "qsort", true, "a copy, then the C library's qsort", NULL},
     {"merge", "cpu", "merge", false, "merge sort, with each pass shared evenly among threads",
      NULL},
-    {"auto", "cpu", "auto", false, "our fastest: a vectorised quicksort, in buckets where it pays",
+    {"auto", "cpu", "ours", false, "our fastest: a vectorised quicksort, in buckets where it pays",
      TUNABLE("ISA"), .by_width = true},
     {"vqsort", "cpu", "vqsort", true, "a copy, then Highway's VQSort, on one thread",
      .by_width = true, .opens = HIGHWAY_LIBRARY},

@@ -9,10 +9,10 @@ enum { AXIS_WIDTH = CORE_AXES, AXIS_TRANSPOSE };
     { "cusparse-" name, "gpu", "cusparse", true, "cuSPARSE " summary, NULL }
 
 static const BuiltIn kernels[] = {
-    {"auto", "cpu", "auto", false,
+    {"auto", "cpu", "ours", false,
      "our fastest: sums in registers, and rows in an order that suits the caches",
      TUNABLE("ISA", "CLUSTER")},
-    {"auto", "gpu", "auto", false,
+    {"auto", "gpu", "ours", false,
      "our fastest: tiles of equal work, of rows that use the same rows of X",
      TUNABLE("CLUSTER", "STACK", "STEPS")},
     {"csr", "cpu", "csr", false, "CSR, with rows shared among threads", NULL},

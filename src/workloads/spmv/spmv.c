@@ -7,10 +7,10 @@
     }
 
 static const BuiltIn kernels[] = {
-    {"auto", "cpu", "auto", false,
+    {"auto", "cpu", "ours", false,
      "our fastest: diagonals, columns and groups of like rows, vectorised",
      TUNABLE("ISA", "GATHER", "OWN_THREADS")},
-    {"auto", "gpu", "auto", false, "our fastest: the layout that suits the matrix, made on the GPU",
+    {"auto", "gpu", "ours", false, "our fastest: the layout that suits the matrix, made on the GPU",
      TUNABLE("LAYOUT", "ITEMS", "CHUNKS", "SIDE", "ATOMICS")},
     {"csr", "cpu", "csr", false, "CSR, vectorised, with the entries shared evenly among threads",
      NULL},

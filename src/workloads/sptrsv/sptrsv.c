@@ -1,9 +1,9 @@
 #include "workloads/sptrsv/sptrsv.h"
 
 static const BuiltIn kernels[] = {
-    {"auto", "cpu", "auto", false, "our fastest: rows by level and length, shared among threads",
+    {"auto", "cpu", "ours", false, "our fastest: rows by level and length, shared among threads",
      TUNABLE("GRAIN")},
-    {"auto", "gpu", "auto", false,
+    {"auto", "gpu", "ours", false,
      "our fastest: warps in the order of levels, which wait for the values that they need",
      TUNABLE("HEIGHT", "SPREAD", "LEAD")},
     {"csr", "cpu", "csr", false, "substitution row by row, on one thread", NULL},

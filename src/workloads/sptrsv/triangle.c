@@ -6,7 +6,7 @@
  * ones by no more than its own b over its diagonal, so x cannot grow exponentially. */
 #include "base/random.h"
 #include "base/resources.h"
-#include "workloads/sptrsv/solvers/levels.h"
+#include "ops/sptrsv/levels.h"
 #include "workloads/sptrsv/sptrsv.h"
 
 #include <complex.h>

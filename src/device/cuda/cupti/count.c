@@ -18,6 +18,7 @@ typedef struct {
     const Counting *counting;
     CUpti_Profiler_Host_Object *host;
     CUpti_RangeProfiler_Object *profiler;
+    uint8_t *available; /* which `host` goes on reading */
     uint8_t *config, *data;
     size_t config_bytes, data_bytes;
     GError **error;
@@ -45,11 +46,11 @@ static bool open_host(Session *session) {
         !succeeds(session, cuptiDeviceGetChipName(&chip)) ||
         !succeeds(session, cuptiProfilerGetCounterAvailability(&available)))
         return false;
-    g_autofree uint8_t *image = available.pCounterAvailabilityImage =
-        g_malloc0(available.counterAvailabilityImageSize);
+    session->available = g_malloc0(available.counterAvailabilityImageSize);
+    available.pCounterAvailabilityImage = session->available;
     CUpti_Profiler_Host_Initialize_Params host =
         PARAMETERS(Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                   .pChipName = chip.pChipName, .pCounterAvailabilityImage = image);
+                   .pChipName = chip.pChipName, .pCounterAvailabilityImage = session->available);
     bool opened = succeeds(session, cuptiProfilerGetCounterAvailability(&available)) &&
                   succeeds(session, cuptiProfilerHostInitialize(&host));
     session->host = host.pHostObject;
@@ -148,6 +149,7 @@ bool cupti_count(const Counting *counting, GError **error) {
         cuptiRangeProfilerDisable(&PARAMETERS(RangeProfiler_Disable, NULL, session.profiler));
     if (session.host)
         cuptiProfilerHostDeinitialize(&PARAMETERS(Profiler_Host_Deinitialize, NULL, session.host));
+    g_free(session.available);
     g_free(session.config);
     g_free(session.data);
     return counted;

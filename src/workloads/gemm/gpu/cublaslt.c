@@ -2,7 +2,7 @@
  *
  * The entrants are all that the library's heuristic offers. Where C is small and K is long, the
  * first few of those also enter with other splits of K. Preparing races them. */
-#include "workloads/gemm/gpu/race.h"
+#include "ops/gemm/cuda/race.h"
 #include "workloads/gemm/gpu/vendor.h"
 
 #include <cublasLt.h>

@@ -2,7 +2,9 @@
  * All of that is in their time, and is shared among the threads that they are given. */
 #pragma once
 
-#include "workloads/sort/cpu/keys.h"
+#include "ops/sort/cpu/keys.h"
+
+#include <ksweep/sort.h>
 
 /* With the key encoded, as an unsigned integer. */
 typedef struct {

@@ -1,14 +1,14 @@
 /* The plain way: threads share the rows, and add each entry's row of X to some columns' sums. */
-#include "workloads/spmm/cpu/values.h"
+#include "device/isa.h"
+#include "ops/cpu/values.h"
 #include "workloads/spmv/formats/common.h"
+
+#include <ksweep/spmm.h>
 
 enum { COLUMNS = 256 };
 
-#ifdef __x86_64__
-__attribute__((target_clones("fma", "default")))
-#endif
-static void
-multiply_row(const ksweep_spmm *p, size_t row, size_t first, size_t count) {
+FOR_EACH_PROCESSOR static void multiply_row(const ksweep_spmm *p, size_t row, size_t first,
+                                            size_t count) {
     ksweep_sum sums[COLUMNS];
     memset(sums, 0, count * sizeof *sums);
     for (int32_t i = p->a.row_start[row]; i < p->a.row_start[row + 1]; i++) {

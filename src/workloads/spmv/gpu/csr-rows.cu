@@ -3,8 +3,8 @@
  * csr-scalar gives it one. That is simplest, but neighbouring threads read a row apart, so loads
  * are not coalesced. csr-vector gives it a group of lanes, which read side by side and then add up.
  * Both wait for their longest row. */
+#include "ops/cuda/lanes.cuh"
 #include "workloads/spmv/formats/common.h"
-#include "workloads/spmv/gpu/lanes.cuh"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
  * The prepare step cuts the entries into tiles of whole rows. A block loads its tile with coalesced
  * reads, whatever the rows' lengths, leaves the products in shared memory, and then sums each row
  * with as many lanes as the tile's rows leave it. A row too long for one tile gets several. */
+#include "ops/cuda/lanes.cuh"
 #include "workloads/spmv/formats/common.h"
-#include "workloads/spmv/gpu/lanes.cuh"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 /* DIA, with a thread for each row. Neighbouring threads read neighbouring values and neighbouring
  * elements of x, and no load waits for a column index. */
+#include "ops/cuda/lanes.cuh"
 #include "workloads/spmv/formats/dia.h"
-#include "workloads/spmv/gpu/lanes.cuh"
 
 enum { BLOCK = 256 };
 

@@ -3,8 +3,8 @@
  * The ELLPACK part has a thread for each row; the layout makes their loads coalesced, at the price
  * of padding. The coordinate part has a thread for each entry, so no row is too long, at the price
  * of a row index for each entry and of atomic additions. */
+#include "ops/cuda/lanes.cuh"
 #include "workloads/spmv/formats/hybrid.h"
-#include "workloads/spmv/gpu/lanes.cuh"
 
 enum { BLOCK = 256 };
 

@@ -2,7 +2,9 @@
  * waits for its elements of x, which are all marked absent first. */
 #define LIBCUDACXX_ENABLE_SIMPLIFIED_COMPLEX_OPERATIONS
 
-#include "workloads/sptrsv/solvers/waiting.cuh"
+#include "ops/sptrsv/cuda/waiting.cuh"
+
+#include <ksweep/sptrsv.h>
 
 enum { BLOCK = 256 };
 

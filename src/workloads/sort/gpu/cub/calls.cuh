@@ -5,7 +5,9 @@
  * but floating-point keys without payloads are in others.cu, which is built for fewer GPUs. */
 #pragma once
 
-#include "workloads/sort/gpu/keys.cuh"
+#include "ops/sort/cuda/keys.cuh"
+
+#include <ksweep/sort.h>
 
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>

@@ -1,0 +1,1 @@
+#include "workloads/gemm/ours.h"

@@ -1,0 +1,2 @@
+#define ON_GPU
+#include "workloads/gemm/ours.h"

@@ -1,0 +1,1 @@
+#include "workloads/sort/ours.h"

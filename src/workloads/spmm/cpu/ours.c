@@ -1,0 +1,1 @@
+#include "workloads/spmm/ours.h"

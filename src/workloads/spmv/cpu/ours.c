@@ -1,0 +1,1 @@
+#include "workloads/spmv/ours.h"

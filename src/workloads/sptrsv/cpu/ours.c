@@ -1,0 +1,1 @@
+#include "workloads/sptrsv/ours.h"

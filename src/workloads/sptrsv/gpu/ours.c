@@ -1,0 +1,2 @@
+#define ON_GPU
+#include "workloads/sptrsv/ours.h"
