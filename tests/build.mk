@@ -48,17 +48,17 @@ test-library: $(B)/bin/library-tests.exe
 	$(RUNNER) $<
 
 # Each needs the cross-compiler and the emulator that .ci/run lists.
-cross_test = @$(MAKE) --no-print-directory test-library B=$(B)/$1 CC=$2 CFLAGS=-O2 NVCC= RUNNER="$3"
+cross_test = $(MAKE) --no-print-directory test-library B=$(B)/$1 CC=$2 CFLAGS=-O2 NVCC= RUNNER="$3"
 uses_neon = $2-objdump -d $(B)/$1/objects/ops/gemm/cpu/method-F32.o | grep -Eq '$3'
 MINGW ?= x86_64-w64-mingw32-gcc-posix
 MINGW_DLLS = $(dir $(shell $(MINGW) -print-file-name=libgomp-1.dll));$(dir $(shell $(MINGW) -print-file-name=libwinpthread-1.dll))
 test-windows:
-	$(call cross_test,windows,$(MINGW),WINEPREFIX=$(abspath $(B))/windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree= WINEPATH='$(MINGW_DLLS)' wine)
+	+$(call cross_test,windows,$(MINGW),WINEPREFIX=$(abspath $(B))/windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree= WINEPATH='$(MINGW_DLLS)' wine)
 test-arm32:
-	$(call cross_test,arm32,arm-linux-gnueabihf-gcc,qemu-arm -L /usr/arm-linux-gnueabihf)
+	+$(call cross_test,arm32,arm-linux-gnueabihf-gcc,qemu-arm -L /usr/arm-linux-gnueabihf)
 	$(call uses_neon,arm32,arm-linux-gnueabihf,vmla.f32\s+q)
 test-arm64:
-	$(call cross_test,arm64,aarch64-linux-gnu-gcc,qemu-aarch64 -L /usr/aarch64-linux-gnu)
+	+$(call cross_test,arm64,aarch64-linux-gnu-gcc,qemu-aarch64 -L /usr/aarch64-linux-gnu)
 	$(call uses_neon,arm64,aarch64-linux-gnu,fmla\s+v)
 
 # The second is a whole build, with the other compiler.

@@ -173,6 +173,19 @@ Test(search, counters_are_columns_or_the_reason_is_given_once) {
     expect_has(expect_sh(2, "ksweep plan c.cfg").err, "cycles");
 }
 
+Test(search, gpu_counters_count_one_call) {
+    need_gpu();
+    write_sweep("gemm", "devices = \"gpu:0\"; sizes = [256, 512]; kernels = \"naive\"; counters = "
+                        "\"smsp__sass_thread_inst_executed_op_dfma_pred_on.sum\";");
+    if (strstr(expect_sh(0, "ksweep run c.cfg").err, "permits them only to root"))
+        cr_skip_test("this GPU's counters are only for root");
+    FOR_RECORDS(row, read_csv("results/c/results.csv")) {
+        const double side = cell_number(row, "size");
+        cr_expect_eq(cell_number(row, "smsp__sass_thread_inst_executed_op_dfma_pred_on_sum"),
+                     side * side * side);
+    }
+}
+
 Test(search, gpu_rows_have_their_kernels_resources) {
     need_gpu();
     expect_sh(0, "ksweep init workload . && sed -i 's/^    int64_t row = .*/&\\n    __shared__ "

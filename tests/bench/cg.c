@@ -9,7 +9,6 @@ int example_main(int argc, char **argv);
 #include "../../examples/cg.c" // NOLINT(bugprone-suspicious-include)
 #undef main
 
-#include "base/process.h"
 #include "matrix/generate.h"
 
 #include <cusparse.h>
