@@ -84,7 +84,7 @@ Test(sptrsv, gpu_nan_and_infinity_stall_nothing) {
             0, "sptrsv",
             format("devices = \"gpu\"; matrices = [\"dense.mtx\", \"gen:poisson3d\"]; sizes = 9000;"
                    "precisions = \"%s\"; measure = { %s timeout = 20; }; kernels = (%s, %s);",
-                   *type, quick_measure(), wrapping("a", "gpu", format("auto-%s", *type), "NONE"),
+                   *type, quick_measure(), wrapping("a", "gpu", format("ours-%s", *type), "NONE"),
                    wrapping("b", "gpu", format("csr-%s", *type), "NONE")));
         cr_expect_eq(count_records(rows, "status", "ok"), 4);
     }
@@ -94,9 +94,9 @@ Test(sptrsv, the_check_finds_mistakes) {
     const json_t *rows =
         sweep(1, "sptrsv",
               format("matrices = \"gen:banded\"; sizes = 50; kernels = (%s, %s, %s);",
-                     wrapping("right", "cpu", "auto-f64", "NONE"),
-                     wrapping("single", "cpu", "auto-f64", "SINGLE_PRECISION"),
-                     wrapping("unwritten", "cpu", "auto-f64", "UNWRITTEN_ROW")));
+                     wrapping("right", "cpu", "ours-f64", "NONE"),
+                     wrapping("single", "cpu", "ours-f64", "SINGLE_PRECISION"),
+                     wrapping("unwritten", "cpu", "ours-f64", "UNWRITTEN_ROW")));
     cr_expect_str_eq(cell(find_record(rows, "kernel", "right"), "status"), "ok");
     expect_has(cell(find_record(rows, "kernel", "single"), "reason"), "x[49] leaves a residual");
     expect_has(cell(find_record(rows, "kernel", "unwritten"), "reason"), "x[49] is nan");

@@ -234,9 +234,6 @@ static int propose_by_model(Search *search, const GArray *ranked, Candidates *ca
 
 int search_propose(Search *search, int wanted, int *tunings) {
     g_autoptr(GArray) ranked = rank_measured(search);
-    /* More random ones would only hold up the first that are chosen well. */
-    if (ranked->len < (guint)RANDOM_START && search->tunings->len >= (guint)RANDOM_START)
-        return 0;
     g_autoptr(GArray) found = g_array_new(false, false, search->bytes);
     g_autoptr(GHashTable) seen = new_set();
     Candidates candidates = {found, seen};

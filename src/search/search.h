@@ -24,5 +24,5 @@ void search_tell(Search *search, const int *tuning, double speed);
 bool search_knows(const Search *search, const int *tuning);
 
 /* Writes up to `wanted` new tunings, which then count as being measured, and returns their number.
- * That is 0 once all have been tried, and while it waits for its first speeds. */
+ * That is 0 once all have been tried. */
 int search_propose(Search *search, int wanted, int *tunings);
