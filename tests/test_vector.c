@@ -115,6 +115,15 @@ Test(vector, cpu_streams_large_vectors) {
                  2);
 }
 
+/* A piece of the stream is a cache line, or WIDTH, or the whole of a smaller block. */
+Test(vector, cpu_streams_in_pieces_of_any_width) {
+    expect_right(sweep(0, "vector",
+                       "expressions = \"copy\"; sizes = 10000003; offsets = { y = 3; };"
+                       "kernels = { name = \"fused\"; tune = { WIDTH = [4, 32, 64]; "
+                       "BLOCK = [64, 64, 16]; }; }; zip = [\"WIDTH\", \"BLOCK\"];"),
+                 3);
+}
+
 Test(vector, faults_are_wrong) {
     g_autoptr(GString) kernels = g_string_new(NULL);
     for (const char *const *fault =

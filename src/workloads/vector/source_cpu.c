@@ -6,19 +6,26 @@
 
 #include <gnu/libc-version.h>
 
-/* By Isa: its flags, its vector's bytes, and its streaming store. */
-static const char *const sets[ISAS][3] = {
+typedef struct {
+    const char *flags; /* NULL for a set of another family */
+    int vector_bytes;
+    const char *streaming_store;
+} InstructionSet;
+
+/* By Isa. The stores are volatile so that the compiler keeps them in the order of their addresses.
+ */
+static const InstructionSet sets[ISAS] = {
 #ifdef __x86_64__
-    {"-msse2", "16", "__asm__(\"movntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
-    {"-mavx", "32", "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
-    {"-mavx2 -mfma", "32", "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
-    {"-mavx512vl -mavx512dq -mfma -mprefer-vector-width=512", "64",
-     "__asm__(\"vmovntps %1, %0\" : \"=m\"(to) : \"v\"(from))"},
+    {"-msse2", 16, "__asm__ volatile(\"movntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
+    {"-mavx", 32, "__asm__ volatile(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
+    {"-mavx2 -mfma", 32, "__asm__ volatile(\"vmovntps %1, %0\" : \"=m\"(to) : \"x\"(from))"},
+    {"-mavx512vl -mavx512dq -mfma -mprefer-vector-width=512", 64,
+     "__asm__ volatile(\"vmovntps %1, %0\" : \"=m\"(to) : \"v\"(from))"},
 };
 #define FENCE "__asm__ volatile(\"sfence\" ::: \"memory\")"
 #define VECTOR_MATHS_SINCE "2.35"
 #else
-    [ISA_NEON] = {"", "16", "(to) = (from)"},
+    [ISA_NEON] = {"", 16, "(to) = (from)"},
 };
 #define FENCE "(void)0"
 #define VECTOR_MATHS_SINCE "2.40"
@@ -50,33 +57,39 @@ static void declare_maths(const Precision *precision, GString *text) {
     }
 }
 
+static void define_tuning(const Precision *precision, Tuning tuning, GString *text) {
+    const long block = tuning.block * tuning.work, cache_line = 64 / (long)precision->bytes;
+    const long piece = CLAMP(tuning.width, cache_line, block);
+    g_string_append_printf(text, "#define BLOCK %ld\n#define PIECE %ld\n", block, piece);
+    if (tuning.width)
+        g_string_append_printf(text, "#define SIMD() _Pragma(\"omp simd simdlen(%ld)\")\n",
+                               tuning.width);
+    else
+        g_string_append(text, "#define SIMD() _Pragma(\"omp simd\")\n");
+}
+
 static char *source_text(const ksweep_vector *p, const Precision *precision, Tuning tuning,
                          Isa isa) {
     g_autofree char *template = installed_text("vector/cpu.txt", NULL);
-    GString *text = g_string_new(
-        "typedef struct { double value; long index; } Partial;\n#define FENCE " FENCE "\n"
-        "#define AT_I(k) v##k[i * STRIDE##k]\n#define AT_J(k) v##k[(i + j) * STRIDE##k]\n"
-        "#define PREFETCH(k) if (STRIDE##k == 1) for (int j = 0; j < BLOCK; j += 64 / sizeof(T)) "
-        "__builtin_prefetch(&AT_J(k) + 4096 / sizeof(T), 0, 2);\n");
+    GString *text = g_string_new("#define FENCE " FENCE "\n");
+    g_string_append_printf(text, "#define BYTES %d\n#define STREAM(to, from) %s\n",
+                           sets[isa].vector_bytes, sets[isa].streaming_store);
     declare_maths(precision, text);
     source_of_value(p, precision, "static inline __attribute__((always_inline))", text);
-    g_string_append_printf(
-        text, "#define BLOCK %ld\n#define IN_PLACE %d\n#define SIMD() _Pragma(\"omp simd",
-        tuning.block * tuning.work, p->parsed->updated >= 0);
-    g_string_append_printf(text, tuning.width ? " simdlen(%ld)\")\n" : "\")\n", tuning.width);
+    define_tuning(precision, tuning, text);
+    g_string_append_printf(text, "#define IN_PLACE %d\n", p->parsed->updated >= 0);
     g_string_append(text, "#define EACH_VECTOR(DO) ");
     source_for_each(text, p->vector_count, "DO(@) ");
     g_string_append(text, "\n#define READ_OPERANDS ");
     source_for_each(text, p->vector_count, "const T *const v@ = vectors[@]; ");
     source_for_each(text, p->scalar_count, "const T s@ = (T)scalars[@]; ");
-    g_string_append_printf(text, "\n#define BYTES %s\n#define STREAM(to, from) %s\n%s",
-                           sets[isa][1], sets[isa][2],
+    g_string_append_printf(text, "\n%s",
                            template ? template : "#error the template is not installed");
     return g_string_free(text, false);
 }
 
 Build *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning tuning, Isa isa) {
-    if (!sets[isa][0])
+    if (!sets[isa].flags)
         return NULL;
     g_autofree char *text = source_text(p, precision, tuning, isa);
     g_autofree char *folder = installed_path("share/ksweep/vector");
@@ -86,9 +99,10 @@ Build *source_for_cpu(const ksweep_vector *p, const Precision *precision, Tuning
     BuildStep *step = build_add_step(build, "compile");
     step->has_version = true;
     arguments_add(step->arguments, usual_c_compiler);
-    arguments_add_words(step->arguments, sets[isa][0]);
+    arguments_add_words(step->arguments, sets[isa].flags);
+    /* Without -fno-builtin, a piece of a copy becomes a memcpy, and goes through the stack. */
     arguments_add_words(step->arguments,
-                        "-O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno "
+                        "-O3 -fopenmp-simd -ffp-contract=fast -fno-builtin -fno-math-errno "
                         "-fno-trapping-math -w -shared -fPIC -o pass.so pass.c -lm");
     return build;
 }
