@@ -2,52 +2,76 @@
 
 #include <math.h>
 
-static const Factor ONE = {1, -1};
+static const Factor ZERO = {0, -1}, ONE = {1, -1};
+
+typedef struct {
+    Factor factor;
+    int vector;
+} Term;
 
 /* A sum of multiples of distinct vectors. */
 typedef struct {
     int count;
-    struct {
-        Factor factor;
-        int vector;
-    } terms[KSWEEP_MOST_VECTORS];
+    Term terms[KSWEEP_MOST_VECTORS];
 } Linear;
 
 static bool is_one(Factor factor) {
     return factor.scalar < 0 && factor.value == 1;
 }
 
-/* Multiplies by a node that is a number. No call can scale a device's scalar first. */
-static bool scale(const Expression *e, const Node *node, Factor *factor) {
+static bool has_call(unsigned has, CallKind kind) {
+    return has & 1 << kind;
+}
+
+/* Sets *factor to `sign` times a node, if that is a number. No call can negate a device's scalar.
+ */
+static bool find_factor(const Expression *e, const Node *node, double sign, Factor *factor) {
     if (node->op == OP_NEGATE)
-        return factor->scalar < 0 &&
-               (factor->value = -factor->value, scale(e, &e->nodes[node->left], factor));
-    if (node->op == OP_SCALAR && e->on_device[node->left])
-        return is_one(*factor) && (factor->scalar = node->left) >= 0;
-    factor->value *= node->op == OP_SCALAR ? e->values[node->left] : node->value;
-    return factor->scalar < 0 && (node->op == OP_SCALAR || node->op == OP_LITERAL);
+        return find_factor(e, &e->nodes[node->left], -sign, factor);
+    if (node->op == OP_LITERAL) {
+        *factor = (Factor){sign * node->value, -1};
+        return true;
+    }
+    if (node->op != OP_SCALAR)
+        return false;
+    if (e->on_device[node->left]) {
+        *factor = (Factor){1, node->left};
+        return sign == 1;
+    }
+    *factor = (Factor){sign * e->values[node->left], -1};
+    return true;
+}
+
+static bool add_term(const Node *node, Factor factor, Linear *linear) {
+    if (node->op != OP_VECTOR)
+        return false;
+    for (int i = 0; i < linear->count; i++)
+        if (linear->terms[i].vector == node->left)
+            return false;
+    linear->terms[linear->count++] = (Term){factor, node->left};
+    return true;
 }
 
 /* A factor is never spread over a sum, which would round otherwise than the expression does. */
 static bool add_terms(const Expression *e, const Node *node, double sign, Linear *linear) {
-    Factor factor = {sign, -1};
-    if (node->op == OP_NEGATE)
-        return add_terms(e, &e->nodes[node->left], -sign, linear);
-    if (node->op == OP_ADD || node->op == OP_SUBTRACT)
-        return add_terms(e, &e->nodes[node->left], sign, linear) &&
-               add_terms(e, &e->nodes[node->right], node->op == OP_ADD ? sign : -sign, linear);
-    if (node->op == OP_MULTIPLY) {
-        bool vector_first = e->nodes[node->left].op == OP_VECTOR;
-        if (!scale(e, &e->nodes[vector_first ? node->right : node->left], &factor))
-            return false;
-        node = &e->nodes[vector_first ? node->left : node->right];
+    if (!operators[node->op].operands)
+        return add_term(node, (Factor){sign, -1}, linear);
+    const Node *left = &e->nodes[node->left], *right = &e->nodes[node->right];
+    Factor factor;
+    switch (node->op) {
+    case OP_NEGATE:
+        return add_terms(e, left, -sign, linear);
+    case OP_ADD:
+        return add_terms(e, left, sign, linear) && add_terms(e, right, sign, linear);
+    case OP_SUBTRACT:
+        return add_terms(e, left, sign, linear) && add_terms(e, right, -sign, linear);
+    case OP_MULTIPLY:
+        if (left->op == OP_VECTOR)
+            return find_factor(e, right, sign, &factor) && add_term(left, factor, linear);
+        return find_factor(e, left, sign, &factor) && add_term(right, factor, linear);
+    default:
+        return false;
     }
-    for (int i = 0; node->op == OP_VECTOR && i < linear->count; i++)
-        if (linear->terms[i].vector == node->left)
-            return false;
-    if (node->op == OP_VECTOR)
-        linear->terms[linear->count++] = (__typeof__(*linear->terms)){factor, node->left};
-    return node->op == OP_VECTOR;
 }
 
 static void add_call(Chain *chain, CallKind kind, Factor a, int x, Factor b, int y) {
@@ -55,60 +79,95 @@ static void add_call(Chain *chain, CallKind kind, Factor a, int x, Factor b, int
 }
 
 /* The term to start from goes first: the output's own, or else one that a copy would do for. */
-static Chain chain_linear(const Expression *e, Linear linear, unsigned has) {
-    __typeof__(*linear.terms) *terms = linear.terms, first = terms[0];
-    int lead = 0, done = 1;
-    for (int i = 0; i < linear.count; i++)
-        lead =
-            (e->updated >= 0 ? terms[i].vector == e->updated : is_one(terms[i].factor)) ? i : lead;
-    terms[0] = terms[lead];
-    terms[lead] = first;
-    Chain chain = {0};
-    bool in_place = e->updated >= 0, scaled = !is_one(terms[0].factor), more = linear.count > 1;
-    if (has & 1 << CALL_GEAM && (more || scaled || !in_place)) {
-        add_call(&chain, CALL_GEAM, terms[0].factor, terms[0].vector,
-                 more ? terms[1].factor : (Factor){0, -1}, terms[more].vector);
-        done += more;
-    } else if (!in_place && scaled && has & 1 << CALL_AXPBY)
-        add_call(&chain, CALL_AXPBY, terms[0].factor, terms[0].vector, (Factor){0, -1}, 0);
-    else {
-        if (!in_place)
-            add_call(&chain, CALL_COPY, ONE, terms[0].vector, ONE, 0);
-        if (scaled && more && has & 1 << CALL_AXPBY)
-            add_call(&chain, CALL_AXPBY, terms[1].factor, terms[done++].vector, terms[0].factor, 0);
-        else if (scaled)
-            add_call(&chain, CALL_SCAL, terms[0].factor, 0, ONE, 0);
+static void put_start_first(const Expression *e, Linear *linear) {
+    Term *terms = linear->terms;
+    int start = 0;
+    for (int i = 0; i < linear->count; i++) {
+        const bool suits =
+            e->updated >= 0 ? terms[i].vector == e->updated : is_one(terms[i].factor);
+        if (suits)
+            start = i;
     }
-    for (; done < linear.count; done++)
-        add_call(&chain, CALL_AXPY, terms[done].factor, terms[done].vector, ONE, 0);
+    const Term first = terms[0];
+    terms[0] = terms[start];
+    terms[start] = first;
+}
+
+/* Adds the calls that put the first term or two in the output, and returns how many they take. */
+static int start_chain(const Linear *linear, bool in_place, unsigned has, Chain *chain) {
+    const Term first = linear->terms[0], second = linear->terms[1];
+    const bool is_scaled = !is_one(first.factor), has_second = linear->count > 1;
+    if (has_call(has, CALL_GEAM) && has_second) {
+        add_call(chain, CALL_GEAM, first.factor, first.vector, second.factor, second.vector);
+        return 2;
+    }
+    if (has_call(has, CALL_GEAM) && (is_scaled || !in_place)) {
+        add_call(chain, CALL_GEAM, first.factor, first.vector, ZERO, first.vector);
+        return 1;
+    }
+    if (has_call(has, CALL_AXPBY) && is_scaled && !in_place) {
+        add_call(chain, CALL_AXPBY, first.factor, first.vector, ZERO, 0);
+        return 1;
+    }
+    if (has_call(has, CALL_AXPBY) && is_scaled && has_second) {
+        add_call(chain, CALL_AXPBY, second.factor, second.vector, first.factor, 0);
+        return 2;
+    }
+    if (!in_place)
+        add_call(chain, CALL_COPY, ONE, first.vector, ONE, 0);
+    if (is_scaled)
+        add_call(chain, CALL_SCAL, first.factor, 0, ONE, 0);
+    return 1;
+}
+
+static Chain chain_linear(const Expression *e, Linear linear, unsigned has) {
+    Chain chain = {0};
+    put_start_first(e, &linear);
+    for (int i = start_chain(&linear, e->updated >= 0, has, &chain); i < linear.count; i++)
+        add_call(&chain, CALL_AXPY, linear.terms[i].factor, linear.terms[i].vector, ONE, 0);
     return chain;
 }
 
 static Chain chain_of_one(CallKind kind, const Node *x, const Node *y, unsigned has) {
-    bool optional = kind == CALL_PRODUCT || kind >= CALL_SUM;
-    return (Chain){x->op == OP_VECTOR && y->op == OP_VECTOR && (!optional || has & 1 << kind),
-                   {{kind, ONE, ONE, x->left, y->left}}};
+    const bool all_have_it = kind == CALL_DOT || kind == CALL_NRM2 || kind == CALL_ASUM;
+    Chain chain = {0};
+    if (x->op == OP_VECTOR && y->op == OP_VECTOR && (all_have_it || has_call(has, kind)))
+        add_call(&chain, kind, ONE, x->left, ONE, y->left);
+    return chain;
+}
+
+static Chain chain_of_reduction(const Expression *e, const Node *root, unsigned has) {
+    const Reduction reduction = e->reduction;
+    if (root->op == OP_MULTIPLY && (reduction == REDUCE_SUM || reduction == REDUCE_DOT))
+        return chain_of_one(CALL_DOT, &e->nodes[root->left], &e->nodes[root->right], has);
+    if (root->op == OP_ABS) {
+        const Node *x = &e->nodes[root->left];
+        if (reduction == REDUCE_SUM)
+            return chain_of_one(CALL_ASUM, x, x, has);
+        if (reduction == REDUCE_ARGMAX)
+            return chain_of_one(CALL_IAMAX, x, x, has);
+        if (reduction == REDUCE_ARGMIN)
+            return chain_of_one(CALL_IAMIN, x, x, has);
+    }
+    if (reduction == REDUCE_SUM)
+        return chain_of_one(CALL_SUM, root, root, has);
+    if (reduction == REDUCE_NORM)
+        return chain_of_one(CALL_NRM2, root, root, has);
+    return (Chain){0};
 }
 
 Chain chain_for(const Expression *e, unsigned has) {
-    const Node *root = &e->nodes[e->count - 1],
-               *left = &e->nodes[operators[root->op].operands ? root->left : 0],
-               *right = &e->nodes[root->right];
-    Linear linear = {0};
+    const Node *root = &e->nodes[e->count - 1];
     for (int s = 0; s < e->scalar_count; s++)
         if (e->on_device[s] && !(has & HAS_DEVICE_SCALARS))
             return (Chain){0};
-    if (!e->reduction && add_terms(e, root, 1, &linear))
+    if (e->reduction)
+        return chain_of_reduction(e, root, has);
+    Linear linear = {0};
+    if (add_terms(e, root, 1, &linear))
         return chain_linear(e, linear, has);
-    if (root->op == OP_MULTIPLY && e->updated < 0 && e->reduction <= REDUCE_DOT)
-        return chain_of_one(e->reduction ? CALL_DOT : CALL_PRODUCT, left, right, has);
-    if (root->op == OP_ABS && (e->reduction == REDUCE_SUM || finds_index(e->reduction)))
-        return chain_of_one(e->reduction == REDUCE_SUM      ? CALL_ASUM
-                            : e->reduction == REDUCE_ARGMAX ? CALL_IAMAX
-                                                            : CALL_IAMIN,
-                            left, left, has);
-    if (e->reduction == REDUCE_SUM || e->reduction == REDUCE_NORM)
-        return chain_of_one(e->reduction == REDUCE_SUM ? CALL_SUM : CALL_NRM2, root, root, has);
+    if (root->op == OP_MULTIPLY && e->updated < 0)
+        return chain_of_one(CALL_PRODUCT, &e->nodes[root->left], &e->nodes[root->right], has);
     return (Chain){0};
 }
 
@@ -123,8 +182,10 @@ int chain_fastest(int ways,
         double start = seconds_now();
         run(context, p, turn % ways, times);
         double seconds = seconds_now() - start;
-        fastest = seconds < least ? turn % ways : fastest;
-        least = fmin(least, seconds);
+        if (seconds < least) {
+            fastest = turn % ways;
+            least = seconds;
+        }
     }
     return fastest;
 }

@@ -10,16 +10,16 @@ const Operator operators[OPS] = {
     {"", 0},
     {"", 0},
     {"-", 1},
-    {"+", 2, 2},
-    {"-", 2, 2},
-    {"*", 2, 3},
-    {"/", 2, 3, 3},
-    {"==", 2, 1},
-    {"!=", 2, 1},
-    {"<=", 2, 1},
-    {">=", 2, 1},
-    {"<", 2, 1},
-    {">", 2, 1},
+    {"+", 2, LEVEL_SUM},
+    {"-", 2, LEVEL_SUM},
+    {"*", 2, LEVEL_PRODUCT},
+    {"/", 2, LEVEL_PRODUCT, 3},
+    {"==", 2, LEVEL_COMPARISON},
+    {"!=", 2, LEVEL_COMPARISON},
+    {"<=", 2, LEVEL_COMPARISON},
+    {">=", 2, LEVEL_COMPARISON},
+    {"<", 2, LEVEL_COMPARISON},
+    {">", 2, LEVEL_COMPARISON},
     {"abs", 1, 0, 0, fabsl},
     {"exp", 1, 0, 4, expl},
     {"log", 1, 0, 4, logl},
@@ -61,6 +61,10 @@ typedef struct {
 /* These return a node, or -1 after an error. */
 static int parse_level(Parser *parser, int level);
 
+static int parse_whole_expression(Parser *parser) {
+    return parse_level(parser, LEVEL_COMPARISON);
+}
+
 G_GNUC_PRINTF(3, 4)
 static int refuse(const Parser *parser, const char *at, const char *format, ...) {
     enum { SHOWN = 40 };
@@ -81,21 +85,30 @@ static const char *skip_space(Parser *parser) {
 }
 
 static bool accept(Parser *parser, const char *token) {
-    bool found = starts_with(skip_space(parser), token);
-    parser->at += found ? strlen(token) : 0;
-    return found;
+    if (!starts_with(skip_space(parser), token))
+        return false;
+    parser->at += strlen(token);
+    return true;
+}
+
+/* What the user may have meant by the text at `at`, where `what` was expected; or "". */
+static const char *hint_at(const Parser *parser, const char *at, const char *what) {
+    const bool is_second_star = *at == '*' && at > parser->e->text && at[-1] == '*';
+    const bool starts_operand = name_length(at) || g_ascii_isdigit(*at) || *at == '(';
+    if (*at == '^' || is_second_star)
+        return "; for a power, write pow(x, y)";
+    if (*at & 0x80)
+        return "; this character is not ASCII, so type it again";
+    if (*at == '[')
+        return "; vectors take no index";
+    if (starts_operand && !starts_with(what, "a number"))
+        return "; is a * missing?";
+    return "";
 }
 
 static int expected(Parser *parser, const char *what) {
     const char *at = skip_space(parser);
-    return refuse(parser, at, "expected %s%s", what,
-                  *at == '^' || (*at == '*' && at > parser->e->text && at[-1] == '*')
-                      ? "; for a power, write pow(x, y)"
-                  : *at & 0x80 ? "; this character is not ASCII, so type it again"
-                  : *at == '[' ? "; vectors take no index"
-                  : (name_length(at) || g_ascii_isdigit(*at) || *at == '(') && *what != 'a'
-                      ? "; is a * missing?"
-                      : "");
+    return refuse(parser, at, "expected %s%s", what, hint_at(parser, at, what));
 }
 
 size_t name_length(const char *text) {
@@ -132,13 +145,16 @@ static bool is_listed(const Parser *parser, const char *option, const char *name
 }
 
 static bool is_scalar(const Parser *parser, const char *name) {
-    bool usual = g_strv_contains((const char *const[]){"a", "b", "c", "alpha", "beta", NULL}, name);
-    return parser->usual_names ? usual
-                               : !is_listed(parser, "vectors", name) &&
-                                     (usual || is_listed(parser, "scalars", name) ||
-                                      is_listed(parser, "device_scalars", name));
+    static const char *const usual_scalars[] = {"a", "b", "c", "alpha", "beta", NULL};
+    const bool usual = g_strv_contains(usual_scalars, name);
+    if (parser->usual_names)
+        return usual;
+    if (is_listed(parser, "vectors", name))
+        return false;
+    return usual || is_listed(parser, "scalars", name) || is_listed(parser, "device_scalars", name);
 }
 
+/* `count` where it is none of them. */
 static int find_name(Name *names, int count, const char *name) {
     int index = 0;
     while (index < count && !same(names[index], name))
@@ -154,26 +170,27 @@ static double usual_scalar(int index) {
 }
 
 /* A scalar that has no value gets one of a few bits, in the domain of every function. */
-static int add_operand(Parser *parser, const char *at, const char *name) {
+static int add_scalar(Parser *parser, const char *at, const char *name) {
     Expression *e = parser->e;
-    bool scalar = is_scalar(parser, name);
-    Name *names = scalar ? e->scalars : e->vectors;
-    int *count = scalar ? &e->scalar_count : &e->vector_count,
-        index = find_name(names, *count, name);
-    int most = KSWEEP_MOST_VECTORS;
-    if (scalar)
-        most = KSWEEP_MOST_SCALARS;
-    if (index == most)
-        return refuse(parser, at, "an expression has at most %d %s", most,
-                      scalar ? "scalars" : "vectors");
-    g_strlcpy(names[index], name, sizeof(Name));
-    *count = MAX(*count, index + 1);
-    if (scalar) {
-        const char *given = member_text(json_object_get(parser->options, "scalars"), name);
-        e->values[index] = *given ? g_ascii_strtod(given, NULL) : usual_scalar(index);
-        e->on_device[index] = is_listed(parser, "device_scalars", name);
-    }
-    return add_node(parser, (Node){scalar ? OP_SCALAR : OP_VECTOR, index});
+    const int index = find_name(e->scalars, e->scalar_count, name);
+    if (index == KSWEEP_MOST_SCALARS)
+        return refuse(parser, at, "an expression has at most %d scalars", KSWEEP_MOST_SCALARS);
+    g_strlcpy(e->scalars[index], name, sizeof(Name));
+    e->scalar_count = MAX(e->scalar_count, index + 1);
+    const char *given = member_text(json_object_get(parser->options, "scalars"), name);
+    e->values[index] = *given ? g_ascii_strtod(given, NULL) : usual_scalar(index);
+    e->on_device[index] = is_listed(parser, "device_scalars", name);
+    return add_node(parser, (Node){OP_SCALAR, index});
+}
+
+static int add_vector(Parser *parser, const char *at, const char *name) {
+    Expression *e = parser->e;
+    const int index = find_name(e->vectors, e->vector_count, name);
+    if (index == KSWEEP_MOST_VECTORS)
+        return refuse(parser, at, "an expression has at most %d vectors", KSWEEP_MOST_VECTORS);
+    g_strlcpy(e->vectors[index], name, sizeof(Name));
+    e->vector_count = MAX(e->vector_count, index + 1);
+    return add_node(parser, (Node){OP_VECTOR, index});
 }
 
 static Reduction reduction_named(const char *name) {
@@ -203,9 +220,10 @@ static int parse_call(Parser *parser, const char *at, const char *name) {
         op++;
     if (op == OPS && !reduction)
         return refuse_function(parser, at, name);
-    int left = parse_level(parser, 1), right = 0;
-    bool two = left >= 0 && accept(parser, ",");
-    if (left < 0 || (two && (right = parse_level(parser, 1)) < 0))
+    const int left = parse_whole_expression(parser);
+    const bool two = left >= 0 && accept(parser, ",");
+    const int right = two ? parse_whole_expression(parser) : 0;
+    if (left < 0 || right < 0)
         return -1;
     if (!accept(parser, ")"))
         return expected(parser, two ? ")" : ", or )");
@@ -213,7 +231,8 @@ static int parse_call(Parser *parser, const char *at, const char *name) {
         return add_node(parser, (Node){op, left, right});
     if (!reduction || two != (reduction == REDUCE_DOT))
         return refuse(parser, at, "%s takes %s", name, two ? "one operand" : "two operands");
-    if (!outermost || !strchr(";", *skip_space(parser)))
+    const char next = *skip_space(parser);
+    if (!outermost || (next && next != ';'))
         return refuse(parser, at, "the reduction %s must be the whole right side", name);
     parser->e->reduction = reduction;
     return two ? add_node(parser, (Node){OP_MULTIPLY, left, right}) : left;
@@ -225,27 +244,41 @@ static int parse_literal(Parser *parser) {
     double value = g_ascii_strtod(at, &end);
     if (end == at)
         return expected(parser, "a number, a name or (");
-    parser->at = end + (*end == 'f' && name_length(end) == 1);
-    return isfinite(value) ? add_node(parser, (Node){OP_LITERAL, .value = value})
-                           : refuse(parser, at, "this number is too large");
+    if (!isfinite(value))
+        return refuse(parser, at, "this number is too large");
+    const bool has_float_suffix = *end == 'f' && name_length(end) == 1;
+    parser->at = has_float_suffix ? end + 1 : end;
+    return add_node(parser, (Node){OP_LITERAL, .value = value});
 }
 
 static int parse_operand(Parser *parser) {
     const char *at = skip_space(parser);
-    Name name;
     if (accept(parser, "-"))
-        return add_node(parser, (Node){OP_NEGATE, parse_level(parser, 4)});
+        return add_node(parser, (Node){OP_NEGATE, parse_level(parser, LEVEL_SIGN)});
     if (accept(parser, "+"))
-        return parse_level(parser, 4);
+        return parse_level(parser, LEVEL_SIGN);
     if (accept(parser, "(")) {
-        int inner = parse_level(parser, 1);
-        return inner < 0 || accept(parser, ")") ? inner : expected(parser, ") or an operator");
+        const int inner = parse_whole_expression(parser);
+        if (inner >= 0 && !accept(parser, ")"))
+            return expected(parser, ") or an operator");
+        return inner;
     }
+    Name name;
     if (!take_name(parser, name))
         return -1;
-    return !*name                ? parse_literal(parser)
-           : accept(parser, "(") ? parse_call(parser, at, name)
-                                 : add_operand(parser, at, name);
+    if (!*name)
+        return parse_literal(parser);
+    if (accept(parser, "("))
+        return parse_call(parser, at, name);
+    return is_scalar(parser, name) ? add_scalar(parser, at, name) : add_vector(parser, at, name);
+}
+
+/* Takes an infix operator of this level or above, if one comes next. */
+static bool accept_infix(Parser *parser, int level, Op *op) {
+    for (*op = OP_ADD; *op <= OP_GREATER; (*op)++)
+        if (operators[*op].level >= level && accept(parser, operators[*op].name))
+            return true;
+    return false;
 }
 
 /* Takes operators of this level and above. */
@@ -254,19 +287,19 @@ static int parse_level(Parser *parser, int level) {
         return refuse(parser, parser->at, "an expression is nested at most %d deep",
                       DEEPEST_EXPRESSION);
     int left = parse_operand(parser);
-    for (Op op = OP_ADD; left >= 0 && op <= OP_GREATER; op++)
-        if (operators[op].level >= level && accept(parser, operators[op].name)) {
-            left = add_node(parser, (Node){op, left, parse_level(parser, operators[op].level + 1)});
-            op = OP_ADD - 1;
-        }
+    Op op;
+    while (left >= 0 && accept_infix(parser, level, &op)) {
+        const int right = parse_level(parser, operators[op].level + 1);
+        left = add_node(parser, (Node){op, left, right});
+    }
     parser->depth--;
     return left;
 }
 
 static int check_output(Parser *parser) {
     Expression *e = parser->e;
-    e->updated = find_name(e->vectors, e->vector_count, e->output);
-    e->updated = e->updated < e->vector_count ? e->updated : -1;
+    const int index = find_name(e->vectors, e->vector_count, e->output);
+    e->updated = index < e->vector_count ? index : -1;
     if (!e->reduction && !*e->output)
         return refuse(parser, e->text,
                       "it needs an output, as in z = x + y, or to be one of fill, copy, scal, "
@@ -298,9 +331,10 @@ bool expression_parse(const char *text, const json_t *options, Expression *e, GE
         parser.at = e->text;
         *e->output = '\0';
     }
-    if (parse_level(&parser, 1) < 0)
+    if (parse_whole_expression(&parser) < 0)
         return false;
     accept(&parser, ";");
-    return (*skip_space(&parser) ? expected(&parser, "the end, or an operator")
-                                 : check_output(&parser)) >= 0;
+    if (*skip_space(&parser))
+        return expected(&parser, "the end, or an operator") >= 0;
+    return check_output(&parser) >= 0;
 }

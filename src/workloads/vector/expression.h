@@ -44,10 +44,13 @@ typedef enum {
     OPS
 } Op;
 
+/* The higher binds tighter. */
+enum { LEVEL_COMPARISON = 1, LEVEL_SUM, LEVEL_PRODUCT, LEVEL_SIGN };
+
 typedef struct {
     const char *name;
     int operands;
-    int level; /* of an infix operator: the higher binds tighter. 0 for the others */
+    int level; /* of an infix operator; 0 for the others */
     int ulps;  /* the most error that CUDA, OpenCL or glibc's vector library allows itself */
     long double (*unary)(long double);
 } Operator;
@@ -98,6 +101,10 @@ bool expression_parse(const char *text, const json_t *options, Expression *expre
 
 /* The length of the name that a text starts with, or 0. */
 size_t name_length(const char *text);
+
+static inline bool is_comparison(Op op) {
+    return operators[op].level == LEVEL_COMPARISON;
+}
 
 static inline bool finds_index(Reduction reduction) {
     return reduction >= REDUCE_ARGMIN;

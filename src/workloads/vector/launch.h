@@ -24,10 +24,28 @@ typedef struct {
 /* Four loads in flight for each thread, of 16 bytes if they can be. */
 static inline Tuning usual_gpu_tuning(const ksweep_vector *p) {
     const bool strided = is_strided(p);
-    return (Tuning){strided ? 1 : 16 / (long)sizeof(ksweep_value), 256,
-                    p->n < 1 << 20 || p->vector_count > 4 ? 1
-                    : p->parsed->reduction || strided     ? 4
-                                                          : 1};
+    Tuning tuning = {
+        .width = strided ? 1 : 16 / (long)sizeof(ksweep_value), .block = 256, .work = 1};
+    const bool is_long = p->n >= 1 << 20, has_few_vectors = p->vector_count <= 4;
+    if (is_long && has_few_vectors && (p->parsed->reduction || strided))
+        tuning.work = 4;
+    return tuning;
+}
+
+static inline void add_pointer(Grid *grid, const void *pointer) {
+    grid->arguments[grid->count++] = (Argument){ARGUMENT_POINTER, .pointer = pointer};
+}
+
+static inline void add_number(Grid *grid, int64_t number) {
+    grid->arguments[grid->count++] = (Argument){ARGUMENT_NUMBER, .number = number};
+}
+
+static inline void add_scalar(Grid *grid, const ksweep_scalar *scalar) {
+    if (scalar->on_device)
+        add_pointer(grid, scalar->on_device);
+    else
+        grid->arguments[grid->count++] =
+            (Argument){ARGUMENT_VALUE, .value = (ksweep_value)scalar->value};
 }
 
 /* The grids of `pass` and, for a reduction, of `finish`. */
@@ -39,31 +57,29 @@ static inline void plan_grids(ksweep_context *context, const ksweep_vector *p,
         ksweep_skip(
             context,
             "WIDTH and BLOCK are powers of two up to 16 and 1024, and WORK is from 1 to 64");
-    const int64_t skew = source_skew(p, precision),
-                  tile = tuning.width * tuning.block * tuning.work;
-    Grid *grid = grids;
-    *grid = (Grid){MIN((p->n + skew + tile - 1) / tile,
-                       p->parsed->reduction ? MAX(processors * 4096 / tuning.block, 1) : INT32_MAX),
-                   tuning.block};
-    const void *out =
-        p->parsed->reduction ? ksweep_alloc(context, grid->blocks * PARTIAL_BYTES) : p->out.data;
-    for (int v = 0; v <= p->vector_count; v++)
-        grid->arguments[grid->count++] =
-            (Argument){ARGUMENT_POINTER, .pointer = v < p->vector_count ? p->vectors[v].data : out};
-    for (const ksweep_scalar *scalar = p->scalars; scalar < p->scalars + p->scalar_count; scalar++)
-        grid->arguments[grid->count++] =
-            scalar->on_device ? (Argument){ARGUMENT_POINTER, .pointer = scalar->on_device}
-                              : (Argument){ARGUMENT_VALUE, .value = (ksweep_value)scalar->value};
-    grid->arguments[grid->count++] = (Argument){ARGUMENT_NUMBER, .number = p->n};
-    grid->arguments[grid->count++] = (Argument){ARGUMENT_NUMBER, .number = skew};
-    if (p->parsed->reduction)
-        grids[1] =
-            (Grid){1,
-                   tuning.block,
-                   3,
-                   {{ARGUMENT_POINTER, .pointer = out},
-                    {ARGUMENT_NUMBER, .number = grid->blocks},
-                    {ARGUMENT_POINTER, .pointer = p->index ? (void *)p->index : p->out.data}}};
+    const bool reduces = p->parsed->reduction;
+    const int64_t skew = source_skew(p, precision);
+    const int64_t tile = tuning.width * tuning.block * tuning.work;
+    const int64_t tiles = (p->n + skew + tile - 1) / tile;
+    const int64_t most_blocks = reduces ? MAX(processors * 4096 / tuning.block, 1) : INT32_MAX;
+
+    Grid *pass = &grids[0], *finish = &grids[1];
+    *pass = (Grid){.blocks = MIN(tiles, most_blocks), .block = tuning.block};
+    const void *out = reduces ? ksweep_alloc(context, pass->blocks * PARTIAL_BYTES) : p->out.data;
+    for (int v = 0; v < p->vector_count; v++)
+        add_pointer(pass, p->vectors[v].data);
+    add_pointer(pass, out);
+    for (int s = 0; s < p->scalar_count; s++)
+        add_scalar(pass, &p->scalars[s]);
+    add_number(pass, p->n);
+    add_number(pass, skew);
+    if (!reduces)
+        return;
+
+    *finish = (Grid){.blocks = 1, .block = tuning.block};
+    add_pointer(finish, out);
+    add_number(finish, pass->blocks);
+    add_pointer(finish, p->index ? (void *)p->index : p->out.data);
 }
 
 typedef struct {

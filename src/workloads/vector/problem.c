@@ -66,8 +66,10 @@ static const Pattern *pattern_of(const ksweep_case *c) {
     const Pattern *other = computation->other;
     if (c->data == KSWEEP_TIMED)
         return computation->timed;
+    if (c->data == KSWEEP_WIDE)
+        return computation->wide;
     if (c->data != KSWEEP_OTHER)
-        return c->data == KSWEEP_WIDE ? computation->wide : computation->exact;
+        return computation->exact;
     if (computation->newest && computation->newest_seed == c->data_seed)
         return computation->newest;
     g_clear_pointer(&computation->newest, g_free);
@@ -86,8 +88,8 @@ static int64_t offset_of(const Computation *computation, const char *name) {
 static ksweep_operand *declare_slice(ksweep_case *c, ksweep_role role, int64_t n,
                                      ksweep_slice *slice) {
     const Computation *computation = c->state;
-    const double bytes = (double)computation->precision->bytes, line = 64;
-    c->cache_bytes += (double)n * fmin((double)slice->stride * bytes, line);
+    const double bytes = (double)computation->precision->bytes, cache_line = 64;
+    c->cache_bytes += (double)n * fmin((double)slice->stride * bytes, cache_line);
     return ksweep_declare(c, &(ksweep_operand){slice->name, role, .field = (void *)&slice->data,
                                                .shape = {n}, .strides = {slice->stride},
                                                .offset = offset_of(computation, slice->name)});
@@ -223,8 +225,8 @@ static void check_reduction(ksweep_case *c, const ksweep_vector *p) {
     g_assert(pattern); /* the case has only the kinds of data that it has asked for */
     Bounded expected =
         pattern_reduce(pattern, computation->exact != NULL, e->reduction, computation->precision);
-    if (pattern->whole_numbers &&
-        c->allowed_error > 0) /* its author has said that it is not exact */
+    const bool claims_inexactness = c->allowed_error > 0;
+    if (pattern->whole_numbers && claims_inexactness)
         return;
     expected.error += c->allowed_error * (double)fabsl(expected.value);
     if (!finds_index(e->reduction)) {

@@ -1,5 +1,4 @@
-/* Each value carries a bound on its error through the expression, so cancellation widens the bound
- * just as far as it must. Inputs are drawn until that bound is small: that keeps them inside each
+/* Inputs are drawn until the bound on their result's error is small. That keeps them inside each
  * function's domain, and away from where a comparison or a floor could go either way. */
 #include "workloads/vector/reference.h"
 
@@ -7,93 +6,10 @@
 
 #include <math.h>
 
-enum { PERIOD = 8191, TRIES = 60, HOPELESS_AFTER = 2000 };
+enum { PERIOD = 8191, TRIES = 60, FEW_TRIES = 3, HOPELESS_AFTER = 2000 };
 
-static bool holds(Op op, long double a, long double b) {
-    return op == OP_EQUAL        ? a == b
-           : op == OP_UNEQUAL    ? a != b
-           : op == OP_LESS       ? a < b
-           : op == OP_GREATER    ? a > b
-           : op == OP_LESS_EQUAL ? a <= b
-                                 : a >= b;
-}
-
-static long double apply(Op op, long double a, long double b) {
-    switch (op) {
-    case OP_NEGATE:
-        return -a;
-    case OP_ADD:
-        return a + b;
-    case OP_SUBTRACT:
-        return a - b;
-    case OP_MULTIPLY:
-        return a * b;
-    case OP_DIVIDE:
-        return a / b;
-    case OP_POW:
-        return powl(a, b);
-    case OP_MIN:
-        return a < b ? a : b;
-    case OP_MAX:
-        return a > b ? a : b;
-    default:
-        return operators[op].unary ? operators[op].unary(a) : holds(op, a, b);
-    }
-}
-
-/* A long double may hide what a double's sum or product lost, so exactness is told from few bits.
- */
-static bool is_short(long double value, const Precision *precision) {
-    return (float)value == value && (value == 0 || fabsl(value) >= precision->smallest);
-}
-
-static Bounded combine(Op op, Bounded a, Bounded b, const Precision *precision) {
-    Bounded result = {apply(op, a.value, b.value), 0};
-    if (operators[op].level == 1)
-        return (Bounded){result.value,
-                         a.error + b.error > 0 && fabsl(a.value - b.value) <= a.error + b.error};
-    for (int corner = 0; corner < (b.error > 0 ? 4 : a.error > 0 ? 2 : 0); corner++) {
-        double moved = (double)fabsl(apply(op, a.value + (corner & 1 ? a.error : -a.error),
-                                           b.value + (corner & 2 ? b.error : -b.error)) -
-                                     result.value);
-        result.error = moved <= result.error || isnan(result.error) ? result.error : moved;
-    }
-    bool waves = op == OP_SIN || op == OP_COS || op == OP_TAN; /* so its corners bound nothing */
-    if ((op == OP_DIVIDE && fabsl(b.value) <= b.error) || (waves && a.error > 0.01))
-        result.error = NAN;
-    bool arithmetic = operators[op].level && op != OP_DIVIDE;
-    bool exact =
-        result.error == 0 && is_short(a.value, precision) && is_short(b.value, precision) &&
-        is_short(result.value, precision) &&
-        (op == OP_MULTIPLY || a.value == 0 || b.value == 0 || fabsl(logbl(a.value / b.value)) < 30);
-    if (arithmetic ? !exact : operators[op].ulps)
-        result.error += MAX(operators[op].ulps, 1) *
-                        (precision->epsilon * ((double)fabsl(result.value) + result.error) +
-                         precision->smallest);
-    return result;
-}
-
-/* The error is NaN where any step leaves the domain, or the precision's range. */
-static Bounded evaluate(const Expression *e, const double *inputs, const Precision *precision) {
-    Bounded values[MOST_NODES], last = {0};
-    for (int i = 0; i < e->count; i++) {
-        const Node *node = &e->nodes[i];
-        if (operators[node->op].operands)
-            last = combine(node->op, values[node->left],
-                           operators[node->op].operands == 2 ? values[node->right] : (Bounded){0},
-                           precision);
-        else
-            last =
-                (Bounded){precision_round(precision, node->op == OP_VECTOR   ? inputs[node->left]
-                                                     : node->op == OP_SCALAR ? e->values[node->left]
-                                                                             : node->value),
-                          0};
-        if (!(fabsl(last.value) + last.error < precision->largest / 4))
-            return (Bounded){0, NAN};
-        values[i] = last;
-    }
-    return last;
-}
+/* Of a result's error, relative to the result. */
+static const double SMALL_DOUBT = 1e-3;
 
 typedef struct {
     const Expression *e;
@@ -109,37 +25,42 @@ static double unit(Chooser *chooser) {
 enum { SIGNED, POSITIVE, SIGNED_SMALL, POSITIVE_SMALL, ANY_SIZE, RANGES };
 
 static double draw(Chooser *chooser, int range) {
-    double sign =
-        range == POSITIVE || range == POSITIVE_SMALL || random_below(&chooser->random, 2) ? 1 : -1;
-    return sign * (range == ANY_SIZE ? exp2(40 * unit(chooser) - 20)
-                                     : unit(chooser) * (range < SIGNED_SMALL ? 3 : 1));
+    const bool is_signed = range != POSITIVE && range != POSITIVE_SMALL;
+    const double sign = is_signed && random_below(&chooser->random, 2) == 0 ? -1 : 1;
+    const double fraction = unit(chooser);
+    if (range == ANY_SIZE)
+        return sign * exp2(40 * fraction - 20);
+    const bool is_small = range == SIGNED_SMALL || range == POSITIVE_SMALL;
+    return is_small ? sign * fraction : sign * fraction * 3;
 }
 
 static bool compares(const Expression *e) {
-    for (int i = 0; i < e->count; i++)
-        if (operators[e->nodes[i].op].level == 1 || e->nodes[i].op == OP_CEIL ||
-            e->nodes[i].op == OP_FLOOR)
+    for (int i = 0; i < e->count; i++) {
+        const Op op = e->nodes[i].op;
+        if (is_comparison(op) || op == OP_CEIL || op == OP_FLOOR)
             return true;
+    }
     return false;
 }
 
 /* For comparisons, some tuples repeat a value of the expression's, and some are of halves, on which
  * arithmetic is exact and so gives equal pairs too. */
 static Tuple draw_tuple(Chooser *chooser, int range, bool ties) {
+    enum { HALVES, REPEATS, ORDINARY, ALSO_ORDINARY, STYLES };
     const Expression *e = chooser->e;
+    const uint64_t style = ties ? random_below(&chooser->random, STYLES) : ORDINARY;
     Tuple tuple = {0};
-    uint64_t style = ties ? random_below(&chooser->random, 4) : 2;
-    for (int v = 0; v < e->vector_count; v++)
-        tuple.inputs[v] = style == 0 ? round(2 * draw(chooser, range)) / 2 : draw(chooser, range);
+    for (int v = 0; v < e->vector_count; v++) {
+        const double value = draw(chooser, range);
+        tuple.inputs[v] = style == HALVES ? round(2 * value) / 2 : value;
+    }
     for (int v = 0; v < e->vector_count; v++) {
         const Node *other = &e->nodes[random_below(&chooser->random, e->count)];
-        if (style == 1 && !operators[other->op].operands)
-            tuple.inputs[v] = other->op == OP_VECTOR   ? tuple.inputs[other->left]
-                              : other->op == OP_SCALAR ? e->values[other->left]
-                                                       : other->value;
+        if (style == REPEATS && !operators[other->op].operands)
+            tuple.inputs[v] = leaf_value(e, other, tuple.inputs);
         tuple.inputs[v] = precision_round(chooser->precision, tuple.inputs[v]);
     }
-    tuple.result = evaluate(e, tuple.inputs, chooser->precision);
+    tuple.result = bounded_value(e, tuple.inputs, chooser->precision);
     return tuple;
 }
 
@@ -150,68 +71,87 @@ static double doubt(Bounded result) {
 /* The first that is good enough, or else the best of `tries`. */
 static Tuple choose_tuple(Chooser *chooser, int tries, bool ties) {
     Tuple best = {.result.error = NAN};
-    for (int attempt = 0; attempt < tries && doubt(best.result) > 1e-3; attempt++) {
-        int range = (chooser->range + attempt / 3) % RANGES;
-        Tuple tuple = draw_tuple(chooser, range, ties);
-        best = doubt(tuple.result) < doubt(best.result) ? tuple : best;
-        chooser->range = doubt(best.result) <= 1e-3 && range < ANY_SIZE ? range : chooser->range;
+    for (int attempt = 0; attempt < tries; attempt++) {
+        const int range = (chooser->range + attempt / 3) % RANGES;
+        const Tuple tuple = draw_tuple(chooser, range, ties);
+        if (doubt(tuple.result) < doubt(best.result))
+            best = tuple;
+        if (doubt(best.result) > SMALL_DOUBT)
+            continue;
+        if (range != ANY_SIZE)
+            chooser->range = range;
+        break;
     }
     return best;
 }
 
 static bool choose_tuples(Chooser *chooser, bool wide, Pattern *pattern) {
-    bool ties = compares(chooser->e);
+    const bool ties = compares(chooser->e);
     Tuple *tuples = pattern->tuples;
-    for (int64_t i = 0, poor = 0; i <= pattern->period; i++) {
-        int tries = poor > 20 + i / 2 ? 3 : TRIES;
+    int64_t poor = 0;
+    for (int64_t i = 0; i <= pattern->period; i++) {
+        const bool most_are_poor = poor > 20 + i / 2;
+        const int tries = most_are_poor ? FEW_TRIES : TRIES;
         if (wide)
             chooser->range = ANY_SIZE;
-        tuples[i] = choose_tuple(chooser, i ? tries : HOPELESS_AFTER, ties);
-        poor += doubt(tuples[i].result) > 1e-3;
-        if (isnan(tuples[i].result.error) && !i)
+        tuples[i] = choose_tuple(chooser, i == 0 ? HOPELESS_AFTER : tries, ties);
+        poor += doubt(tuples[i].result) > SMALL_DOUBT;
+        if (!isnan(tuples[i].result.error))
+            continue;
+        if (i == 0)
             return false;
-        if (isnan(tuples[i].result.error))
-            tuples[i] = tuples[random_below(&chooser->random, i)];
+        tuples[i] = tuples[random_below(&chooser->random, i)];
     }
     return true;
 }
 
-static long double term_of(Reduction reduction, const Tuple *tuple) {
-    return reduction == REDUCE_NORM ? tuple->result.value * tuple->result.value
-                                    : tuple->result.value;
+enum { WHOLE_TUPLES = 64, LARGEST_TERM = 9 };
+
+/* Tuples whose result is exact, and a small whole number. Returns how many it has found. */
+static int find_whole_tuples(Chooser *chooser, Tuple *found) {
+    int count = 0;
+    for (int attempt = 0; attempt < HOPELESS_AFTER && count < WHOLE_TUPLES; attempt++) {
+        Tuple *tuple = &found[count];
+        for (int v = 0; v < chooser->e->vector_count; v++) {
+            const double small = (double)random_below(&chooser->random, 7) - 3;
+            const int scale = 1 << random_below(&chooser->random, 1 + attempt % 4);
+            tuple->inputs[v] = small * scale;
+        }
+        tuple->result = bounded_value(chooser->e, tuple->inputs, chooser->precision);
+        const long double term = tuple->result.value;
+        if (tuple->result.error == 0 && term == rintl(term) && fabsl(term) <= LARGEST_TERM)
+            count++;
+    }
+    return count;
 }
 
 /* Terms that are small whole numbers, and whose sum stays small: by their signs if they have both,
  * or else by most being 0. So every partial sum is exact, in any order that a kernel would take. */
 static bool choose_exact_tuples(Chooser *chooser, Pattern *pattern) {
-    enum { KINDS = 64, LARGEST_TERM = 9 };
-    Tuple kinds[KINDS];
-    int count = 0;
-    for (int attempt = 0; attempt < HOPELESS_AFTER && count < KINDS; attempt++) {
-        Tuple *tuple = &kinds[count];
-        for (int v = 0; v < chooser->e->vector_count; v++)
-            tuple->inputs[v] = ((double)random_below(&chooser->random, 7) - 3) *
-                               (double)(1 << random_below(&chooser->random, 1 + attempt % 4));
-        tuple->result = evaluate(chooser->e, tuple->inputs, chooser->precision);
-        long double term = tuple->result.value;
-        count += tuple->result.error == 0 && term == rintl(term) && fabsl(term) <= LARGEST_TERM;
-    }
-    const double slope = 0.25 / chooser->precision->epsilon / (double)pattern->n;
+    Tuple whole[WHOLE_TUPLES];
+    const int count = find_whole_tuples(chooser, whole);
+    if (!count)
+        return false;
+    const double growth = 0.25 / chooser->precision->epsilon / (double)pattern->n;
     long double sum = 0;
-    for (int64_t i = 0; count && i <= pattern->period; i++) {
-        int kind = (int)random_below(&chooser->random, count), tried = 0;
-        for (; tried < count; tried++, kind = (kind + 1) % count) {
-            long double term = kinds[kind].result.value;
-            if (i == pattern->period ? term != 0
-                                     : fabsl(sum + term) <= LARGEST_TERM + slope * (double)i)
-                break;
+    for (int64_t i = 0; i <= pattern->period; i++) {
+        const bool is_planted = i == pattern->period;
+        const double largest_sum = LARGEST_TERM + growth * (double)i;
+        const int first = (int)random_below(&chooser->random, count);
+        const Tuple *chosen = NULL;
+        for (int tried = 0; tried < count && !chosen; tried++) {
+            const Tuple *tuple = &whole[(first + tried) % count];
+            const long double term = tuple->result.value;
+            const bool suits = is_planted ? term != 0 : fabsl(sum + term) <= largest_sum;
+            if (suits)
+                chosen = tuple;
         }
-        if (tried == count)
+        if (!chosen)
             return false;
-        pattern->tuples[i] = kinds[kind];
-        sum += kinds[kind].result.value;
+        pattern->tuples[i] = *chosen;
+        sum += chosen->result.value;
     }
-    return count > 0;
+    return true;
 }
 
 /* The smallest term that can be found, and at both ends the largest, which then shows in any sum.
@@ -222,10 +162,10 @@ static bool choose_contrast(Chooser *chooser, Pattern *pattern) {
     for (int attempt = 0; attempt < HOPELESS_AFTER; attempt++) {
         Tuple tuple = draw_tuple(chooser, attempt % RANGES, false);
         double size = (double)fabsl(tuple.result.value), reach = size + tuple.result.error;
-        small = reach > least && reach < (double)fabsl(small.result.value) ? tuple : small;
-        large = size < most && doubt(tuple.result) < 1e-3 && size >= fabsl(large.result.value)
-                    ? tuple
-                    : large;
+        if (reach > least && reach < (double)fabsl(small.result.value))
+            small = tuple;
+        if (size < most && doubt(tuple.result) < SMALL_DOUBT && size >= fabsl(large.result.value))
+            large = tuple;
     }
     for (int64_t i = 0; i <= pattern->period; i++)
         pattern->tuples[i] = i < pattern->period ? small : large;
@@ -234,14 +174,16 @@ static bool choose_contrast(Chooser *chooser, Pattern *pattern) {
 }
 
 static void plant_best(Pattern *pattern, Reduction reduction) {
-    Tuple *own = &pattern->tuples[pattern->period];
-    for (Tuple *tuple = pattern->tuples; tuple < own; tuple++)
-        if (finds_least(reduction) ? tuple->result.value < own->result.value
-                                   : tuple->result.value > own->result.value) {
-            Tuple worse = *own;
-            *own = *tuple;
+    Tuple *planted = &pattern->tuples[pattern->period];
+    for (Tuple *tuple = pattern->tuples; tuple < planted; tuple++) {
+        const long double value = tuple->result.value, best = planted->result.value;
+        const bool is_better = finds_least(reduction) ? value < best : value > best;
+        if (is_better) {
+            const Tuple worse = *planted;
+            *planted = *tuple;
             *tuple = worse;
         }
+    }
 }
 
 static size_t pattern_bytes(int64_t period) {
@@ -300,44 +242,75 @@ static double roundings_in(const Pattern *pattern, bool has_exact, const Precisi
     return fmin(n + 1, fmax(few * sqrt(n), shows_lost_terms ? n / 16 : 0));
 }
 
+/* How many elements have tuple `index`. */
+static int64_t uses_of(const Pattern *pattern, int64_t index) {
+    if (index == pattern->period)
+        return pattern->first_too ? 2 : 1;
+    int64_t uses = (pattern->n - index + pattern->period - 1) / pattern->period;
+    if (pattern->planted % pattern->period == index)
+        uses--;
+    if (index == 0 && pattern->first_too)
+        uses--;
+    return uses;
+}
+
+/* It is the planted value, unless rounding lets another pass that. */
+static Bounded extreme_of(const Pattern *pattern) {
+    Bounded extreme = {pattern->tuples[pattern->period].result.value, 0};
+    for (int64_t i = 0; i <= pattern->period; i++) {
+        const Bounded result = pattern->tuples[i].result;
+        const double behind = (double)fabsl(result.value - extreme.value);
+        if (uses_of(pattern, i))
+            extreme.error = fmax(extreme.error, result.error - behind);
+    }
+    return extreme;
+}
+
+/* Of the results, or of their squares. */
+static Bounded sum_of(const Pattern *pattern, bool of_squares, bool has_exact,
+                      const Precision *precision) {
+    Bounded sum = {0};
+    double magnitude = 0, planted_magnitude = 0;
+    for (int64_t i = 0; i <= pattern->period; i++) {
+        Bounded term = pattern->tuples[i].result;
+        double size = (double)fabsl(term.value);
+        if (of_squares) {
+            term.value *= term.value;
+            term.error = term.error * (2 * size + term.error) + precision->smallest;
+            size *= size;
+        }
+        const int64_t uses = uses_of(pattern, i);
+        sum.value += uses * term.value;
+        sum.error += (double)uses * term.error;
+        magnitude += (double)uses * size;
+        if (i == pattern->period)
+            planted_magnitude = (double)uses * (double)fabsl(term.value);
+    }
+    if (!pattern->whole_numbers) {
+        const double roundings = roundings_in(pattern, has_exact, precision);
+        sum.error += fmin(roundings * precision->epsilon, 0.25) * magnitude;
+    }
+    if (pattern->first_too) /* after the large term, a sum may lose each small one whole */
+        sum.error += magnitude - planted_magnitude;
+    if (!(magnitude < precision->largest / 4))
+        sum.error = NAN;
+    return sum;
+}
+
+static Bounded root_of(Bounded sum, const Precision *precision) {
+    if (isnan(sum.error))
+        return sum;
+    const long double root = sqrtl(sum.value);
+    const double below = (double)(root - sqrtl(fmaxl(sum.value - sum.error, 0)));
+    const double above = (double)(sqrtl(sum.value + sum.error) - root);
+    return (Bounded){root, fmax(below, above) + 64 * precision->epsilon * (double)root};
+}
+
 Bounded pattern_reduce(const Pattern *pattern, bool has_exact, Reduction reduction,
                        const Precision *precision) {
-    Bounded total = {finds_extreme(reduction) ? pattern->tuples[pattern->period].result.value : 0,
-                     0};
-    double magnitude = 0;
-    for (int64_t i = 0; i <= pattern->period; i++) {
-        const Tuple *tuple = &pattern->tuples[i];
-        double error = tuple->result.error, size = (double)fabsl(tuple->result.value);
-        int64_t times = i == pattern->period
-                            ? 1 + pattern->first_too
-                            : (pattern->n - i + pattern->period - 1) / pattern->period -
-                                  (pattern->planted % pattern->period == i) -
-                                  (!i && pattern->first_too);
-        if (finds_extreme(reduction)) {
-            total.error =
-                times ? fmax(total.error, error - (double)fabsl(tuple->result.value - total.value))
-                      : total.error;
-            continue;
-        }
-        total.value += times * term_of(reduction, tuple);
-        total.error +=
-            (double)times *
-            (reduction == REDUCE_NORM ? error * (2 * size + error) + precision->smallest : error);
-        magnitude += (double)times * (reduction == REDUCE_NORM ? size * size : size);
-    }
-    if (!finds_extreme(reduction) && !pattern->whole_numbers)
-        total.error +=
-            fmin(roundings_in(pattern, has_exact, precision) * precision->epsilon, 0.25) *
-            magnitude;
-    if (pattern->first_too) /* after the large term, a sum may lose each small one whole */
-        total.error +=
-            magnitude - 2 * (double)fabsl(term_of(reduction, &pattern->tuples[pattern->period]));
-    if (!(magnitude < precision->largest / 4))
-        total.error = NAN;
-    if (reduction != REDUCE_NORM || isnan(total.error))
-        return total;
-    long double root = sqrtl(total.value);
-    double below = (double)(root - sqrtl(fmaxl(total.value - total.error, 0))),
-           above = (double)(sqrtl(total.value + total.error) - root);
-    return (Bounded){root, fmax(below, above) + 64 * precision->epsilon * (double)root};
+    if (finds_extreme(reduction))
+        return extreme_of(pattern);
+    if (reduction == REDUCE_NORM)
+        return root_of(sum_of(pattern, true, has_exact, precision), precision);
+    return sum_of(pattern, false, has_exact, precision);
 }

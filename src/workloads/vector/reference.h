@@ -2,13 +2,7 @@
 #pragma once
 
 #include "workloads/built_in.h"
-#include "workloads/vector/expression.h"
-
-/* A value, and how far from it rounding may take a kernel. */
-typedef struct {
-    long double value;
-    double error;
-} Bounded;
+#include "workloads/vector/bounds.h"
 
 /* One element of each vector, and the root's value for them. */
 typedef struct {

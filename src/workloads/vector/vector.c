@@ -63,9 +63,10 @@ int64_t slice_value(const char *value, const char *name, int64_t otherwise) {
     g_autofree char *spaced = g_strconcat(" ", value, NULL);
     g_autofree char *wanted = g_strconcat(" ", name, "=", NULL);
     const char *own = strstr(spaced, wanted);
-    return own                  ? g_ascii_strtoll(own + strlen(wanted), NULL, 10)
-           : strchr(value, '=') ? otherwise
-                                : g_ascii_strtoll(value, NULL, 10);
+    if (own)
+        return g_ascii_strtoll(own + strlen(wanted), NULL, 10);
+    const bool is_for_all = !strchr(value, '=');
+    return is_for_all ? g_ascii_strtoll(value, NULL, 10) : otherwise;
 }
 
 static char *parse_strides(const char *text, GError **error) {
@@ -175,31 +176,39 @@ static Cost estimate(Input *input, const char *const *values, const Precision *p
                   .load_seconds = 0.01 + 2e-10 * bytes};
 }
 
+static unsigned calls_of(const BuiltIn *library) {
+    if (same(library->name, "cublas"))
+        return CUBLAS_HAS;
+    return same(library->name, "clblast") ? CLBLAST_HAS : CBLAS_HAS;
+}
+
 static bool suits(const BuiltIn *kernel, const char *const *values, const json_t *settings) {
+    if (!kernel || !kernel->vendor)
+        return true;
     Expression expression;
-    return !kernel || !kernel->vendor ||
-           (expression_parse(values[AXIS_INPUT], settings, &expression, NULL) &&
-            chain_for(&expression, same(kernel->name, "cublas")    ? CUBLAS_HAS
-                                   : same(kernel->name, "clblast") ? CLBLAST_HAS
-                                                                   : CBLAS_HAS)
-                .count);
+    return expression_parse(values[AXIS_INPUT], settings, &expression, NULL) &&
+           chain_for(&expression, calls_of(kernel)).count > 0;
 }
 
 static void *no_memory(void *data) {
     return NULL;
 }
 
+static long tuned(const RunRequest *run, const char *name, long otherwise) {
+    if (!json_object_get(run->tuning, name))
+        return otherwise;
+    return g_ascii_strtoll(member_text(run->tuning, name), NULL, 10);
+}
+
 static void generate(const RunRequest *run, bool anywhere, GPtrArray *builds) {
     const BuiltIn *kernel = run->built_in;
     Expression expression;
-    Tuning tuning = USUAL_CPU_TUNING;
     if (kernel->vendor || !same(kernel->device, "cpu") ||
         !expression_parse(run->values[AXIS_INPUT], run->options, &expression, NULL))
         return;
-    long *fields[] = {&tuning.width, &tuning.block, &tuning.work};
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        if (json_object_get(run->tuning, kernel->tunable[i]))
-            *fields[i] = g_ascii_strtoll(member_text(run->tuning, kernel->tunable[i]), NULL, 10);
+    const Tuning usual = USUAL_CPU_TUNING;
+    const Tuning tuning = {tuned(run, "WIDTH", usual.width), tuned(run, "BLOCK", usual.block),
+                           tuned(run, "WORK", usual.work)};
     if (!tuning_suits_cpu(tuning))
         return;
     const Precision *precision = precision_find(run->values[AXIS_PRECISION], NULL);

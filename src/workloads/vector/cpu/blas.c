@@ -45,8 +45,11 @@ static void run_chain(const Plan *plan, const Chain *chain, const ksweep_vector 
         case CALL_IAMAX:
             *p->index = (int32_t)plan->iamax(n, x, x_stride);
             break;
+        case CALL_NRM2:
+            *z = plan->nrm2(n, x, x_stride);
+            break;
         default:
-            *z = (c->kind == CALL_NRM2 ? plan->nrm2 : plan->asum)(n, x, x_stride);
+            *z = plan->asum(n, x, x_stride);
         }
     }
 }

@@ -1,11 +1,11 @@
 /* The C dialect. Each thread runs the compiled pass on a stretch of its own. */
 #include "device/isa.h"
-#include "workloads/caches.h"
 #include "workloads/vector/source.h"
 
 #include <dlfcn.h>
 #include <math.h>
 
+/* A thread's result, on cache lines of its own. */
 typedef struct {
     Partial partial;
     char padding[128 - sizeof(Partial)];
@@ -39,8 +39,10 @@ static CpuPass *load_pass(Build *build, char *cause, size_t room) {
     CpuPass *pass = NULL;
     if (object)
         *(void **)&pass = dlsym(object, "pass");
-    else if (path || error)
-        g_strlcpy(cause, path ? dlerror() : error->message, room);
+    else if (path)
+        g_strlcpy(cause, dlerror(), room);
+    else if (error)
+        g_strlcpy(cause, error->message, room);
     else if (build->status == BUILD_NO_TOOL)
         g_snprintf(cause, room, "%s is not on PATH", build->stage);
     else
@@ -71,6 +73,25 @@ static CpuPass *compiled(ksweep_context *context, const ksweep_vector *p, Tuning
     return pass;
 }
 
+static double bytes_moved(const ksweep_vector *p) {
+    const int vectors = p->parsed->reduction ? p->vector_count : p->vector_count + 1;
+    return (double)p->n * vectors * sizeof(ksweep_value);
+}
+
+/* Of the whole pass on one thread. */
+static double rough_cycles(const ksweep_vector *p) {
+    const double cache_lines = (double)p->n * sizeof(ksweep_value) / 64;
+    double cycles = bytes_moved(p) / 32;
+    for (int i = 0; i < p->parsed->count; i++) {
+        const bool is_slow = operators[p->parsed->nodes[i].op].ulps > 0;
+        cycles += cache_lines * (is_slow ? 16 : 0.25);
+    }
+    for (int v = 0; v < p->vector_count; v++)
+        if (p->vectors[v].stride > 1)
+            cycles += (double)p->n;
+    return cycles;
+}
+
 static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuning tuning,
                            Launch *launch) {
     if (!tuning_suits_cpu(tuning))
@@ -78,34 +99,33 @@ static void launch_prepare(ksweep_context *context, const ksweep_vector *p, Tuni
             context,
             "WIDTH, BLOCK and WORK are powers of two: up to 64, from 16 to 4096, and up to 16");
     *launch = (Launch){compiled(context, p, tuning), *p, p->parsed->reduction};
-    /* In cycles, roughly. Waking a thread takes a thousand. */
-    double bytes = (double)p->n * (p->vector_count + !launch->reduction) * sizeof(ksweep_value),
-           cycles = bytes / 32;
-    for (const Node *node = p->parsed->nodes; node < p->parsed->nodes + p->parsed->count; node++)
-        cycles += (double)p->n * sizeof(ksweep_value) / 64 * (operators[node->op].ulps ? 16 : 0.25);
-    for (int v = 0; v < p->vector_count; v++) {
+    for (int v = 0; v < p->vector_count; v++)
         launch->vectors[v] = p->vectors[v].data;
-        cycles += p->vectors[v].stride > 1 ? (double)p->n : 0;
-    }
-    launch->threads = cycles > 4000 + 1000.0 * context->threads ? context->threads : 1;
-    launch->streaming = bytes > 0.75 * (double)(cache_bytes(3) + launch->threads * cache_bytes(2));
+    const double cycles_to_wake_threads = 4000 + 1000.0 * context->threads;
+    launch->threads = rough_cycles(p) > cycles_to_wake_threads ? context->threads : 1;
+    const double caches = (double)(ksweep_cache_bytes(3) + launch->threads * ksweep_cache_bytes(2));
+    launch->streaming = bytes_moved(p) > 0.75 * caches;
     if (launch->reduction)
         launch->shares = ksweep_alloc(context, launch->threads * sizeof(Share));
 }
 
+static Partial join(Reduction reduction, Partial a, Partial b) {
+    if (!finds_extreme(reduction))
+        return (Partial){.value = a.value + b.value};
+    const bool b_is_better = finds_least(reduction) ? b.value < a.value : b.value > a.value;
+    return b_is_better ? b : a;
+}
+
 static void finish(const Launch *launch) {
-    Partial total = launch->shares->partial;
-    for (const Share *share = launch->shares + 1; share < launch->shares + launch->threads; share++)
-        if (!finds_extreme(launch->reduction))
-            total.value += share->partial.value;
-        else if (finds_least(launch->reduction) ? share->partial.value < total.value
-                                                : share->partial.value > total.value)
-            total = share->partial;
+    Partial total = launch->shares[0].partial;
+    for (int t = 1; t < launch->threads; t++)
+        total = join(launch->reduction, total, launch->shares[t].partial);
     if (finds_index(launch->reduction))
         *launch->p.index = total.index;
+    else if (launch->reduction == REDUCE_NORM)
+        *launch->p.out.data = (ksweep_value)sqrt(total.value);
     else
-        *launch->p.out.data =
-            (ksweep_value)(launch->reduction == REDUCE_NORM ? sqrt(total.value) : total.value);
+        *launch->p.out.data = (ksweep_value)total.value;
 }
 
 static void launch_run(ksweep_context *context, Launch *launch) {

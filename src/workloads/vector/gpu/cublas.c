@@ -10,12 +10,17 @@
 #define CUBLAS_INDEX(name) cublasId##name##_64
 #endif
 
-/* One call takes all of its scalars from the host, or all from the device. */
+/* A call's factor, and where cuBLAS reads it. A call takes both from the host, or both from the
+ * device. */
+typedef struct {
+    ksweep_value value;
+    const ksweep_value *place;
+} PlacedFactor;
+
 typedef struct {
     Chain chain;
-    ksweep_value values[KSWEEP_MOST_VECTORS + 1][2];
-    const ksweep_value *factors[KSWEEP_MOST_VECTORS + 1][2];
-    int64_t rows; /* for geam */
+    PlacedFactor a[KSWEEP_MOST_VECTORS + 1], b[KSWEEP_MOST_VECTORS + 1]; /* by call */
+    int64_t rows;                                                        /* for geam */
 } Way;
 
 enum { LEVEL_1, GEAM_COLUMN, GEAM_SQUARE, WAYS };
@@ -34,15 +39,15 @@ static cublasStatus_t add_scaled(const Plan *plan, int64_t n, int64_t rows, cons
     const int64_t whole = n - n % rows;
     cublasStatus_t status = CUBLAS(geam)(plan->handle, CUBLAS_OP_N, CUBLAS_OP_N, rows, n / rows, a,
                                          x, rows, b, y, rows, z, rows);
-    return status == CUBLAS_STATUS_SUCCESS && whole < n
-               ? add_scaled(plan, n - whole, n - whole, a, x + whole, b, y + whole, z + whole)
-               : status;
+    if (status != CUBLAS_STATUS_SUCCESS || whole == n)
+        return status;
+    return add_scaled(plan, n - whole, n - whole, a, x + whole, b, y + whole, z + whole);
 }
 
 static cublasStatus_t call(const Plan *plan, const Way *way, const ksweep_vector *p, int i) {
     const ChainCall *c = &way->chain.calls[i];
     const ksweep_slice x = p->vectors[c->x], y = p->vectors[c->y], z = p->out;
-    const ksweep_value *a = way->factors[i][0], *b = way->factors[i][1];
+    const ksweep_value *a = way->a[i].place, *b = way->b[i].place;
     cublasHandle_t handle = plan->handle;
     switch (c->kind) {
     case CALL_COPY:
@@ -62,9 +67,10 @@ static cublasStatus_t call(const Plan *plan, const Way *way, const ksweep_vector
         return CUBLAS(nrm2)(handle, p->n, x.data, x.stride, z.data);
     case CALL_ASUM:
         return CUBLAS(asum)(handle, p->n, x.data, x.stride, z.data);
+    case CALL_IAMAX:
+        return CUBLAS_INDEX(amax)(handle, p->n, x.data, x.stride, p->index + 1);
     default:
-        return (c->kind == CALL_IAMAX ? CUBLAS_INDEX(amax) : CUBLAS_INDEX(amin))(
-            handle, p->n, x.data, x.stride, p->index + 1);
+        return CUBLAS_INDEX(amin)(handle, p->n, x.data, x.stride, p->index + 1);
     }
 }
 
@@ -82,23 +88,24 @@ static void try_way(ksweep_context *context, const ksweep_vector *p, int way, in
     cudaStreamSynchronize(context->stream);
 }
 
-static void place_factors(ksweep_context *context, const ksweep_vector *p, Way *way,
-                          bool on_device) {
-    for (int i = 0; i < 2 * way->chain.count; i++) {
-        Factor given = i % 2 ? way->chain.calls[i / 2].b : way->chain.calls[i / 2].a;
-        ksweep_value *value = &way->values[i / 2][i % 2];
-        *value = (ksweep_value)given.value;
-        way->factors[i / 2][i % 2] = given.scalar >= 0 ? p->scalars[given.scalar].on_device
-                                     : on_device ? ksweep_upload(context, value, sizeof *value)
-                                                 : value;
-    }
+static void place_factor(ksweep_context *context, const ksweep_vector *p, Factor factor,
+                         PlacedFactor *placed) {
+    const Plan *plan = context->state;
+    placed->value = (ksweep_value)factor.value;
+    if (factor.scalar >= 0)
+        placed->place = p->scalars[factor.scalar].on_device;
+    else if (plan->device_mode)
+        placed->place = ksweep_upload(context, &placed->value, sizeof placed->value);
+    else
+        placed->place = &placed->value;
 }
 
 /* Neither thin nor flat, and if it can be, with nothing left over. */
 static int64_t square_rows(int64_t n) {
     int64_t rows = MIN(n, 1024);
     for (int64_t other = 256; other <= 4096 && n % rows; other += 4)
-        rows = n % other ? rows : other;
+        if (n % other == 0)
+            rows = other;
     return rows;
 }
 
@@ -112,15 +119,18 @@ void ksweep_prepare(ksweep_context *context, const ksweep_vector *p) {
         plan->device_mode |= p->scalars[s].on_device != NULL;
     for (int i = 0; i < WAYS; i++) {
         Way *way = &plan->ways[i];
-        way->chain = chain_for(p->parsed, CUBLAS_HAS & ~((i == LEVEL_1) << CALL_GEAM));
+        const unsigned left_out = i == LEVEL_1 ? 1 << CALL_GEAM : 0;
+        way->chain = chain_for(p->parsed, CUBLAS_HAS & ~left_out);
         way->rows = i == GEAM_COLUMN ? MIN(p->n, 1 << 24) : square_rows(p->n);
-        place_factors(context, p, way, plan->device_mode);
+        for (int c = 0; c < way->chain.count; c++) {
+            place_factor(context, p, way->chain.calls[c].a, &way->a[c]);
+            place_factor(context, p, way->chain.calls[c].b, &way->b[c]);
+        }
     }
     if (chain_has(&plan->ways->chain, CALL_PRODUCT) && strided)
         ksweep_skip(context, "cuBLAS has no product of strided vectors");
-    plan->way =
-        chain_fastest(!strided && chain_has(&plan->ways[GEAM_SQUARE].chain, CALL_GEAM) ? WAYS : 1,
-                      try_way, context, p);
+    const bool can_use_geam = !strided && chain_has(&plan->ways[GEAM_SQUARE].chain, CALL_GEAM);
+    plan->way = can_use_geam ? chain_fastest(WAYS, try_way, context, p) : LEVEL_1;
 }
 
 void ksweep_run(ksweep_context *context, const ksweep_vector *p) {

@@ -26,27 +26,42 @@ static const char *architecture(void) {
     return intern(option);
 }
 
+static char *log_of(nvrtcProgram program) {
+    size_t length = 1;
+    nvrtcGetProgramLogSize(program, &length);
+    char *log = g_malloc0(length);
+    nvrtcGetProgramLog(program, log);
+    return log;
+}
+
+static GBytes *code_of(nvrtcProgram program) {
+    size_t length = 1;
+    nvrtcGetCUBINSize(program, &length);
+    char *code = g_malloc0(length);
+    nvrtcGetCUBIN(program, code);
+    return g_bytes_new_take(code, length);
+}
+
 static GBytes *compile(const char *source, char **log) {
     nvrtcProgram program;
-    size_t length = 1;
     if (nvrtcCreateProgram(&program, source, "pass.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return NULL;
-    bool made =
-        nvrtcCompileProgram(program, 2, (const char *[]){architecture(), "-w"}) == NVRTC_SUCCESS;
-    (made ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &length);
-    char *contents = g_malloc0(length);
-    (made ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, contents);
+    const char *options[] = {architecture(), "-w"};
+    GBytes *code = NULL;
+    if (nvrtcCompileProgram(program, G_N_ELEMENTS(options), options) == NVRTC_SUCCESS)
+        code = code_of(program);
+    else
+        *log = log_of(program);
     nvrtcDestroyProgram(&program);
-    *log = made ? NULL : contents;
-    return made ? g_bytes_new_take(contents, length) : NULL;
+    return code;
 }
 
 static void *load(GBytes *code) {
     CUmodule module = NULL;
-    return g_bytes_get_size(code) &&
-                   cuModuleLoadData(&module, g_bytes_get_data(code, NULL)) == CUDA_SUCCESS
-               ? module
-               : NULL;
+    if (!g_bytes_get_size(code) ||
+        cuModuleLoadData(&module, g_bytes_get_data(code, NULL)) != CUDA_SUCCESS)
+        return NULL;
+    return module;
 }
 
 static Tuning usual_tuning(const ksweep_vector *p) {

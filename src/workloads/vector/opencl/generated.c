@@ -26,9 +26,9 @@ static void *load(GBytes *code) {
     const unsigned char *contents = g_bytes_get_data(code, &length);
     cl_program program = clCreateProgramWithBinary(opencl()->context, 1, &opencl()->device, &length,
                                                    &contents, NULL, NULL);
-    return program && clBuildProgram(program, 1, &opencl()->device, "", NULL, NULL) == CL_SUCCESS
-               ? program
-               : NULL;
+    if (!program || clBuildProgram(program, 1, &opencl()->device, "", NULL, NULL) != CL_SUCCESS)
+        return NULL;
+    return program;
 }
 
 static Tuning usual_tuning(const ksweep_vector *p) {
@@ -43,11 +43,9 @@ static void set_arguments(ksweep_context *context, cl_kernel kernel, const Grid 
     for (const Argument *argument = grid->arguments; argument < grid->arguments + grid->count;
          argument++) {
         if (argument->kind != ARGUMENT_POINTER) {
-            opencl_check(context,
-                         clSetKernelArg(kernel, number++,
-                                        argument->kind == ARGUMENT_VALUE ? sizeof argument->value
-                                                                         : sizeof argument->number,
-                                        &argument->number));
+            const size_t bytes =
+                argument->kind == ARGUMENT_VALUE ? sizeof argument->value : sizeof argument->number;
+            opencl_check(context, clSetKernelArg(kernel, number++, bytes, &argument->number));
             continue;
         }
         OpenclPlace place = opencl()->locate(argument->pointer);

@@ -8,7 +8,9 @@
 
 static inline const Opencl *opencl(void) {
     static const Opencl *shared;
-    return shared = shared ? shared : module_symbol("opencl", "opencl_shared", NULL);
+    if (!shared)
+        shared = module_symbol("opencl", "opencl_shared", NULL);
+    return shared;
 }
 
 static inline void opencl_check(ksweep_context *context, cl_int status) {
