@@ -99,6 +99,51 @@ Test(workloads, one_that_cannot_be_loaded_stops_the_plan) {
     }
 }
 
+/* On a workload of y = f(x), element by element. The first formula is right, and no other. */
+static void expect_only_first_right(const char *reference, const char *const *formulas) {
+    write_text("f.h", "#include <ksweep/kernel.h>\n#include <math.h>\n"
+                      "KSWEEP_PROBLEM({ const ksweep_value *x; ksweep_value *y; });\n"
+                      "enum { N = 20000 };\n");
+    write_text("f.c",
+               format("#include <ksweep/workload.h>\n#include \"f.h\"\n"
+                      "static void describe(ksweep_case *c, ksweep_problem *p) {\n"
+                      "    ksweep_input(c, p->x, N); ksweep_output(c, p->y, N); }\n"
+                      "static void reference(ksweep_case *c, const ksweep_problem *p) {\n"
+                      "    for (int i = 0; i < N; i++) { double x = p->x[i]; p->y[i] = %s; } }\n"
+                      "KSWEEP_WORKLOAD(.name = \"f\", .describe = describe,"
+                      " .reference = reference);\n",
+                      reference));
+    const char *kernels = "";
+    for (int k = 0; formulas[k]; k++) {
+        write_text(
+            format("k%d.c", k),
+            format("#include \"f.h\"\n"
+                   "void ksweep_run(ksweep_context *c, const ksweep_problem *p) {\n"
+                   "    for (int i = 0; i < N; i++) { float x = p->x[i]; p->y[i] = %s; } }\n",
+                   formulas[k]));
+        kernels = format("%s{ source = \"k%d.c\"; },", kernels, k);
+    }
+    FOR_RECORDS(row, sweep(1, "f.c", format("precisions = \"f32\"; kernels = (%s);", kernels)))
+        cr_expect_str_eq(cell(row, "status"), same(cell(row, "kernel"), "k0") ? "ok" : "wrong",
+                         "%s: %s", cell(row, "kernel"), cell(row, "reason"));
+}
+
+/* GELU's usual formula cancels for a negative x, and this reference's does not. The wrong ones are
+ * the approximation by tanh, and a tail that is cut off where it is still 1e-6. */
+Test(workloads, terms_may_cancel_within_a_formula) {
+    expect_only_first_right(
+        "0.5 * x * erfc(-x / sqrt(2))",
+        (const char *const[]){"0.5f * x * (1 + erff(x * 0.70710678f))",
+                              "0.5f * x * (1 + tanhf(0.79788456f * (x + 0.044715f * x * x * x)))",
+                              "x < -5 ? 0 : 0.5f * x * erfcf(x * -0.70710678f)", NULL});
+}
+
+/* On magnitudes, this is up to 1e13 times what it is on a negative x. */
+Test(workloads, a_result_that_explodes_without_signs_hides_no_error) {
+    expect_only_first_right("exp(x)",
+                            (const char *const[]){"expf(x)", "expf(fmaxf(x, -10))", NULL});
+}
+
 Test(workloads, a_check_that_cannot_fail_is_flagged) {
     write_softmax("s/^KSWEEP_WORKLOAD/static void check(ksweep_case *c, const ksweep_problem *p) "
                   "{}\\n&/; s/.reference = reference/.check = check/",

@@ -36,7 +36,10 @@ void ksweep_expect(ksweep_case *c, const char *operand, int64_t index, double go
     double error = error_between(got, expected, bound);
     c->error = fmax(c->error, error);
     verdict->compared++;
-    if (error <= 1 || verdict->wrong++)
+    if (error <= 1)
+        return;
+    verdict->wrong++;
+    if (verdict->wrong > 1) /* the reason names the first */
         return;
     verdict->fault.got = got;
     verdict->fault.expected = expected;
@@ -49,7 +52,7 @@ void ksweep_expect(ksweep_case *c, const char *operand, int64_t index, double go
 static void take_operands(const Problem *problem, void *const *host) {
     view_take_inputs(problem, host);
     for (guint i = 0; i < problem->operands->len; i++)
-        if (operand_is_written(problem->operands->pdata[i]))
+        if (operand_is_written(problem_operand(problem, i)))
             view_take(problem, i, host[i]);
 }
 
@@ -105,7 +108,7 @@ void ksweep_print(ksweep_case *c, const char *format, ...) {
 
 static void print_outputs(Problem *problem, void *const *host) {
     for (guint i = 0; i < problem->operands->len; i++) {
-        const Operand *operand = problem->operands->pdata[i];
+        const Operand *operand = problem_operand(problem, i);
         const Element element = operand_element(problem, operand);
         if (!operand_is_written(operand))
             continue;

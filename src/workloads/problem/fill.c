@@ -1,5 +1,6 @@
 /* Gives a problem's inputs their values: random ones, and then whatever its workload makes of them.
  */
+#include "workloads/problem/expectation.h"
 #include "workloads/problem/reference.h"
 #include "workloads/problem/view.h"
 
@@ -23,10 +24,6 @@ static double wide_value(uint64_t bits, int spread) {
     return bits & 1 ? -magnitude : magnitude;
 }
 
-static bool has_range(const ksweep_operand *declared) {
-    return declared->low != 0 || declared->high != 0;
-}
-
 /* `spread` is 0 for data that is not wide. */
 static void fill_randomly(const Problem *problem, const Operand *operand, int spread,
                           void *values) {
@@ -34,11 +31,11 @@ static void fill_randomly(const Problem *problem, const Operand *operand, int sp
     const Precision *precision = operand_precision(problem, operand);
     const Element element = view_element(operand);
     double low = precision ? -1 : 0, high = precision ? 1 : 100;
-    if (has_range(declared)) {
+    if (operand_has_range(operand)) {
         low = declared->low;
         high = declared->high;
     }
-    const bool wide = spread && precision && !has_range(declared);
+    const bool wide = spread && precision && !operand_has_range(operand);
 #pragma omp parallel for if (operand->count > PARALLEL_ELEMENTS)
     for (size_t i = 0; i < operand->count; i++) {
         uint64_t bits = random_at(problem->operand_seed, i);
@@ -64,7 +61,7 @@ static void copy_source(const Problem *problem, const Operand *operand, void *to
 }
 
 static void fill_operand(Problem *problem, guint index, int spread, void *host) {
-    const Operand *operand = problem->operands->pdata[index];
+    const Operand *operand = problem_operand(problem, index);
     const ksweep_workload *plugin = problem->request.plugin;
     void *values = problem->view->arrays[index];
     if (operand->declared.source)
@@ -88,12 +85,13 @@ static bool fill_inputs(Problem *problem, DataSet data, bool fixed_too, int spre
                               problem->request.seed};
     problem_enter(problem, "fill");
     for (guint i = 0; i < problem->operands->len && !problem->error; i++) {
-        ksweep_role role = ((const Operand *)problem->operands->pdata[i])->declared.role;
+        ksweep_role role = problem_operand(problem, i)->declared.role;
         bool is_fixed = role == KSWEEP_FIXED;
         if (role == KSWEEP_OUTPUT || (is_fixed && !fixed_too))
             continue;
-        problem->c.data = is_fixed ? of_fixed.kind : data.kind;
-        problem->c.data_seed = is_fixed ? of_fixed.seed : data.seed;
+        const DataSet own = is_fixed ? of_fixed : data;
+        problem->c.data = own.kind;
+        problem->c.data_seed = own.seed;
         fill_operand(problem, i, is_fixed ? 0 : spread, host[i]);
     }
     view_check_guards(problem);

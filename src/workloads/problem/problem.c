@@ -2,7 +2,7 @@
 #include "workloads/problem/problem.h"
 
 #include "base/text.h"
-#include "workloads/problem/reference.h"
+#include "workloads/problem/expectation.h"
 #include "workloads/problem/view.h"
 
 #include <math.h>
@@ -131,30 +131,30 @@ void ksweep_declare_matrix(ksweep_case *c, ksweep_csr *csr, ksweep_csr *host) {
         problem_contradict(problem_of(c), "declares a matrix, but takes_matrices is not set");
         return;
     }
-    const ksweep_operand operands[] = {
-        {"row_start",
-         KSWEEP_FIXED,
-         KSWEEP_INT32,
-         (void *)&csr->row_start,
-         {matrix->rows + 1L},
-         .source = matrix->row_start,
-         .host_field = host ? (void *)&host->row_start : NULL},
-        {"columns",
-         KSWEEP_FIXED,
-         KSWEEP_INT32,
-         (void *)&csr->columns,
-         {matrix->nnz},
-         .source = matrix->columns,
-         .host_field = host ? (void *)&host->columns : NULL},
-        {"values",
-         KSWEEP_FIXED,
-         KSWEEP_VALUE,
-         (void *)&csr->values,
-         {matrix->nnz},
-         .source = problem_of(c)->request.plugin->raw ? NULL : matrix->values,
-         .host_field = host ? (void *)&host->values : NULL}};
-    for (size_t i = 0; i < G_N_ELEMENTS(operands); i++)
-        ksweep_declare(c, &operands[i]);
+    ksweep_operand row_start = {"row_start",
+                                KSWEEP_FIXED,
+                                KSWEEP_INT32,
+                                (void *)&csr->row_start,
+                                .shape = {matrix->rows + 1L},
+                                .source = matrix->row_start};
+    ksweep_operand columns = {"columns",
+                              KSWEEP_FIXED,
+                              KSWEEP_INT32,
+                              (void *)&csr->columns,
+                              .shape = {matrix->nnz},
+                              .source = matrix->columns};
+    ksweep_operand values = {"values", KSWEEP_FIXED, KSWEEP_VALUE, (void *)&csr->values,
+                             .shape = {matrix->nnz}};
+    if (!problem_of(c)->request.plugin->raw) /* a raw workload fills them itself */
+        values.source = matrix->values;
+    if (host) {
+        row_start.host_field = (void *)&host->row_start;
+        columns.host_field = (void *)&host->columns;
+        values.host_field = (void *)&host->values;
+    }
+    ksweep_declare(c, &row_start);
+    ksweep_declare(c, &columns);
+    ksweep_declare(c, &values);
     ksweep_name_integer(c, "rows", matrix->rows);
     ksweep_name_integer(c, "cols", matrix->cols);
     ksweep_name_integer(c, "nnz", matrix->nnz);
@@ -165,8 +165,8 @@ void ksweep_report(ksweep_case *c, const char *metric, double value) {
     const Description *description = problem->request.description;
     for (size_t i = 0; i < description->metric_count; i++)
         if (same(description->metrics[i].name, metric)) {
-            metrics_set(problem->verdict ? &problem->verdict->metrics : &problem->facts, metric, "",
-                        value);
+            Metrics *metrics = problem->verdict ? &problem->verdict->metrics : &problem->facts;
+            metrics_set(metrics, metric, "", value);
             return;
         }
     problem_contradict(problem, "reports \"%s\", which is none of its metrics", metric);
@@ -182,7 +182,7 @@ static bool is_field(const Problem *problem, const void *field) {
     return offset < problem->request.plugin->problem_bytes && offset % sizeof(void *) == 0;
 }
 
-/* Returns how many elements it spans. */
+/* Fills in its strides. Returns how many elements it spans, or NaN for a negative size. */
 static double lay_out(Operand *operand) {
     ksweep_operand *declared = &operand->declared;
     operand->dimensions = 1;
@@ -223,10 +223,13 @@ static const char *fault_in(const Problem *problem, const Operand *operand) {
 
 static void complete_operand(Problem *problem, Operand *operand) {
     const char *name = operand->declared.name, *fault = fault_in(problem, operand);
-    double count = fault ? 0 : lay_out(operand);
-    if (fault || isnan(count))
-        problem_contradict(problem, "declares %s, which %s", name,
-                           fault ? fault : "has a negative size");
+    if (fault) {
+        problem_contradict(problem, "declares %s, which %s", name, fault);
+        return;
+    }
+    const double count = lay_out(operand);
+    if (isnan(count))
+        problem_contradict(problem, "declares %s, which has a negative size", name);
     else if (count >= MOST_ELEMENTS)
         ksweep_give_up(&problem->c, KSWEEP_UNSUITED, "%s would have %g elements", name, count);
     if (problem->error)
@@ -332,7 +335,7 @@ static void set_field(const Problem *problem, void *fields, const void *field, v
 void problem_bind(const Problem *problem, void *const *device, void *const *host, void *fields) {
     memcpy(fields, problem->fields, problem->request.plugin->problem_bytes);
     for (guint i = 0; i < problem->operands->len; i++) {
-        const Operand *operand = problem->operands->pdata[i];
+        const Operand *operand = problem_operand(problem, i);
         set_field(problem, fields, operand->declared.field, first_element(operand, device[i]));
         if (operand->declared.second_field)
             set_field(problem, fields, operand->declared.second_field,
@@ -347,7 +350,7 @@ ksweep_argument *problem_arguments(const Problem *problem, void *const *device) 
     guint count = problem->operands->len;
     ksweep_argument *arguments = g_new0(ksweep_argument, count + problem->scalars->len + 1);
     for (guint i = 0; i < count; i++) {
-        const Operand *operand = problem->operands->pdata[i];
+        const Operand *operand = problem_operand(problem, i);
         const ksweep_operand *declared = &operand->declared;
         arguments[i] = (ksweep_argument){declared->name, declared->role, declared->type,
                                          first_element(operand, device[i]), operand->dimensions};

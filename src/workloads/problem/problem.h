@@ -30,6 +30,10 @@ static inline bool operand_is_written(const Operand *operand) {
     return operand->declared.role == KSWEEP_OUTPUT || operand->declared.role == KSWEEP_UPDATED;
 }
 
+static inline bool operand_has_range(const Operand *operand) {
+    return operand->declared.low != 0 || operand->declared.high != 0;
+}
+
 typedef struct {
     ksweep_data kind;
     uint64_t seed;
@@ -64,6 +68,10 @@ typedef struct Problem {
     struct View *view;
     struct Expectation *expectation;
 } Problem;
+
+static inline const Operand *problem_operand(const Problem *problem, guint index) {
+    return problem->operands->pdata[index];
+}
 
 /* All of these fail with ERROR_WORKLOAD where the workload contradicts itself. */
 

@@ -3,9 +3,6 @@
 
 #include "workloads/problem/problem.h"
 
-typedef struct Expectation Expectation;
-void expectation_free(Expectation *expectation);
-
 /* Whether the reference's outputs for these inputs are finite, and well within the precision. */
 bool reference_can_take(Problem *problem, DataSet data, void *const *host);
 

@@ -82,7 +82,7 @@ static bool add_arrays(const Problem *problem, View *view, GError **error) {
     if (!memory_suffices((size_t)bytes, error))
         return false;
     for (guint i = 0; i < problem->operands->len; i++) {
-        const Operand *operand = problem->operands->pdata[i];
+        const Operand *operand = problem_operand(problem, i);
         if (!(view->arrays[i] = add_array(view, view_bytes(operand), error)))
             return false;
         if (operand->declared.role == KSWEEP_UPDATED &&
@@ -94,10 +94,10 @@ static bool add_arrays(const Problem *problem, View *view, GError **error) {
 
 static View *view_new(const Problem *problem, GError **error) {
     View *view = g_new(View, 1);
-    *view =
-        (View){g_new0(void *, problem->operands->len),
-               g_malloc0(problem->request.plugin->problem_bytes + 1),
-               g_ptr_array_new_with_free_func(pages_free), g_new0(void *, problem->operands->len)};
+    *view = (View){.arrays = g_new0(void *, problem->operands->len),
+                   .fields = g_malloc0(problem->request.plugin->problem_bytes + 1),
+                   .memory = g_ptr_array_new_with_free_func(pages_free),
+                   .originals = g_new0(void *, problem->operands->len)};
     if (problem->request.plugin->raw || add_arrays(problem, view, error))
         return view;
     view_free(view);
@@ -134,14 +134,14 @@ static void convert(Element to_element, void *to, Element from_element, const vo
 }
 
 void view_take(const Problem *problem, guint index, const void *from) {
-    const Operand *operand = problem->operands->pdata[index];
+    const Operand *operand = problem_operand(problem, index);
     if (!problem->request.plugin->raw)
         convert(view_element(operand), problem->view->arrays[index],
                 operand_element(problem, operand), from, operand);
 }
 
 void view_give(const Problem *problem, guint index, void *to) {
-    const Operand *operand = problem->operands->pdata[index];
+    const Operand *operand = problem_operand(problem, index);
     if (problem->request.plugin->raw)
         return;
     convert(operand_element(problem, operand), to, view_element(operand),
@@ -152,7 +152,7 @@ void view_give(const Problem *problem, guint index, void *to) {
 
 void view_take_inputs(const Problem *problem, void *const *host) {
     for (guint i = 0; i < problem->operands->len; i++) {
-        ksweep_role role = ((const Operand *)problem->operands->pdata[i])->declared.role;
+        ksweep_role role = problem_operand(problem, i)->declared.role;
         if (role == KSWEEP_UPDATED)
             view_take(problem, i, problem->view->originals[i]);
         else if (role != KSWEEP_OUTPUT)
@@ -169,7 +169,7 @@ static bool mend_guard(char *guard) {
 
 void view_check_guards(Problem *problem) {
     for (guint i = 0; !problem->request.plugin->raw && i < problem->operands->len; i++) {
-        const Operand *operand = problem->operands->pdata[i];
+        const Operand *operand = problem_operand(problem, i);
         char *array = problem->view->arrays[i];
         bool before = mend_guard(array - GUARD_BYTES);
         bool after = mend_guard(array + view_bytes(operand));
