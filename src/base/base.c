@@ -17,7 +17,8 @@ bool error_is(const GError *error, ErrorCode code) {
 
 const char *intern(const char *text) {
     static GStringChunk *texts;
-    texts = texts ? texts : g_string_chunk_new(1 << 16);
+    if (!texts)
+        texts = g_string_chunk_new(1 << 16);
     return text ? g_string_chunk_insert_const(texts, text) : NULL;
 }
 
@@ -36,9 +37,9 @@ int64_t member_integer(const json_t *object, const char *key) {
 }
 
 const char *text_at(const json_t *value, size_t index) {
-    return json_string_value(json_is_array(value) ? json_array_get(value, index)
-                             : index              ? NULL
-                                                  : value);
+    if (json_is_array(value))
+        return json_string_value(json_array_get(value, index));
+    return index == 0 ? json_string_value(value) : NULL;
 }
 
 void put_text(json_t *object, const char *key, const char *text) {

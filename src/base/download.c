@@ -94,6 +94,15 @@ static bool fetch_into(const Download *wanted, int descriptor, const char *writt
            fail(error, "%s: %s", wanted->path, g_strerror(errno));
 }
 
+static bool wait_for_lock(int descriptor) {
+    while (flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK || stop_signal())
+            return false;
+        g_usleep(50000);
+    }
+    return true;
+}
+
 bool download(const Download *wanted, GError **error) {
     const char *path = wanted->path;
     g_autofree char *folder = g_path_get_dirname(path);
@@ -104,19 +113,17 @@ bool download(const Download *wanted, GError **error) {
     if (!make_folder(folder, error))
         return false;
     const int flags = O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC;
-    int descriptor = open(partial, flags, 0666), locked;
-    while ((locked = flock(descriptor, LOCK_EX | LOCK_NB)) != 0 && errno == EWOULDBLOCK &&
-           !stop_signal())
-        g_usleep(50000);
+    int descriptor = open(partial, flags, 0666);
+    const bool locked = wait_for_lock(descriptor);
     /* Without a lock, as on some cluster file systems, each process fetches a file of its own. */
-    const char *written = locked == 0 ? partial : own;
-    if (locked != 0) {
+    const char *written = locked ? partial : own;
+    if (!locked) {
         close(descriptor);
         descriptor = open(own, flags, 0666);
     }
     bool fetched = download_is_there(path) || fetch_into(wanted, descriptor, written, error);
     /* After a failure the locked file stays, since others may be waiting on it. */
-    if (fetched || locked != 0)
+    if (fetched || !locked)
         unlink(written);
     close(descriptor);
     g_autofree char *shown = url_without_secrets(wanted->url);

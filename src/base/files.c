@@ -151,9 +151,9 @@ int64_t file_bytes(const char *path) {
 
 int64_t file_modified(const char *path) {
     struct stat file;
-    return stat(path, &file) == 0
-               ? file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000
-               : 0;
+    if (stat(path, &file) != 0)
+        return 0;
+    return file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000;
 }
 
 int compare_texts(const void *a, const void *b) {
@@ -182,7 +182,9 @@ bool copy_folder(const char *from, const char *to, GError **error) {
         struct stat file;
         if (lstat(path, &file) != 0 || !(S_ISDIR(file.st_mode) || S_ISREG(file.st_mode)))
             continue;
-        if (!(S_ISDIR(file.st_mode) ? copy_folder : copy_file)(path, copy, error))
+        const bool copied =
+            S_ISDIR(file.st_mode) ? copy_folder(path, copy, error) : copy_file(path, copy, error);
+        if (!copied)
             return false;
         chmod(copy, file.st_mode);
     }

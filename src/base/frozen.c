@@ -43,9 +43,11 @@ const char *frozen_folder(void) {
 }
 
 char *frozen_path(const char *path) {
-    g_autofree char *absolute = root ? g_canonicalize_filename(path, NULL) : NULL;
-    g_autofree char *copy = root ? g_strconcat(root, absolute, NULL) : NULL;
-    return g_strdup(copy && g_file_test(copy, G_FILE_TEST_EXISTS) ? copy : path);
+    if (!root)
+        return g_strdup(path);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *copy = g_strconcat(root, absolute, NULL);
+    return g_strdup(g_file_test(copy, G_FILE_TEST_EXISTS) ? copy : path);
 }
 
 char *frozen_text(const char *path) {

@@ -34,19 +34,22 @@ static void add_matches_below(const char *folder, const char *rest, GHashTable *
 
 static void add_matches(const char *pattern, GHashTable *files) {
     const char *stars = strstr(pattern, "/**");
-    g_autofree char *start =
-        g_strndup(pattern, stars ? (size_t)(stars + 1 - pattern) : strlen(pattern));
-    g_autoptr(GPtrArray) paths = matches_of(start);
-    FOR_EACH(const char, path, paths) {
-        bool is_folder = g_str_has_suffix(path, "/");
-        if (!stars && !is_folder)
-            g_hash_table_add(files, (char *)intern(path));
-        if (!stars || !is_folder)
-            continue;
-        const char *after = stars + 1 + strspn(stars + 1, "*");
-        /* Where the name goes on, the last star is that name's. */
-        add_matches_below(path, *after == '/' ? after + 1 : after - 1, files);
+    if (!stars) {
+        g_autoptr(GPtrArray) paths = matches_of(pattern);
+        FOR_EACH(const char, path, paths)
+            if (!g_str_has_suffix(path, "/"))
+                g_hash_table_add(files, (char *)intern(path));
+        return;
     }
+    stars++;
+    const char *after = stars + strspn(stars, "*");
+    /* Where the name goes on, the last star is that name's. */
+    const char *rest = *after == '/' ? after + 1 : after - 1;
+    g_autofree char *start = g_strndup(pattern, stars - pattern);
+    g_autoptr(GPtrArray) folders = matches_of(start);
+    FOR_EACH(const char, folder, folders)
+        if (g_str_has_suffix(folder, "/"))
+            add_matches_below(folder, rest, files);
 }
 
 GPtrArray *glob_files(const char *folder, const char *pattern) {

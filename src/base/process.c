@@ -84,9 +84,8 @@ char *process_describe(int wait_status) {
     if (WIFEXITED(wait_status))
         return g_strdup_printf("exited with status %d", WEXITSTATUS(wait_status));
     int number = WTERMSIG(wait_status);
-    return g_strdup_printf("was killed by signal %d (%s)", number,
-                           number == SIGKILL ? "SIGKILL, as when memory runs out"
-                                             : g_strsignal(number));
+    const char *name = number == SIGKILL ? "SIGKILL, as when memory runs out" : g_strsignal(number);
+    return g_strdup_printf("was killed by signal %d (%s)", number, name);
 }
 
 Command *command_new(const char *const *arguments, const char *folder, double timeout) {
@@ -212,9 +211,12 @@ void command_run(Command *command) {
 }
 
 char *command_describe(const Command *command) {
+    if (command->late)
+        return g_strdup_printf("it did not end within %g s", command->timeout);
+    if (!command->wait_status)
+        return g_strdup("it did not start");
     g_autofree char *end = process_describe(command->wait_status);
-    return command->late ? g_strdup_printf("it did not end within %g s", command->timeout)
-                         : g_strconcat("it ", command->wait_status ? end : "did not start", NULL);
+    return g_strconcat("it ", end, NULL);
 }
 
 char *command_line(const Command *command) {

@@ -55,21 +55,22 @@ static double cgroup_limit(double (*limit_of)(const char *group)) {
     return limit;
 }
 
-static int count;
+static int processors;
 static bool unconfined;
 
 /* Remembered, because pinning narrows the mask later. */
 int usable_processors(void) {
-    if (!count) {
-        cpu_set_t mask[8];
-        const char *given = g_getenv("SLURM_CPUS_ON_NODE");
-        double of_job = given ? g_ascii_strtod(given, NULL) : 0;
-        sched_getaffinity(0, sizeof mask, mask);
-        unconfined = of_job >= 1 && of_job < CPU_COUNT_S(sizeof mask, mask);
-        count = (int)fmax(1, fmin(unconfined ? of_job : CPU_COUNT_S(sizeof mask, mask),
-                                  cgroup_limit(processor_quota)));
-    }
-    return count;
+    if (processors)
+        return processors;
+    cpu_set_t mask[8];
+    sched_getaffinity(0, sizeof mask, mask);
+    const double in_mask = CPU_COUNT_S(sizeof mask, mask);
+    const char *given = g_getenv("SLURM_CPUS_ON_NODE");
+    const double of_job = given ? g_ascii_strtod(given, NULL) : 0;
+    unconfined = of_job >= 1 && of_job < in_mask;
+    const double allowed = unconfined ? of_job : in_mask;
+    processors = (int)fmax(1, fmin(allowed, cgroup_limit(processor_quota)));
+    return processors;
 }
 
 bool processors_unconfined(void) {
@@ -80,9 +81,9 @@ bool processors_unconfined(void) {
 size_t available_memory(void) {
     struct rlimit space;
     getrlimit(RLIMIT_AS, &space);
-    double bytes =
-        fmin(1024 * number_in("/proc", "meminfo", "MemAvailable:"),
-             (double)space.rlim_cur - 1024 * number_in("/proc/self", "status", "VmSize:"));
+    const double on_machine = 1024 * number_in("/proc", "meminfo", "MemAvailable:");
+    const double mapped = 1024 * number_in("/proc/self", "status", "VmSize:");
+    const double bytes = fmin(on_machine, (double)space.rlim_cur - mapped);
     return (size_t)fmax(0, fmin(bytes, cgroup_limit(memory_left)));
 }
 

@@ -65,7 +65,9 @@ Estimate estimate_median(const double *samples, size_t count, double resolution)
 }
 
 Estimate estimate_ratio(Estimate a, Estimate b) {
-    double ratio = a.value / b.value;
-    return (Estimate){ratio, ratio / exp(hypot(log(a.value / a.low), log(b.high / b.value))),
-                      ratio * exp(hypot(log(a.high / a.value), log(b.value / b.low)))};
+    const double ratio = a.value / b.value;
+    /* On a logarithmic scale, independent errors add as squares do. */
+    const double below = hypot(log(a.value / a.low), log(b.high / b.value));
+    const double above = hypot(log(a.high / a.value), log(b.value / b.low));
+    return (Estimate){ratio, ratio / exp(below), ratio * exp(above)};
 }

@@ -9,8 +9,9 @@ Short text_bytes(double bytes) {
         bytes /= 1024;
         unit++;
     }
+    const int decimals = unit > 0 && bytes < 100 ? 1 : 0;
     Short result;
-    g_snprintf(result.text, sizeof result.text, "%.*f %s", unit && bytes < 100, bytes, units[unit]);
+    g_snprintf(result.text, sizeof result.text, "%.*f %s", decimals, bytes, units[unit]);
     return result;
 }
 
@@ -24,8 +25,9 @@ Short text_duration(double seconds) {
     while (i + 1 < G_N_ELEMENTS(units) && seconds < units[i].from)
         i++;
     double value = seconds / units[i].unit;
+    const int decimals = value < 10 ? 1 : 0;
     Short result;
-    g_snprintf(result.text, sizeof result.text, "%.*f %s", value < 10, value, units[i].name);
+    g_snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[i].name);
     return result;
 }
 
@@ -57,7 +59,8 @@ bool parse_count(const char *text, int64_t least, int64_t most, int64_t *count, 
                     text);
     value *= factor;
     /* 1.1k is 1100, though its binary product is not. */
-    if (fabs(value - round(value)) > (factor > 1 ? fabs(value) * 0x1p-51 : 0))
+    const double rounding = factor > 1 ? fabs(value) * 0x1p-51 : 0;
+    if (fabs(value - round(value)) > rounding)
         return fail(error, "%s is not a whole number", text);
     if (value < (double)least)
         return fail(error, "%s is too small; the least is %ld", text, least);
@@ -164,7 +167,9 @@ char *text_slug(const char *text) {
     }
     if (slug->len && slug->str[slug->len - 1] == '-')
         g_string_truncate(slug, slug->len - 1);
-    return g_string_free(slug->len ? slug : g_string_append(slug, "unnamed"), false);
+    if (!slug->len)
+        g_string_append(slug, "unnamed");
+    return g_string_free(slug, false);
 }
 
 GPtrArray *text_matches(const char *pattern, const char *text) {

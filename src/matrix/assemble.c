@@ -12,7 +12,8 @@ struct Batch {
     size_t offset; /* of its entries in the assembly */
     uint32_t first_band, bands;
     uint64_t first_key, last_key;
-    bool ordered, lower, upper;
+    bool ordered;          /* as in CSR, with no duplicates */
+    bool lower, upper;     /* with a symmetry: the halves that have entries */
     uint32_t band_start[]; /* bands + 1, counted from `offset` */
 };
 
@@ -94,9 +95,13 @@ Batch *assembly_survey(const Assembly *assembly, const Entries *entries) {
             (rows[i - 1] > rows[i]) | ((rows[i - 1] == rows[i]) & (columns[i - 1] >= columns[i]));
     uint32_t first = least >> assembly->shift, bands = (most >> assembly->shift) - first + 1;
     Batch *batch = g_malloc0(sizeof *batch + (bands + 1) * sizeof *batch->band_start);
-    *batch =
-        (Batch){0,         first, bands, key_of(entries, 0), key_of(entries, entries->count - 1),
-                !disorder, lower, upper};
+    *batch = (Batch){.first_band = first,
+                     .bands = bands,
+                     .first_key = key_of(entries, 0),
+                     .last_key = key_of(entries, entries->count - 1),
+                     .ordered = !disorder,
+                     .lower = lower,
+                     .upper = upper};
     count_bands(assembly, entries, batch);
     return batch;
 }

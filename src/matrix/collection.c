@@ -181,8 +181,9 @@ GPtrArray *collection_find(const char *name, const char *base, GError **error) {
         choose(chosen, name, exact);
         return g_steal_pointer(&chosen);
     }
+    const bool names_group = strchr(name, '/');
     FOR_EACH(const char, known, index->names)
-        if (name_matches(name, strchr(name, '/') ? known : strchr(known, '/') + 1))
+        if (name_matches(name, names_group ? known : strchr(known, '/') + 1))
             choose(chosen, known, g_hash_table_lookup(index->fields, known));
     if (chosen->len)
         return g_steal_pointer(&chosen);
@@ -190,28 +191,35 @@ GPtrArray *collection_find(const char *name, const char *base, GError **error) {
     return NULL;
 }
 
+static bool is_in_range(const char *key, const json_t *range, const char *field, bool *passed,
+                        GError **error) {
+    int64_t least, most;
+    if (json_array_size(range) != 2 || !text_at(range, 0) || !text_at(range, 1))
+        return fail(error, "%s needs the least and the most, as in %s = [1e5, 1e7]", key, key);
+    if (!parse_count(text_at(range, 0), 0, INT64_MAX, &least, error) ||
+        !parse_count(text_at(range, 1), least, INT64_MAX, &most, error))
+        return false;
+    const double number = g_ascii_strtod(field, NULL);
+    *passed = number >= (double)least && number <= (double)most;
+    return true;
+}
+
+/* Fails where the value is no criterion of its kind. */
 static bool passes(const Criterion *criterion, const json_t *value, const char *field, bool *passed,
                    GError **error) {
-    double number = g_ascii_strtod(field, NULL);
-    const char *first = text_at(value, 0);
-    int64_t least, most;
-    if (criterion->test == RANGE) {
-        if (json_array_size(value) != 2 || !first || !text_at(value, 1))
-            return fail(error, "%s needs the least and the most, as in %s = [1e5, 1e7]",
-                        criterion->key, criterion->key);
-        if (!parse_count(first, 0, INT64_MAX, &least, error) ||
-            !parse_count(text_at(value, 1), least, INT64_MAX, &most, error))
-            return false;
-        *passed = number >= (double)least && number <= (double)most;
-    } else if (criterion->test == YES_OR_NO) {
-        if (!json_is_string(value) || !(same(first, "true") || same(first, "false")))
+    if (criterion->test == RANGE)
+        return is_in_range(criterion->key, value, field, passed, error);
+    if (criterion->test == YES_OR_NO) {
+        const char *wanted = json_string_value(value);
+        if (!same(wanted, "true") && !same(wanted, "false"))
             return fail(error, "%s must be true or false", criterion->key);
-        *passed = (number == 1) == same(first, "true");
-    } else {
-        *passed = false;
-        for (size_t i = 0; text_at(value, i); i++)
-            *passed |= name_matches(text_at(value, i), field);
+        const bool holds = g_ascii_strtod(field, NULL) == 1;
+        *passed = holds == same(wanted, "true");
+        return true;
     }
+    *passed = false;
+    for (size_t i = 0; text_at(value, i); i++)
+        *passed |= name_matches(text_at(value, i), field);
     return true;
 }
 
@@ -256,10 +264,12 @@ static GPtrArray *select_listed(const char *path, const char *base, GError **err
         g_file_test(index_path, G_FILE_TEST_EXISTS) ? load_index(base, NULL) : NULL;
     for (const GList *name = names; name; name = name->next) {
         const char *digest = g_hash_table_lookup(digests, name->data);
-        if (is_name(name->data))
-            choose(chosen, name->data,
-                   index ? g_hash_table_lookup(index->fields, name->data) : NULL)
-                ->digest = digest && *digest ? g_strdup(digest) : NULL;
+        if (!is_name(name->data))
+            continue;
+        char **fields = index ? g_hash_table_lookup(index->fields, name->data) : NULL;
+        CollectedMatrix *matrix = choose(chosen, name->data, fields);
+        if (digest && *digest)
+            matrix->digest = g_strdup(digest);
     }
     return chosen;
 }

@@ -49,10 +49,11 @@ static int grid_pattern(const Recipe *recipe, int32_t row, int32_t *columns) {
 /* One to one within each whole block of nodes, and its own inverse: it swaps the halves of the
  * number within the block. */
 static int32_t shuffle_node(const Recipe *recipe, int32_t node) {
-    int32_t within = node % SHUFFLED_NODES;
-    return node / SHUFFLED_NODES == recipe->rows / SHUFFLED_NODES
-               ? node
-               : node - within + within % 16 * 16 + within / 16;
+    const bool in_last_block = node / SHUFFLED_NODES == recipe->rows / SHUFFLED_NODES;
+    if (in_last_block)
+        return node;
+    const int32_t within = node % SHUFFLED_NODES;
+    return node - within + within % 16 * 16 + within / 16;
 }
 
 /* Like a tetrahedral mesh: each node keeps about half of its 26 neighbours, and nodes that are
@@ -92,9 +93,10 @@ static bool number_nodes(Recipe *recipe, GError **error) {
     for (size_t node = 0; node < nodes; node++)
         recipe->row_of[node] = -in_pore(recipe, (int64_t)node);
     for (int32_t node = 0, row = 0; node < (int64_t)nodes; node++) {
-        recipe->row_of[node] = recipe->row_of[node] < 0 || row == recipe->rows ? -1 : row++;
-        if (recipe->row_of[node] >= 0)
-            recipe->node_of[row - 1] = node;
+        const bool has_row = recipe->row_of[node] >= 0 && row < recipe->rows;
+        recipe->row_of[node] = has_row ? row : -1;
+        if (has_row)
+            recipe->node_of[row++] = node;
     }
     return true;
 }
@@ -195,9 +197,10 @@ static void weigh_rmat_rows(Recipe *recipe) {
 
 static Recipe recipe_for(const Generator *generator, int32_t rows, uint64_t seed) {
     Recipe recipe = {generator, rows, seed, .side = 1};
-    for (int64_t side = 1; generator->dimensions; recipe.side = (int32_t)++side)
-        if (side * side * (generator->dimensions == 3 ? side : 1) * generator->unknowns >= rows)
-            break;
+    if (generator->dimensions) {
+        const int32_t nodes = (rows - 1) / generator->unknowns + 1;
+        recipe.side = cloud_new(nodes, generator->dimensions, 0, seed).side;
+    }
     weigh_rmat_rows(&recipe);
     return recipe;
 }
@@ -226,14 +229,18 @@ static bool fill_pattern(const Recipe *recipe, Matrix *matrix, GError **error) {
     return true;
 }
 
-static void fill_values(const Recipe *recipe, Matrix *matrix) {
+static inline double value_at(const Recipe *recipe, int32_t entry, bool on_diagonal) {
     const Generator *generator = recipe->generator;
+    if (!generator->laplacian)
+        return random_value(random_at(~recipe->seed, entry));
+    return on_diagonal ? generator->row_length - 1 : -1;
+}
+
+static void fill_values(const Recipe *recipe, Matrix *matrix) {
 #pragma omp parallel for schedule(dynamic, 4 * BLOCK_ROWS) if (matrix->rows > 16 * BLOCK_ROWS)
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int32_t i = matrix->row_start[row]; i < matrix->row_start[row + 1]; i++)
-            matrix->values[i] = !generator->laplacian ? random_value(random_at(~recipe->seed, i))
-                                : matrix->columns[i] == row ? generator->row_length - 1
-                                                            : -1;
+            matrix->values[i] = value_at(recipe, i, matrix->columns[i] == row);
 }
 
 Matrix *matrix_generate(const Generator *generator, int32_t rows, uint64_t seed, GError **error) {

@@ -102,6 +102,12 @@ static const char *usual_name_of_field(const char *word) {
     return name_matches("unsigned-integer", word) ? "integer" : word;
 }
 
+static int parts_of(Field field) {
+    if (field == FIELD_PATTERN)
+        return 0;
+    return field == FIELD_COMPLEX ? 2 : 1;
+}
+
 static bool parse_banner(const Line *line, Header *header, GError **error) {
     static const char *const objects[] = {"matrix", "vector", NULL};
     static const char *const formats[] = {"coordinate", "array", NULL};
@@ -130,9 +136,19 @@ static bool parse_banner(const Line *line, Header *header, GError **error) {
                        .vector = vector,
                        .field = field,
                        .symmetry = symmetry,
-                       .parts = field == FIELD_COMPLEX ? 2 : field != FIELD_PATTERN,
+                       .parts = parts_of(field),
                        .cols = 1};
     return true;
+}
+
+/* With a symmetry it lists one half, and if skew not the diagonal. */
+static double values_in_array(const Header *header) {
+    const double rows = header->rows;
+    if (header->symmetry == GENERAL)
+        return rows * header->cols;
+    if (header->symmetry == SKEW_SYMMETRIC)
+        return rows * fabs(rows - 1) / 2;
+    return rows * (rows + 1) / 2;
 }
 
 static bool parse_sizes(const Line *line, Header *header, GError **error) {
@@ -156,9 +172,7 @@ static bool parse_sizes(const Line *line, Header *header, GError **error) {
         return fail(error, "a %s matrix must be square, and this is %.0f by %.0f",
                     symmetry_names[header->symmetry], rows, header->cols);
     if (header->array)
-        header->entries = header->symmetry == GENERAL          ? rows * header->cols
-                          : header->symmetry == SKEW_SYMMETRIC ? rows * fabs(rows - 1) / 2
-                                                               : rows * (rows + 1) / 2;
+        header->entries = values_in_array(header);
     header->complete = true;
     return true;
 }
@@ -177,15 +191,20 @@ static void note_comment(const char *start, const char *end, Header *header) {
         header->group = intern(g_strstrip(g_strdelimit(text + strlen(name), "/", '\0')));
 }
 
+static bool parse_header_line(const Line *line, Header *header, GError **error) {
+    if (!line->count)
+        return true;
+    if (!header->has_banner && g_ascii_strcasecmp(line->words[0], "MatrixMarket") == 0)
+        return parse_banner(line, header, error);
+    if (line->comment)
+        return true;
+    return header->has_banner ? parse_sizes(line, header, error) : fail(error, "no banner");
+}
+
 bool market_parse_header(Cursor *cursor, Header *header, GError **error) {
     for (Line line; !header->complete && cursor->at < cursor->end; cursor->lines++) {
         split_line(cursor->at, false, &line);
-        bool banner = !header->has_banner && line.count &&
-                      g_ascii_strcasecmp(line.words[0], "MatrixMarket") == 0;
-        if (banner && !parse_banner(&line, header, error))
-            return false;
-        if (!banner && !line.comment && line.count &&
-            !(header->has_banner ? parse_sizes(&line, header, error) : fail(error, "no banner")))
+        if (!parse_header_line(&line, header, error))
             return false;
         if (line.comment)
             note_comment(cursor->at, line.next, header);
@@ -215,7 +234,7 @@ static bool word_index(const char *word, const char *what, const Header *header,
 
 /* Takes any entry that can be read, and says what is wrong with any other. */
 static bool parse_entry(const Line *line, const Header *header, Entries *entries, GError **error) {
-    int indexes = header->array ? 0 : 2 - header->vector;
+    int indexes = header_indexes(header);
     size_t n = entries->count;
     double *values = &entries->values[n * header->parts];
     entries->columns[n] = 0;
@@ -309,7 +328,7 @@ static bool fail_surplus(const Line *line, const Header *header, GError **error)
     if (header->array && header->symmetry == SKEW_SYMMETRIC)
         return fail(error, "more than %.0f values; a skew-symmetric array leaves out its diagonal",
                     header->entries);
-    if (!header->array && line->count != 2 - header->vector + header->parts)
+    if (!header->array && line->count != header_indexes(header) + header->parts)
         return fail(error,
                     "other data follows the %.0f entries of the size line; if that is a "
                     "right-hand side, cut it off",

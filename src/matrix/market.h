@@ -21,6 +21,13 @@ typedef struct {
     const char *group, *kind;   /* as in a Matrix */
 } Header;
 
+/* In the line of one entry, before its values. */
+static inline int header_indexes(const Header *header) {
+    if (header->array)
+        return 0;
+    return header->vector ? 1 : 2;
+}
+
 /* A place in the text. `lines` counts those before it, so a parser's error is in line `lines + 1`.
  */
 typedef struct {

@@ -128,19 +128,25 @@ static bool read_header(Reader *reader) {
     return true;
 }
 
+/* Of the whole matrix. With a symmetry, any entry off the diagonal stands for two. */
+static double fewest_entries(const Header *header) {
+    if (header->array)
+        return header->rows * header->cols;
+    if (header->symmetry == GENERAL)
+        return header->entries;
+    return MAX(header->entries, 2 * header->entries - header->rows);
+}
+
 static bool check_promises(const Reader *reader, GError **error) {
     const Header *header = &reader->header;
-    int numbers = (header->array ? 0 : 2 - header->vector) + header->parts;
-    double bytes = source_most_bytes(reader->source);
+    const int numbers = header_indexes(header) + header->parts;
+    const double bytes = source_most_bytes(reader->source);
     /* A few missing entries get a better message once they have been counted. */
     if (header->entries > CHUNK_ENTRIES && header->entries * 2 * numbers > bytes)
         return fail(error, "the size line promises %.0f entries, which %s of text cannot hold",
                     header->entries, text_bytes(bytes).text);
-    double entries = header->array ? header->rows * header->cols
-                     : header->symmetry == GENERAL
-                         ? header->entries
-                         : MAX(header->entries, 2 * header->entries - header->rows);
-    return matrix_check_shape((MatrixShape){header->rows, header->cols, entries}, error);
+    return matrix_check_shape((MatrixShape){header->rows, header->cols, fewest_entries(header)},
+                              error);
 }
 
 /* An array lists each column, or with a symmetry its part from the diagonal down. */
@@ -209,9 +215,9 @@ static bool read_chunk(Reader *reader, char *chunk, Entries *entries) {
     entries->count = 0;
     bool parsed =
         fetched && market_parse_entries(&cursor, &reader->header, CHUNK_ENTRIES, entries, &error);
-    Batch *batch = parsed && entries->count && !reader->header.array && reader->assembly
-                       ? assembly_survey(reader->assembly, entries)
-                       : NULL;
+    Batch *batch = NULL; /* an array's entries get their indexes only in their turn */
+    if (parsed && entries->count && !reader->header.array && reader->assembly)
+        batch = assembly_survey(reader->assembly, entries);
 
     g_mutex_lock(&reader->counting);
     while (reader->counted != number)

@@ -101,12 +101,13 @@ static bool read_pattern(Source *source, Matrix *matrix, GError **error) {
 Matrix *smtx_read(Source *source, MatrixShape shape, GError **error) {
     if (!matrix_check_shape(shape, error))
         return NULL;
-    g_autoptr(Matrix) matrix = g_new(Matrix, 1);
-    *matrix = (Matrix){(int32_t)shape.rows, (int32_t)shape.cols, (int32_t)shape.nnz,
-                       .field = FIELD_PATTERN};
-    if (!(matrix->row_start = pages_allocate((matrix->rows + 1UL) * sizeof(int32_t), error)) ||
-        !(matrix->columns = pages_allocate(matrix->nnz * sizeof(int32_t), error)) ||
-        !read_pattern(source, matrix, error))
+    g_autoptr(Matrix) matrix = matrix_with_rows((int32_t)shape.rows, (int32_t)shape.cols, 0, error);
+    if (!matrix)
+        return NULL;
+    matrix->nnz = (int32_t)shape.nnz;
+    matrix->field = FIELD_PATTERN;
+    matrix->columns = pages_allocate(matrix->nnz * sizeof(int32_t), error);
+    if (!matrix->columns || !read_pattern(source, matrix, error))
         return NULL;
     if (matrix_sort_rows(matrix, 0, matrix->rows)) {
         error_set(error, ERROR_FAILED, "a row has the same column twice");

@@ -130,17 +130,22 @@ static la_ssize_t feed_archive(struct archive *archive, void *data, const void *
     return source_read(source->below, source->buffer, BUFFER_BYTES, &source->error_below);
 }
 
-static ssize_t archive_failed(Source *source, GError **error) {
+/* Returns false. */
+static bool archive_failed(Source *source, GError **error) {
     const char *cause = archive_error_string(source->archive);
-    if (!source->error_below)
-        return damaged(error, cause ? cause : "it is cut short, or its checksum does not match");
-    g_propagate_error(error, g_error_copy(source->error_below));
-    return -1;
+    if (source->error_below)
+        g_propagate_error(error, g_error_copy(source->error_below));
+    else
+        damaged(error, cause ? cause : "it is cut short, or its checksum does not match");
+    return false;
 }
 
 static ssize_t fill_from_archive(Source *source, char *buffer, size_t size, GError **error) {
     ssize_t got = archive_read_data(source->archive, buffer, size);
-    return got < 0 ? archive_failed(source, error) : got;
+    if (got >= 0)
+        return got;
+    archive_failed(source, error);
+    return -1;
 }
 
 static Source *push_layer(Source **top) {
@@ -173,7 +178,7 @@ static bool open_archive(Source *layer, Support *format, Support *filter, GError
     struct archive_entry *entry;
     if (archive_read_open(layer->archive, layer, NULL, feed_archive, NULL) != ARCHIVE_OK ||
         (filter && archive_read_next_header(layer->archive, &entry) != ARCHIVE_OK))
-        return archive_failed(layer, error) == 0;
+        return archive_failed(layer, error);
     return true;
 }
 
@@ -252,7 +257,7 @@ static bool push_archive_reader(Source **top, const char *wanted, char **only, G
         matrices++;
     }
     if (status != ARCHIVE_EOF)
-        return archive_failed(layer, error) == 0;
+        return archive_failed(layer, error);
     if (matrices == 1 && only)
         *only = g_steal_pointer(&last);
     return fail(error, "the archive holds %d matrix files and no NAME/NAME.mtx; %s", matrices,
