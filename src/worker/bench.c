@@ -8,10 +8,6 @@
 
 enum { CACHE_LINE = 64 };
 
-static const Operand *operand_at(const Bench *bench, guint index) {
-    return bench->problem->operands->pdata[index];
-}
-
 static size_t whole_lines(size_t bytes) {
     return bytes + -bytes % CACHE_LINE;
 }
@@ -60,7 +56,7 @@ static bool add_original(Bench *bench, const Buffer *updated, GError **error) {
 }
 
 static bool add_copies(Bench *bench, guint index, GError **error) {
-    const Operand *operand = operand_at(bench, index);
+    const Operand *operand = problem_operand(bench->problem, index);
     size_t stride = whole_lines(operand->bytes);
     const Buffer *buffer = add_buffer(bench, bench->others, operand->declared.name,
                                       stride * (bench->copies - 1), 0, error);
@@ -74,7 +70,7 @@ static bool add_copies(Bench *bench, guint index, GError **error) {
 }
 
 static bool add_operand(Bench *bench, guint index, GError **error) {
-    const Operand *operand = operand_at(bench, index);
+    const Operand *operand = problem_operand(bench->problem, index);
     const bool on_host = bench->backend->host_memory;
     /* Always the same, since it can move a time by several percent. A CPU's caches suffer where
      * arrays start alike within a page. */
@@ -105,7 +101,7 @@ static bool add_operands(Bench *bench, GError **error) {
     for (guint i = 0; i < bench->problem->operands->len; i++)
         if (!add_operand(bench, i, error))
             return fail_within(error, "the operands take %s; %s ", text_bytes(bytes).text,
-                               operand_at(bench, i)->declared.name);
+                               problem_operand(bench->problem, i)->declared.name);
     return true;
 }
 
@@ -132,12 +128,12 @@ Bench *bench_new(const Backend *backend, const ProblemRequest *request, bool gua
     if (!problem)
         return NULL;
     Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){backend,
-                     activity,
-                     problem,
-                     guards,
-                     g_ptr_array_new(),
-                     g_ptr_array_new(),
+    *bench = (Bench){.backend = backend,
+                     .activity = activity,
+                     .problem = problem,
+                     .guards = guards,
+                     .buffers = g_ptr_array_new(),
+                     .others = g_ptr_array_new(),
                      .bindings = g_new0(Binding, problem->c.input_copies),
                      .copies = problem->c.input_copies,
                      .passed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
@@ -217,7 +213,7 @@ static bool is_refilled(const Operand *operand, bool fixed_too) {
 /* A GPU kernel that writes the host's copy of a fixed operand crashes, and alone. */
 static void protect_host_copies(const Bench *bench, bool read_only) {
     for (guint i = 0; i < bench->buffers->len && !bench->backend->host_memory; i++)
-        if (operand_at(bench, i)->declared.role == KSWEEP_FIXED)
+        if (problem_operand(bench->problem, i)->declared.role == KSWEEP_FIXED)
             pages_protect(bench->bindings[0].host[i], read_only);
 }
 
@@ -225,7 +221,7 @@ static void upload(Bench *bench, DataSet data, bool fixed_too) {
     const Backend *backend = bench->backend;
     g_autoptr(GPtrArray) read_only = g_ptr_array_new();
     for (guint i = 0; i < bench->buffers->len; i++) {
-        const Operand *operand = operand_at(bench, i);
+        const Operand *operand = problem_operand(bench->problem, i);
         Buffer *buffer = bench->buffers->pdata[i];
         if (!is_refilled(operand, fixed_too))
             continue;
@@ -263,8 +259,8 @@ bool bench_load(Bench *bench, DataSet data, GError **error) {
     return true;
 }
 
-/* Its check may want the gaps to stay as they were, and 0xff is an ordinary value for an integer.
- */
+/* Whether an output may start as zeros. Not where it has gaps, which its check may want to stay as
+ * they were; nor where it holds integers, for which 0xff is an ordinary value already. */
 static bool shows_zeros(const Operand *operand) {
     size_t elements = 1;
     for (int d = 0; d < operand->dimensions; d++)
@@ -275,7 +271,7 @@ static bool shows_zeros(const Operand *operand) {
 static void poison(Bench *bench, bool with_zeros) {
     restore_operands(bench->backend, &bench->restore);
     for (guint i = 0; i < bench->buffers->len; i++) {
-        const Operand *operand = operand_at(bench, i);
+        const Operand *operand = problem_operand(bench->problem, i);
         int byte = with_zeros && shows_zeros(operand) ? 0 : GUARD_NAN;
         if (operand->declared.role == KSWEEP_OUTPUT)
             bench->backend->fill(bench->bindings[0].device[i], byte, operand->bytes);

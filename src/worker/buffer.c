@@ -83,8 +83,8 @@ static uint64_t guard_sum(const Buffer *buffer) {
 
 bool buffers_intact(const Backend *backend, const GPtrArray *buffers, GError **error) {
     enum { BEFORE, AFTER, DATA, PARTS };
-    static const char *const sins[] = {"it wrote before the start of", "it wrote past the end of",
-                                       "it changed its input"};
+    static const char *const damage[] = {"it wrote before the start of", "it wrote past the end of",
+                                         "it changed its input"};
     const size_t count = (size_t)buffers->len * PARTS;
     g_autofree Span *spans = g_new(Span, count);
     g_autofree uint64_t *sums = g_new0(uint64_t, count);
@@ -102,7 +102,7 @@ bool buffers_intact(const Backend *backend, const GPtrArray *buffers, GError **e
         const Buffer *buffer = buffers->pdata[i / PARTS];
         uint64_t expected = i % PARTS == DATA ? buffer->sum : guard_sum(buffer);
         if (sums[i] != expected)
-            return fail_as(error, ERROR_WRONG, "%s %s", sins[i % PARTS], buffer->name);
+            return fail_as(error, ERROR_WRONG, "%s %s", damage[i % PARTS], buffer->name);
     }
     return true;
 }

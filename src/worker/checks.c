@@ -10,7 +10,7 @@
 
 /* Checked calls in a row, which find an error that only some calls make. */
 enum { FEWEST_REPEATS = 2, MOST_REPEATS = 1000 };
-static const double HOST_REPEATING = 0.02, DEVICE_REPEATING = 1e-3, SLOW_CALL = 0.1;
+static const double THOROUGH_SECONDS = 0.02, BRIEF_SECONDS = 1e-3, SLOW_CALL = 0.1;
 
 /* With so few, a fault can pass by luck. */
 enum { FEW_OUTPUT_BYTES = 4096 };
@@ -99,6 +99,19 @@ static bool check_one_timed_call(Trial *trial, Entry *entry, const char *when, d
 
 #define LATER_CALL "on a later call, with other input: "
 
+/* On the loaded data, and at once on other. Leaves the first loaded. */
+static bool plain_calls_are_right(Trial *trial, Entry *entry) {
+    Bench *bench = bench_of(trial);
+    const DataSet timed = bench->loaded;
+    g_autoptr(GError) error = NULL;
+    const bool right = kernel_call_and_judge(trial, entry, "", &error) &&
+                       bench_load(bench, bench_new_data(bench), NULL) &&
+                       kernel_call_and_judge(trial, entry, "", &error);
+    if (bench->loaded.seed != timed.seed)
+        bench_load(bench, timed, NULL);
+    return right;
+}
+
 /* The recording goes first, before a real call could do the work that it lacks. */
 static bool check_recording(Trial *trial, Entry *entry, GError **error) {
     GError *replayed = NULL;
@@ -106,17 +119,8 @@ static bool check_recording(Trial *trial, Entry *entry, GError **error) {
     bench_poison(bench_of(trial));
     if (check_one_timed_call(trial, entry, LATER_CALL, &seconds, &replayed))
         return entry_is_python(entry) || conduct_host_is_idle(trial, entry, seconds, error);
-    /* The recording was to blame only if plain calls are right: on this data, and at once on other.
-     */
-    Bench *bench = bench_of(trial);
-    const DataSet timed = bench->loaded;
-    g_autoptr(GError) direct = NULL;
-    bool is_recording_at_fault = error_is(replayed, ERROR_WRONG) &&
-                                 kernel_call_and_judge(trial, entry, "", &direct) &&
-                                 bench_load(bench, bench_new_data(bench), NULL) &&
-                                 kernel_call_and_judge(trial, entry, "", &direct);
-    if (bench->loaded.seed != timed.seed)
-        bench_load(bench, timed, NULL);
+    const bool is_recording_at_fault =
+        error_is(replayed, ERROR_WRONG) && plain_calls_are_right(trial, entry);
     if (!is_recording_at_fault) {
         g_propagate_error(error, replayed);
         return false;
@@ -142,13 +146,13 @@ static bool check_later_call(Trial *trial, Entry *entry, GError **error) {
 }
 
 static bool check_many_calls(Trial *trial, Entry *entry, GError **error) {
-    Bench *bench = bench_of(trial);
-    bool is_thorough = trial->job->kind == JOB_CHECK || bench->backend->host_memory;
-    bool is_brief = entry->run->built_in || !is_thorough;
-    double end = seconds_now() + (is_brief ? DEVICE_REPEATING : HOST_REPEATING);
-    int least = entry->time.value < SLOW_CALL && bench->guards ? FEWEST_REPEATS : 0;
+    const Bench *bench = bench_of(trial);
+    const bool has_time = trial->job->kind == JOB_CHECK || bench->backend->host_memory;
+    const bool is_thorough = has_time && !entry->run->built_in;
+    const double end = seconds_now() + (is_thorough ? THOROUGH_SECONDS : BRIEF_SECONDS);
+    const int most = entry->time.value < SLOW_CALL && bench->guards ? MOST_REPEATS : 0;
     trial_settle(trial);
-    for (int i = 0; i < least || (least && i < MOST_REPEATS && seconds_now() < end); i++)
+    for (int i = 0; i < most && (i < FEWEST_REPEATS || seconds_now() < end); i++)
         if (!kernel_call(trial, entry, error) ||
             !kernel_judge_again(trial, entry, "in one call of several on the same input: ", error))
             return false;

@@ -73,7 +73,7 @@ bool conduct_host_is_idle(Trial *trial, Entry *entry, double seconds, GError **e
 /* Writes each output as poisoning it would, so that the caches hold the same either way. */
 static void rewrite_outputs(const Bench *bench, void *spare, bool keep_values) {
     for (guint i = 0; i < bench->buffers->len; i++) {
-        const Operand *operand = bench->problem->operands->pdata[i];
+        const Operand *operand = problem_operand(bench->problem, i);
         void *output = bench->bindings[0].device[i];
         if (operand->declared.role != KSWEEP_OUTPUT)
             continue;
@@ -91,15 +91,13 @@ typedef struct {
 
 static bool time_pair(Trial *trial, Entry *entry, void *spare, Pair *pair, GError **error) {
     Bench *bench = bench_of(trial);
+    Timer *timer = &kernel_of(entry)->timer;
     const DataSet data = bench_new_data(bench);
-    for (int repeated = 0; repeated <= 1; repeated++) {
-        rewrite_outputs(bench, spare, repeated);
-        if (!bench_load(bench, data, error) ||
-            !timer_sample_first(&kernel_of(entry)->timer, repeated ? &pair->on_same : &pair->on_new,
-                                error))
-            return false;
-    }
-    return true;
+    rewrite_outputs(bench, spare, false);
+    if (!bench_load(bench, data, error) || !timer_sample_first(timer, &pair->on_new, error))
+        return false;
+    rewrite_outputs(bench, spare, true);
+    return bench_load(bench, data, error) && timer_sample_first(timer, &pair->on_same, error);
 }
 
 static bool is_slower(double seconds, double than) {

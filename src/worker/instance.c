@@ -119,7 +119,7 @@ bool instance_prepare(Instance *instance, double *seconds, GError **error) {
     heap_watch(instance);
     double start = seconds_now();
     instance->prepared =
-        call_kernel(instance, instance->code.prepare, instance->code.prepare != NULL, error);
+        !instance->code.prepare || call_kernel(instance, instance->code.prepare, 1, error);
     heap_watch(NULL);
     instance->preparing = false;
     bool finished = backend->finish(instance->prepared ? error : NULL);

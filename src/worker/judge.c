@@ -16,7 +16,7 @@ Digest judge_identify(Bench *bench, Claims claims) {
     g_autofree Span *spans = g_new(Span, bench->buffers->len);
     g_autofree uint64_t *sums = g_new0(uint64_t, bench->buffers->len);
     for (guint i = 0; i < bench->buffers->len; i++)
-        if (operand_is_written(bench->problem->operands->pdata[i]))
+        if (operand_is_written(problem_operand(bench->problem, i)))
             spans[count++] = buffer_span(bench->buffers->pdata[i]);
     bench->backend->checksum(spans, count, sums);
     return digest_format("%s %lu %a %s", digest_bytes(sums, count * sizeof *sums).text,
@@ -33,7 +33,7 @@ bool judge_has_passed(const Bench *bench, Digest identity, double *error_fractio
 static void *const *fetch_outputs(Bench *bench) {
     const Binding *binding = &bench->bindings[bench->current];
     for (guint i = 0; i < bench->buffers->len && !bench->backend->host_memory; i++) {
-        const Operand *operand = bench->problem->operands->pdata[i];
+        const Operand *operand = problem_operand(bench->problem, i);
         if (operand_is_written(operand))
             bench->backend->copy(binding->host[i], binding->device[i], operand->bytes);
     }

@@ -33,8 +33,12 @@ bool kernel_load(Trial *trial, Entry *entry, GError **error) {
     Instance *instance = instance_new(trial->job, entry->run, bench, error);
     if (!instance)
         return false;
-    const Timer timer = {bench->backend,    instance_call(instance), calling->cold,
-                         calling->recorded, &bench->restore,         1};
+    const Timer timer = {.backend = bench->backend,
+                         .call = instance_call(instance),
+                         .cold = calling->cold,
+                         .recorded = calling->recorded,
+                         .restore = &bench->restore,
+                         .calls = 1};
     entry->state =
         g_memdup2(&(LoadedKernel){instance, timer, .prepare_s = NAN}, sizeof(LoadedKernel));
     return true;

@@ -86,10 +86,16 @@ static Program *program_new(const Trial *trial, const JobRun *run) {
     const Job *job = trial->job;
     bool may_keep = keeps(job, STATUS_OK) || keeps(job, STATUS_WRONG);
     Program *program = g_new(Program, 1);
-    *program = (Program){{run->object, run->checker, member_text(job->axes, "precision"),
-                          job->settings.options, fmax(run->allowed_error, 0), !job->threads, launch,
-                          .size = NAN, .values = may_keep ? g_string_new(NULL) : NULL},
-                         trial,
+    *program = (Program){.check = {.program = run->object,
+                                   .reference = run->checker,
+                                   .precision = member_text(job->axes, "precision"),
+                                   .options = job->settings.options,
+                                   .allowed_error = fmax(run->allowed_error, 0),
+                                   .on_gpu = !job->threads,
+                                   .launch = launch,
+                                   .size = NAN,
+                                   .values = may_keep ? g_string_new(NULL) : NULL},
+                         .trial = trial,
                          .log = g_string_new(NULL),
                          .compute = g_array_new(false, false, sizeof(double)),
                          .transfer = g_array_new(false, false, sizeof(double))};
@@ -123,8 +129,8 @@ static bool check_program(Trial *trial, Entry *entry, GError **error) {
     metrics_set(&trial->group->facts, size_name, "", program->check.size);
     if (!right)
         return false;
-    entry->spent =
-        fmin(seconds_now() - start, 2 * program->check.sample.seconds); /* not the reference's */
+    /* The reference's runs do not count against its budget. */
+    entry->spent = fmin(seconds_now() - start, 2 * program->check.sample.seconds);
     entry->resolution = 1e-8;
     add_sample(entry, program->check.sample);
     entry_estimate(trial, entry);
@@ -175,7 +181,8 @@ static bool keep_text(const char *folder, const char *name, const GString *text,
 /* The build's files, whatever the program wrote, its output, and the values that were compared. */
 static void keep_files(const Job *job, Entry *entry) {
     const Program *program = entry->state;
-    if (!*entry->run->saved || !keeps(job, entry->out ? entry->result->status : STATUS_OK))
+    const Status status = entry->out ? entry->result->status : STATUS_OK;
+    if (!*entry->run->saved || !keeps(job, status))
         return;
     g_autofree char *folder = g_build_filename(job->results, entry->run->saved, NULL);
     g_autoptr(GError) error = NULL;

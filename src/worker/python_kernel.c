@@ -55,13 +55,16 @@ static void unload(ksweep_context *context) {
     json_decref(python_ask("unload", json_pack("{sI}", "context", python_address(context)), NULL));
 }
 
-static const char *name_of_precision(const char *precision) {
-    static const char *const names[][2] = {
-        {"f32", "float32"},   {"f64", "float64"},   {"tf32", "float32"},   {"f16", "float16"},
-        {"bf16", "bfloat16"}, {"c32", "complex64"}, {"c64", "complex128"}, {"u32", "uint32"},
-        {"u64", "uint64"},    {"i32", "int32"},     {"i64", "int64"},      {0}};
-    const char *const *row = find_named(names, "precision", precision, NULL);
-    return row[1];
+/* As NumPy and PyTorch call it. */
+static const char *dtype_of(const char *precision) {
+    static const struct Dtype {
+        const char *precision, *name;
+    } dtypes[] = {{"f32", "float32"},    {"f64", "float64"},   {"tf32", "float32"},
+                  {"f16", "float16"},    {"bf16", "bfloat16"}, {"c32", "complex64"},
+                  {"c64", "complex128"}, {"u32", "uint32"},    {"u64", "uint64"},
+                  {"i32", "int32"},      {"i64", "int64"},     {0}};
+    const struct Dtype *dtype = find_named(dtypes, "precision", precision, NULL);
+    return dtype->name;
 }
 
 static json_t *list_of(const int64_t *numbers, int count) {
@@ -76,12 +79,15 @@ static json_t *encode_argument(const ksweep_argument *argument, const char *prec
         return json_pack("{ss sI}", "name", argument->name, "value", (json_int_t)argument->integer);
     if (argument->role == KSWEEP_SCALAR)
         return json_pack("{ss sf}", "name", argument->name, "value", argument->number);
-    const char *type = python_type_name(argument->type);
-    return json_pack(
-        "{ss ss ss sI so so}", "name", argument->name, "role", python_role_names[argument->role],
-        "dtype", type ? type : name_of_precision(precision), "data", python_address(argument->data),
-        "shape", list_of(argument->shape, argument->dimensions), "strides",
-        list_of(argument->strides, argument->dimensions));
+    const char *dtype =
+        argument->type == KSWEEP_VALUE ? dtype_of(precision) : python_type_name(argument->type);
+    json_t *operand = json_pack("{ss}", "name", argument->name);
+    put_text(operand, "role", python_role_names[argument->role]);
+    put_text(operand, "dtype", dtype);
+    json_object_set_new(operand, "data", json_integer(python_address(argument->data)));
+    json_object_set_new(operand, "shape", list_of(argument->shape, argument->dimensions));
+    json_object_set_new(operand, "strides", list_of(argument->strides, argument->dimensions));
+    return operand;
 }
 
 static json_t *encode_bindings(const Bench *bench) {
@@ -113,11 +119,12 @@ bool python_kernel_load(const Job *job, const JobRun *job_run, const Bench *benc
     g_autoptr(json_t) reply = python_ask("load_kernel", request, error);
     if (!reply)
         return false;
-    *code = (KernelCode){json_is_true(json_object_get(reply, "prepares")) ? prepare : NULL,
-                         run,
-                         finish,
-                         release,
-                         unload,
+    const bool prepares = json_is_true(json_object_get(reply, "prepares"));
+    *code = (KernelCode){.prepare = prepares ? prepare : NULL,
+                         .run = run,
+                         .finish = finish,
+                         .release = release,
+                         .unload = unload,
                          .has_own_finish = json_is_true(json_object_get(reply, "finishes"))};
     return true;
 }

@@ -1,6 +1,7 @@
 /* A ksweep_workload whose functions ask Python. Its problem is a row of fields of one size. */
 #include "base/text.h"
 #include "worker/python.h"
+#include "workloads/built_in.h"
 
 typedef union {
     int64_t integer;
@@ -16,9 +17,7 @@ static json_t *ask_workload(ksweep_case *c, const char *action, json_t *request)
     json_t *reply = python_ask(action, request, &error);
     if (reply)
         return reply;
-    ksweep_cause cause = error_is(error, ERROR_SKIPPED) ? KSWEEP_UNSUITED : KSWEEP_BROKEN;
-    ksweep_give_up(c, error_is(error, ERROR_MEMORY) ? KSWEEP_NO_MEMORY : cause, "%s",
-                   error->message);
+    give_up_for(c, g_steal_pointer(&error));
     return NULL;
 }
 

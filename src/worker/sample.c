@@ -78,9 +78,10 @@ static GPtrArray *still_sampling(const Trial *trial, int rounds) {
 void entries_shuffle(GPtrArray *entries) {
     static Random random;
     for (guint i = entries->len; i > 1; i--) {
-        void **other = &entries->pdata[random_below(&random, i)], *last = entries->pdata[i - 1];
-        entries->pdata[i - 1] = *other;
-        *other = last;
+        const uint64_t other = random_below(&random, i);
+        void *last = entries->pdata[i - 1];
+        entries->pdata[i - 1] = entries->pdata[other];
+        entries->pdata[other] = last;
     }
 }
 

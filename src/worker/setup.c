@@ -83,7 +83,8 @@ void setup_open_ahead(Setup *setup, const Job *job) {
 static bool load_matrix(Setup *setup, const Job *job, Group *group, GError **error) {
     const char *id = member_text(job->axes, "input"), *size = member_text(job->axes, "size");
     uint64_t seed = (uint64_t)job->settings.seed;
-    Digest key = digest_format("%s %s %lu", id, size, *job->path ? 0 : seed);
+    const bool is_generated = !*job->path;
+    Digest key = digest_format("%s %s %lu", id, size, is_generated ? seed : 0);
     if (!same(key.text, setup->matrix_key.text)) {
         activity_begin(setup->activity, ACTOR_HARNESS, "loading the input");
         drop_matrix(setup);
@@ -119,13 +120,14 @@ static bool make_bench(Setup *setup, const Job *job, GError **error) {
     int index;
     g_autoptr(json_t) values = json_copy(job->axes);
     json_object_update(values, job->values);
-    const ProblemRequest request = {setup->plugin,
-                                    &setup->description,
-                                    precision_find(member_text(job->axes, "precision"), NULL),
-                                    device_parse(job->device, &index, NULL)->name,
-                                    (uint64_t)job->settings.seed,
-                                    values,
-                                    setup->description.takes_matrices ? setup->matrix : NULL};
+    const ProblemRequest request = {
+        .plugin = setup->plugin,
+        .description = &setup->description,
+        .precision = precision_find(member_text(job->axes, "precision"), NULL),
+        .device = device_parse(job->device, &index, NULL)->name,
+        .seed = (uint64_t)job->settings.seed,
+        .values = values,
+        .matrix = setup->description.takes_matrices ? setup->matrix : NULL};
     g_clear_pointer(&setup->bench, bench_free);
     setup->bench_key = bench_key_of(job);
     setup->backend->settle(0);

@@ -45,8 +45,13 @@ static bool sample(Timer *timer, bool warms, int count, double *seconds, GError 
     return true;
 }
 
+/* Whether one call may follow another, with nothing to evict or to restore between them. */
+static bool repeats_freely(const Timer *timer) {
+    return !timer->cold && !timer->restore->count;
+}
+
 bool timer_sample(Timer *timer, int count, double *seconds, GError **error) {
-    return sample(timer, !timer->cold && !timer->restore->count, count, seconds, error);
+    return sample(timer, repeats_freely(timer), count, seconds, error);
 }
 
 bool timer_sample_first(Timer *timer, double *seconds, GError **error) {
@@ -54,7 +59,7 @@ bool timer_sample_first(Timer *timer, double *seconds, GError **error) {
 }
 
 static int most_calls(const Timer *timer) {
-    if (timer->cold || timer->restore->count)
+    if (!repeats_freely(timer))
         return 1;
     return timer->recorded ? MOST_RECORDED : MOST_CALLS;
 }
@@ -111,15 +116,16 @@ static void *read_meter(void *data) {
 }
 
 bool timer_watts(Timer *timer, double *watts, GError **error) {
-    Meter meter = {timer->backend, NAN, false};
+    *watts = NAN;
+    if (!timer->backend->joules || !repeats_freely(timer) || isnan(timer->backend->joules()))
+        return true;
+    Meter meter = {.backend = timer->backend, .watts = NAN};
+    GThread *thread = g_thread_new("meter", read_meter, &meter);
+    double seconds[MOST_REPLAYS];
     bool running = true;
-    if (timer->backend->joules && !timer->cold && !timer->restore->count &&
-        !isnan(timer->backend->joules())) {
-        GThread *thread = g_thread_new("meter", read_meter, &meter);
-        for (double seconds[MOST_REPLAYS]; running && !g_atomic_int_get(&meter.done);)
-            running = timer_sample(timer, MOST_REPLAYS, seconds, error);
-        g_thread_join(thread);
-    }
+    while (running && !g_atomic_int_get(&meter.done))
+        running = timer_sample(timer, MOST_REPLAYS, seconds, error);
+    g_thread_join(thread);
     *watts = meter.watts;
     return running;
 }

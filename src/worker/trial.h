@@ -20,16 +20,17 @@ typedef struct {
     Estimate time;
     double resolution; /* the least difference that a sample can show */
     double spent;      /* of its budget */
-    bool settled, stopped;
-    bool dropped; /* as clearly slow, before it was settled */
+    bool settled;      /* its interval is within the tolerance */
+    bool stopped;      /* it takes no more turns */
+    bool dropped;      /* as clearly slow, before it was settled */
 } Entry;
 
 typedef struct Trial Trial;
 typedef bool Step(Trial *trial, Entry *entry, GError **error);
 
 typedef struct {
-    bool in_worker; /* its steps run the kernel's code in this process, so the scheduler times them
-                     */
+    /* Its steps run the kernel's code in this process, so the scheduler times them. */
+    bool in_worker;
 
     /* Adds a few samples to the entry's. */
     Step *take_turn;

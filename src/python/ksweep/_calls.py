@@ -56,10 +56,10 @@ def matcher(
         if not not_taken and not all(isinstance(each, library.array_type) for each in results):
             return []
         names = written if len(results) == len(written) else not_taken
-        if returned is None or len(results) != len(names):
-            if not not_taken:
-                return []
+        if returned is not None and len(results) == len(names):
+            return list(zip(names, results))
+        if not_taken:
             raise TypeError(f"it must take or return {', '.join(not_taken)}")
-        return list(zip(names, results))
+        return []
 
     return match

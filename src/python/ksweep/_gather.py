@@ -45,17 +45,19 @@ def add_distribution(name: str, packages: dict[str, str]) -> None:
     from importlib import metadata
 
     key = re.sub(r"[-_.]+", "-", name).lower()
+    if key in packages:
+        return
     try:
-        distribution = None if key in packages else metadata.distribution(name)
+        distribution = metadata.distribution(name)
     except metadata.PackageNotFoundError:
         return
-    if distribution:
-        record = distribution.read_text("RECORD") or ""
-        own_lines = [line for line in record.splitlines() if not line.startswith("..")]
-        packages[key] = f"{distribution.version} {digest(''.join(own_lines).encode())}"
-        for requirement in distribution.requires or []:
-            if not re.search(r"\bextra\s*==", requirement):
-                add_distribution(re.split(r"[^\w.-]", requirement)[0], packages)
+    record = distribution.read_text("RECORD") or ""
+    own_lines = [line for line in record.splitlines() if not line.startswith("..")]
+    packages[key] = f"{distribution.version} {digest(''.join(own_lines).encode())}"
+    for requirement in distribution.requires or []:
+        is_optional = re.search(r"\bextra\s*==", requirement)
+        if not is_optional:
+            add_distribution(re.split(r"[^\w.-]", requirement)[0], packages)
 
 
 def add_installed(name: str, origin: Path, site: Path, packages: dict[str, str]) -> None:
@@ -87,8 +89,9 @@ class Search:
             self.own.add(path)
         if path.suffix == ".py":
             self.scan(path, text, own)
-        for header in re.findall(rb'#\s*include\s*"([^"\n]+)"', text) if own else []:
-            self.add_named(os.fsdecode(header), [path.parent])
+        if own:
+            for header in re.findall(rb'#\s*include\s*"([^"\n]+)"', text):
+                self.add_named(os.fsdecode(header), path.parent)
 
     def scan(self, path: Path, text: bytes, own: bool) -> None:
         nodes = list(ast.walk(ast.parse(text, os.path.relpath(path))))
@@ -97,7 +100,7 @@ class Search:
             if b"sys.path" in text:
                 self.add_roots([path.parent, path.parent.parent], ["", *names])
             for name in names:
-                self.add_named(name, [path.parent])
+                self.add_named(name, path.parent)
         for node in nodes:
             if isinstance(node, ast.Import):
                 for alias in node.names:
@@ -115,11 +118,10 @@ class Search:
             if folder not in self.roots and os.path.isdir(folder):
                 self.roots.append(folder)
 
-    def add_named(self, name: str, folders: list[Path]) -> None:
+    def add_named(self, name: str, folder: Path) -> None:
         """A text may name a file to read, or a module to import."""
-        for path in (folder / name for folder in folders):
-            if os.path.isfile(path) and not name.startswith(("/proc/", "/sys/")):
-                self.add(path, own=not os.path.isabs(name))
+        if os.path.isfile(folder / name) and not name.startswith(("/proc/", "/sys/")):
+            self.add(folder / name, own=not os.path.isabs(name))
         if re.fullmatch(r"\w+(\.\w+)*", name):
             for root in self.roots:
                 self.add_module(root, name.split("."), own=True)

@@ -36,8 +36,9 @@ class Kernel:
         Kernel.deactivate()
         self.source = source_of(request["object"])
         self.gpu: int | None = request.get("gpu")
-        for library in self.source.libraries if self.gpu is not None else []:
-            library.use_gpu(request["gpu"], request["stream"])
+        if self.gpu is not None:
+            for library in self.source.libraries:
+                library.use_gpu(self.gpu, request["stream"])
         self.library = self.source.library
         self.settings = _settings.usual_for(request["axes"]["precision"])
         self.settings.update(self.source.changed_settings)
@@ -53,16 +54,20 @@ class Kernel:
             binding["problem"]: binding["arguments"] for binding in request["bindings"]
         }
         for argument in itertools.chain(*self.bindings.values()):
-            argument["name"] += "_" * keyword.iskeyword(argument["name"])
+            if keyword.iskeyword(argument["name"]):
+                argument["name"] += "_"
         self.calls: dict[int, Callable[[], object]] = {}
         self.arrays: dict[int, Json] = {}
         self.returned: list[tuple[Array, Array]] = []  # each with its output
         if options.get("compile", "false") != "false":
-            if self.library.name != "torch":
-                ksweep.skip("torch.compile is for a source that imports torch")
-            torch = self.library.module
-            mode = None if options["compile"] == "true" else options["compile"]
-            self.run = torch.compile(self.run, dynamic=False, mode=mode)
+            self.compile(options["compile"])
+
+    def compile(self, setting: str) -> None:
+        """The setting is "true", or one of torch.compile's modes."""
+        if self.library.name != "torch":
+            ksweep.skip("torch.compile is for a source that imports torch")
+        mode = None if setting == "true" else setting
+        self.run = self.library.module.compile(self.run, dynamic=False, mode=mode)
 
     def begin_case(self, request: Json) -> None:
         if request["threads"]:
@@ -96,14 +101,15 @@ class Kernel:
             argument["data"], argument["dtype"], argument["shape"], argument["strides"], self.gpu
         )
 
+    def value_of(self, argument: Json) -> Any:
+        if "value" in argument:
+            return argument["value"]
+        return self.library.wrap(self.memory_of(argument))
+
     def values_for(self, problem: int) -> Json:
         if problem not in self.arrays:
-            self.arrays[problem] = {
-                argument["name"]: argument["value"]
-                if "value" in argument
-                else self.library.wrap(self.memory_of(argument))
-                for argument in self.bindings[problem]
-            }
+            arguments = self.bindings[problem]
+            self.arrays[problem] = {each["name"]: self.value_of(each) for each in arguments}
         return {**self.values, **self.arrays[problem]}
 
     def call_for(self, problem: int) -> Callable[[], object]:

@@ -38,6 +38,11 @@ def describe_parameter(name: str, default: object) -> Json:
     raise TypeError(f"the parameter {name} of `describe` needs a default: a number or a text")
 
 
+def parameter_value(text: str, default: Any) -> Any:
+    """In the type of its default."""
+    return text == "true" if isinstance(default, bool) else type(default)(text)
+
+
 def declaration_of(name: str, value: object) -> str:
     if isinstance(value, Operand):
         if value.dtype not in C_TYPES:
@@ -132,14 +137,8 @@ class Workload:
     def describe(self, texts: dict[str, str], device: str) -> Json:
         self.enter()
         self.on_gpu = device == "gpu"
-        self.evaluate(
-            {
-                name: texts[name] == "true"
-                if isinstance(default, bool)
-                else type(default)(texts[name])
-                for name, default in self.defaults.items()
-            }
-        )
+        defaults = self.defaults.items()
+        self.evaluate({name: parameter_value(texts[name], default) for name, default in defaults})
         if self.declare() != self.declarations:
             raise TypeError("`describe` must return the same names and types for every case")
         return {"fields": [field_of(*field) for field in self.fields.items()], **self.work}
@@ -184,9 +183,10 @@ class Workload:
             name: self.array_at(each, addresses[name]) for name, each in self.operands.items()
         }
         library = self.source.library
+        needs_gpu = library.name == "cupy"
         try:
-            self.compute(arrays, library.name == "cupy" or (self.on_gpu and library.has_gpu()))
+            self.compute(arrays, on_gpu=needs_gpu or (self.on_gpu and library.has_gpu()))
         except Exception as error:
-            if "OutOfMemory" not in type(error).__name__ or library.name == "cupy":
+            if needs_gpu or "OutOfMemory" not in type(error).__name__:
                 raise
-            self.compute(arrays, False)
+            self.compute(arrays, on_gpu=False)
