@@ -164,10 +164,12 @@ static bool read_metrics(const ksweep_metric_kind *metrics, GHashTable *names,
 static bool check_precisions(const ksweep_workload *plugin, const char *names, GError **error) {
     g_auto(GStrv) words = g_strsplit(names, " ", -1);
     for (char **word = words; *word; word++) {
-        const Precision *precision = **word ? precision_find(*word, NULL) : NULL;
-        if (**word && (!precision || !same(precision->name, *word)))
+        if (!**word)
+            continue;
+        const Precision *precision = precision_find(*word, NULL);
+        if (!precision || !same(precision->name, *word))
             return contradiction(error, "its precision \"%s\" is none of ksweep's", *word);
-        if (precision && !plugin->raw && (precision->parts > 1 || precision->kind != FLOATING))
+        if (!plugin->raw && (precision->parts > 1 || precision->kind != FLOATING))
             return contradiction(error, "only a raw workload can have the precision %s", *word);
     }
     return true;

@@ -74,6 +74,17 @@ static bool add_file(const char *path, const InputPlace *place, GPtrArray *input
     return true;
 }
 
+/* For a pattern that has matched nothing in the folder `searched`. */
+static const char *hint_for(const char *pattern, const char *searched) {
+    if (find_named(generators, "", pattern, NULL))
+        return "; for the generator, put gen: before it";
+    if (strchr(pattern, '\\'))
+        return "; separate folders with /";
+    if (g_file_test(searched, G_FILE_TEST_IS_DIR) || strpbrk(searched, "*?[{"))
+        return "";
+    return ", which does not exist; paths are relative to the config file";
+}
+
 static bool find_files(const char *text, const InputPlace *place, GPtrArray *inputs,
                        GError **error) {
     g_autofree char *path = resolve_path(place->folder, text);
@@ -90,12 +101,7 @@ static bool find_files(const char *text, const InputPlace *place, GPtrArray *inp
     if (found->len)
         return true;
     g_autofree char *searched = g_path_get_dirname(path);
-    return fail(error, "no file matches \"%s\" in %s%s", text, searched,
-                find_named(generators, "", text, NULL) ? "; for the generator, put gen: before it"
-                : strchr(text, '\\')                   ? "; separate folders with /"
-                : g_file_test(searched, G_FILE_TEST_IS_DIR) || strpbrk(searched, "*?[{")
-                    ? ""
-                    : ", which does not exist; paths are relative to the config file");
+    return fail(error, "no file matches \"%s\" in %s%s", text, searched, hint_for(text, searched));
 }
 
 static bool find_matrices(const json_t *value, const InputPlace *place, GPtrArray *inputs,
@@ -253,15 +259,15 @@ bool matrix_input_view(LoadedMatrix *loaded, const Precision *precision, bool ra
     const Matrix *matrix = loaded->matrix;
     if (!check_suitable(loaded, precision, error))
         return false;
-    *view = (ksweep_matrix){matrix->rows,
-                            matrix->cols,
-                            matrix->nnz,
-                            matrix->row_start,
-                            matrix->columns,
-                            matrix->values,
-                            matrix->parts,
-                            loaded->summary.longest_row,
-                            loaded->summary.smallest};
+    *view = (ksweep_matrix){.rows = matrix->rows,
+                            .cols = matrix->cols,
+                            .nnz = matrix->nnz,
+                            .row_start = matrix->row_start,
+                            .columns = matrix->columns,
+                            .values = matrix->values,
+                            .parts = matrix->parts,
+                            .longest_row = loaded->summary.longest_row,
+                            .smallest = loaded->summary.smallest};
     if (raw || matrix->parts)
         return true;
     if (!loaded->ones) {

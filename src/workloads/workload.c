@@ -57,13 +57,15 @@ void workload_free(Workload *workload) {
 const ksweep_workload *workload_load(const char *object, const Planning **planning,
                                      GError **error) {
     void *library = dlopen(object, RTLD_NOW | RTLD_NODELETE);
-    const char *cause = library ? NULL : dlerror();
-    const ksweep_workload *plugin = library ? dlsym(library, "ksweep_this_workload") : NULL;
-    if (cause && strstr(cause, "undefined symbol"))
-        cause = strstr(cause, "undefined symbol");
+    if (!library) {
+        const char *cause = dlerror(), *symbol = strstr(cause, "undefined symbol");
+        error_set(error, ERROR_WORKLOAD, "%s", symbol ? symbol : cause);
+        return NULL;
+    }
+    const ksweep_workload *plugin = dlsym(library, "ksweep_this_workload");
     if (!plugin)
-        error_set(error, ERROR_WORKLOAD, "%s", cause ? cause : "it has no KSWEEP_WORKLOAD(...)");
-    if (plugin && planning)
+        error_set(error, ERROR_WORKLOAD, "it has no KSWEEP_WORKLOAD(...)");
+    else if (planning)
         *planning = dlsym(library, "ksweep_planning");
     return plugin;
 }

@@ -51,17 +51,16 @@ static void declare(ksweep_case *c, const char *name, ksweep_role role, void *fi
 }
 
 static void report_shape(ksweep_case *c, const ksweep_gemm *p) {
-    const struct {
-        const char *name;
-        int64_t value;
-    } numbers[] = {{"m", p->m},     {"n", p->n},     {"k", p->k},
-                   {"lda", p->lda}, {"ldb", p->ldb}, {"ldc", p->ldc}};
     ksweep_report(c, "operations", c->flops);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-        ksweep_name_integer(c, numbers[i].name, numbers[i].value);
-        if (strlen(numbers[i].name) == 1)
-            ksweep_report(c, numbers[i].name, (double)numbers[i].value);
-    }
+    ksweep_report(c, "m", (double)p->m);
+    ksweep_report(c, "n", (double)p->n);
+    ksweep_report(c, "k", (double)p->k);
+    ksweep_name_integer(c, "m", p->m);
+    ksweep_name_integer(c, "n", p->n);
+    ksweep_name_integer(c, "k", p->k);
+    ksweep_name_integer(c, "lda", p->lda);
+    ksweep_name_integer(c, "ldb", p->ldb);
+    ksweep_name_integer(c, "ldc", p->ldc);
 }
 
 void gemm_describe(ksweep_case *c, ksweep_problem *problem) {
@@ -78,8 +77,12 @@ void gemm_describe(ksweep_case *c, ksweep_problem *problem) {
                            .large = (precision->tensor ? 0x1p-1 : 0x1p-4) / precision->epsilon},
                   .padding = padding,
                   .bound = element_bound(precision, (double)shape.k)};
-    *p = (ksweep_gemm){shape.m,           shape.n,           shape.k,
-                       shape.k + padding, shape.n + padding, shape.n + padding};
+    *p = (ksweep_gemm){.m = shape.m,
+                       .n = shape.n,
+                       .k = shape.k,
+                       .lda = shape.k + padding,
+                       .ldb = shape.n + padding,
+                       .ldc = shape.n + padding};
     declare(c, "A", KSWEEP_INPUT, (void *)&p->a, A);
     declare(c, "B", KSWEEP_INPUT, (void *)&p->b, B);
     declare(c, "C", KSWEEP_OUTPUT, (void *)&p->c, C);
@@ -250,8 +253,11 @@ void gemm_check(ksweep_case *c, const ksweep_problem *problem) {
         return;
     /* The largest element is some five deviations of a sum of k terms of about 1. */
     const double allowed = c->allowed_error * 5 * sqrt((double)data->cols[A]);
-    const Checking checking = {product, &problem->gemm, exact ? 0 : product->bound + allowed,
-                               has_copies(data) || (!exact && c->flops <= IN_FULL_UP_TO)};
+    const bool is_small = c->flops <= IN_FULL_UP_TO;
+    const Checking checking = {.product = product,
+                               .p = &problem->gemm,
+                               .bound = exact ? 0 : product->bound + allowed,
+                               .in_full = has_copies(data) || (!exact && is_small)};
     if (!has_copies(data) && !(product->known && product->seed == c->data_seed)) {
         weigh_rows(&checking, B, exact, NULL, product->inner);
         weigh_rows(&checking, A, exact, product->inner, product->expected);

@@ -106,7 +106,8 @@ static inline Terms sum_part(const Checking *checking, int32_t row, size_t part,
         for (size_t own = 0; own < parts; own++) {
             double a = precision_get(precision, p->a.values, i * parts + own);
             double b = precision_get(precision, p->x, p->a.columns[i] * parts + (own ^ part));
-            sum += (long double)(own && !part ? -a : a) * b;
+            const bool both_imaginary = own == 1 && part == 0;
+            sum += (long double)(both_imaginary ? -a : a) * b;
             if (isfinite(b)) {
                 magnitude += fabs(a * b);
                 factors += 2 + fabs(b);
@@ -295,11 +296,13 @@ static void blame(ksweep_case *c, const ksweep_spmv *p, const Findings *findings
     g_autofree char *place =
         p->width == 1 ? g_strdup_printf("y[%zu]", element)
                       : g_strdup_printf("y[%zu][%zu]", element / p->width, element % p->width);
-    wrong_element(c, "y", (int64_t)element, got, isnan(expected) ? INFINITY : expected,
-                  "%s%s is %.*g%s, not %.*g; %zu of %d rows are wrong",
-                  parts == 1 ? "" : part_names[findings->first % 2], place, digits,
-                  isnan(got) ? NAN : got, isnan(got) ? " (never written?)" : "", digits, expected,
-                  findings->wrong_rows, p->rows);
+    const char *part = parts == 1 ? "" : part_names[findings->first % 2];
+    const char *hint = isnan(got) ? " (never written?)" : "";
+    const double shown = isnan(got) ? NAN : got;                   /* without a NaN's sign */
+    const double recorded = isnan(expected) ? INFINITY : expected; /* none may be expected */
+    wrong_element(c, "y", (int64_t)element, got, recorded,
+                  "%s%s is %.*g%s, not %.*g; %zu of %d rows are wrong", part, place, digits, shown,
+                  hint, digits, expected, findings->wrong_rows, p->rows);
 }
 
 void product_check(ksweep_case *c, const ksweep_problem *problem) {

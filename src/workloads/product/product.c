@@ -34,13 +34,13 @@ static bool read_given_x(Product *product, const char *path, int32_t width, GErr
 
 static bool transpose(ksweep_case *c, Product *product, GError **error) {
     const ksweep_matrix *stored = product->stored;
-    const Matrix input = {stored->rows,
-                          stored->cols,
-                          stored->nnz,
-                          (int32_t *)stored->row_start,
-                          (int32_t *)stored->columns,
-                          (double *)stored->values,
-                          stored->parts};
+    const Matrix input = {.rows = stored->rows,
+                          .cols = stored->cols,
+                          .nnz = stored->nnz,
+                          .row_start = (int32_t *)stored->row_start,
+                          .columns = (int32_t *)stored->columns,
+                          .values = (double *)stored->values,
+                          .parts = stored->parts};
     const double start = seconds_now();
     const Matrix *made = product->transposed = matrix_transposed(&input, error);
     if (!made)
@@ -183,8 +183,14 @@ static void fill_x(const ksweep_case *c, size_t count, void *values) {
     const int reach = precision.largest < 1 << WIDE_REACH ? F16_REACH : WIDE_REACH;
 #pragma omp parallel for firstprivate(precision) if (count > PARALLEL_FROM)
     for (size_t i = 0; i < count; i++) {
-        double value = ones ? i % precision.parts == 0 : random_x(data, random_at(seed, i), reach);
-        precision_set(&precision, values, i, given ? given[i] : value);
+        double value;
+        if (given)
+            value = given[i];
+        else if (ones)
+            value = i % precision.parts == 0 ? 1 : 0;
+        else
+            value = random_x(data, random_at(seed, i), reach);
+        precision_set(&precision, values, i, value);
     }
 }
 
@@ -199,11 +205,12 @@ void product_fill(ksweep_case *c, const ksweep_problem *problem, const char *ope
     }
     const ksweep_matrix *matrix = same(operand, "values") ? &product->matrix : product->stored;
     const bool exact = c->data == KSWEEP_EXACT;
-    const size_t count = p->nnz * precision->parts, pairs = precision->parts - 1;
-#pragma omp parallel for if (count > PARALLEL_FROM)
-    for (size_t i = 0; i < count; i++)
-        precision_set(precision, values, i,
-                      matrix_part(product, matrix, exact, i >> pairs, i & pairs));
+    const size_t parts = precision->parts, entries = p->nnz;
+#pragma omp parallel for if (entries * parts > PARALLEL_FROM)
+    for (size_t entry = 0; entry < entries; entry++)
+        for (size_t part = 0; part < parts; part++)
+            precision_set(precision, values, entry * parts + part,
+                          matrix_part(product, matrix, exact, entry, part));
 }
 
 /* MatrixMarket's arrays go by columns. */
@@ -214,9 +221,11 @@ void product_save(ksweep_case *c, const ksweep_problem *problem) {
     ksweep_print(c, "%%%%MatrixMarket matrix array %s general\n%d %d\n",
                  parts == 2 ? "complex" : "real", p->rows, p->width);
     for (size_t column = 0; column < width; column++)
-        for (size_t i = 0; i < p->rows * parts; i++) {
-            size_t element = i / parts * width + column;
-            ksweep_print(c, "%.17g%c", precision_get(precision, p->y, element * parts + i % parts),
-                         (i + 1) % parts ? ' ' : '\n');
+        for (int32_t row = 0; row < p->rows; row++) {
+            const size_t first = (row * width + column) * parts;
+            ksweep_print(c, "%.17g", precision_get(precision, p->y, first));
+            if (parts == 2)
+                ksweep_print(c, " %.17g", precision_get(precision, p->y, first + 1));
+            ksweep_print(c, "\n");
         }
 }

@@ -6,35 +6,49 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_LISTED = 100000 };
+enum { MOST_LISTED = 100000, LONGEST_LINE = 200 };
 
-#define FOR_ARRAYS(array, dump)                                                                 \
-    for (const Dumped *(array) = (Dumped *)(dump)->arrays->data;                                \
-         (dump)->arrays->len && (array) < (Dumped *)(dump)->arrays->data + (dump)->arrays->len; \
-         (array)++)
+static const Dumped *array_at(const Dump *dump, guint index) {
+    return &g_array_index(dump->arrays, Dumped, index);
+}
 
-Dump *dump_read(int descriptor, GError **error) {
-    g_autoptr(Dump) dump = g_new0(Dump, 1);
-    dump->arrays = g_array_new(false, false, sizeof(Dumped));
-    if (!(dump->file = g_mapped_file_new_from_fd(descriptor, false, error)))
-        return NULL;
-    const char *at = g_mapped_file_get_contents(dump->file);
-    for (size_t left = g_mapped_file_get_length(dump->file); left;) {
-        const char *end = memchr(at, '\n', MIN(left, 200));
-        g_autofree char *line = g_strndup(at, end ? end - at : 0);
-        Dumped array = {.values = end ? end + 1 : NULL};
-        if (sscanf(line, "time %la %la %la %ld", &dump->seconds, &dump->transfer, &dump->allocation,
-                   &dump->launches) == 4 &&
-            dump->seconds > 0)
-            return g_steal_pointer(&dump);
+static bool read_times(const char *line, Dump *dump) {
+    const int fields = sscanf(line, "time %la %la %la %ld", &dump->seconds, &dump->transfer,
+                              &dump->allocation, &dump->launches);
+    return fields == 4 && dump->seconds > 0;
+}
+
+/* Returns whether it has come to the last line, which has the times. */
+static bool read_report(const char *at, size_t left, Dump *dump) {
+    while (left) {
+        const char *line_end = memchr(at, '\n', MIN(left, LONGEST_LINE));
+        if (!line_end)
+            return false;
+        g_autofree char *line = g_strndup(at, line_end - at);
+        if (read_times(line, dump))
+            return true;
+        Dumped array = {.values = line_end + 1};
+        left -= array.values - at;
         if (sscanf(line, "array %63s %zu", array.name, &array.count) != 2 ||
-            array.count > (left -= array.values - at) / sizeof(double))
-            break;
+            array.count > left / sizeof(double))
+            return false;
         g_array_append_val(dump->arrays, array);
         dump->values += array.count;
         at = array.values + array.count * sizeof(double);
         left -= array.count * sizeof(double);
     }
+    return false;
+}
+
+Dump *dump_read(int descriptor, GError **error) {
+    g_autoptr(Dump) dump = g_new0(Dump, 1);
+    dump->arrays = g_array_new(false, false, sizeof(Dumped));
+    dump->file = g_mapped_file_new_from_fd(descriptor, false, error);
+    if (!dump->file)
+        return NULL;
+    if (read_report(g_mapped_file_get_contents(dump->file), g_mapped_file_get_length(dump->file),
+                    dump))
+        return g_steal_pointer(&dump);
     error_set(
         error, ERROR_FAILED,
         "it timed nothing; it must include <polybench.h>, and use polybench_start_instruments "
@@ -55,24 +69,29 @@ static double value_at(const Dumped *array, size_t index) {
 }
 
 bool dump_is_finite(const Dump *dump, GError **error) {
-    FOR_ARRAYS(array, dump)
-    for (size_t i = 0; i < array->count; i++)
-        if (!isfinite(value_at(array, i)))
-            return fail(error, "it holds %s, first in %s[%zu]",
-                        isnan(value_at(array, i)) ? "NaN" : "an infinity", array->name, i);
+    for (guint a = 0; a < dump->arrays->len; a++) {
+        const Dumped *array = array_at(dump, a);
+        for (size_t i = 0; i < array->count; i++) {
+            const double value = value_at(array, i);
+            if (!isfinite(value))
+                return fail(error, "it holds %s, first in %s[%zu]",
+                            isnan(value) ? "NaN" : "an infinity", array->name, i);
+        }
+    }
     return true;
 }
 
 /* A geometric mean, since a few huge values must not hide errors in all others. */
 static Tolerance tolerance_for(const Dumped *reference, Tolerance tolerance) {
+    if (!isnan(tolerance.absolute))
+        return tolerance;
     double exponents = 0, count = 0;
-    for (size_t i = 0; isnan(tolerance.absolute) && i < reference->count; i++)
+    for (size_t i = 0; i < reference->count; i++)
         if (value_at(reference, i) != 0) {
             exponents += ilogb(value_at(reference, i));
             count++;
         }
-    if (isnan(tolerance.absolute))
-        tolerance.absolute = count > 0 ? tolerance.relative * exp2(exponents / count) : 0;
+    tolerance.absolute = count > 0 ? tolerance.relative * exp2(exponents / count) : 0;
     return tolerance;
 }
 
@@ -93,7 +112,9 @@ static bool compare_array(const Dumped *array, const Dumped *reference, Toleranc
                its = fraction_of(value, wanted, tolerance);
         *fraction = fmax(*fraction, its);
         if (its > 1) {
-            first = wrong++ ? first : i;
+            if (!wrong)
+                first = i;
+            wrong++;
             largest = isnan(value) ? INFINITY : fmax(largest, fabs(value - wanted));
         }
     }
@@ -111,10 +132,12 @@ bool dump_compare(const Dump *dump, const Dump *reference, Tolerance tolerance, 
         return fail_as(error, ERROR_WRONG,
                        "it dumps %s inside polybench_prevent_dce, and the reference %u",
                        text_count(dump->arrays->len, "array").text, reference->arrays->len);
-    const Dumped *wanted = (Dumped *)reference->arrays->data;
     bool right = true;
-    FOR_ARRAYS(array, dump)
-    right &= compare_array(array, wanted++, tolerance, fraction, right ? error : NULL);
+    for (guint a = 0; a < dump->arrays->len; a++) {
+        GError **first_error = right ? error : NULL;
+        right &= compare_array(array_at(dump, a), array_at(reference, a), tolerance, fraction,
+                               first_error);
+    }
     return right;
 }
 
@@ -124,8 +147,7 @@ void dump_list(const Dump *dump, const Dump *reference, Tolerance tolerance, GSt
     size_t listed = 0;
     g_string_append(text, "array\tindex\tvalue\treference\n");
     for (guint a = 0; a < MIN(dump->arrays->len, reference->arrays->len); a++) {
-        const Dumped *array = &g_array_index(dump->arrays, Dumped, a),
-                     *wanted = &g_array_index(reference->arrays, Dumped, a);
+        const Dumped *array = array_at(dump, a), *wanted = array_at(reference, a);
         Tolerance its = tolerance_for(wanted, tolerance);
         for (size_t i = 0; i < MIN(array->count, wanted->count) && listed < MOST_LISTED; i++)
             if (all || fraction_of(value_at(array, i), value_at(wanted, i), its) > 1) {

@@ -108,10 +108,12 @@ static const char *name_in(const char *word, const char *before) {
         return word;
     if (starts_with(word, "-I") || starts_with(word, "-L"))
         return word[2] ? word + 2 : NULL;
-    const char *name = word;
-    if (*word == '-')
-        name = strchr(word, '=') && word[1] != 'D' ? strchr(word, '=') + 1 : "";
-    return strchr(name, '/') ? name : NULL;
+    if (*word != '-')
+        return strchr(word, '/') ? word : NULL;
+    const char *equals = strchr(word, '=');
+    if (!equals || starts_with(word, "-D"))
+        return NULL;
+    return strchr(equals, '/') ? equals + 1 : NULL;
 }
 
 static void add_users_word(const Recipe *recipe, GPtrArray *arguments, const char *word) {
@@ -162,15 +164,17 @@ static void add_defines(const Recipe *recipe, GPtrArray *arguments) {
 static void add_architectures(const Recipe *recipe, GPtrArray *arguments) {
     const json_t *named = json_object_get(recipe->c->options, "architectures");
     const char *target = recipe->c->target;
-    bool any = same(target, ANY_TARGET), listed = false;
+    const bool for_any = same(target, ANY_TARGET);
+    bool is_listed = false;
     for (size_t i = 0; text_at(named, i); i++)
-        listed |= any || same(text_at(named, i), target);
-    for (size_t i = 0; listed && text_at(named, i); i++)
-        add(arguments, "-gencode=arch=compute_%s,code=%s", text_at(named, i) + strlen("sm_"),
-            text_at(named, i));
-    if (!listed && any)
+        is_listed |= for_any || same(text_at(named, i), target);
+    if (is_listed)
+        for (size_t i = 0; text_at(named, i); i++)
+            add(arguments, "-gencode=arch=compute_%s,code=%s", text_at(named, i) + strlen("sm_"),
+                text_at(named, i));
+    else if (for_any)
         add(arguments, ANY_GPU);
-    else if (!listed)
+    else
         add(arguments, "-arch=%s", target);
 }
 
@@ -179,7 +183,7 @@ static void add_host_flags(const Recipe *recipe, GPtrArray *arguments) {
     for (guint i = 0; i < recipe->host_flags->len; i++) {
         g_autoptr(GString) flag = g_string_new(recipe->host_flags->pdata[i]);
         if (is_define(flag->str))
-            i += flag->len == 2;
+            i += flag->len == 2; /* its value is the next word */
         else if (is_nvcc(recipe, arguments)) {
             g_string_replace(flag, ",", "\\,", 0);
             add(arguments, "-Xcompiler=%s", flag->str);

@@ -6,18 +6,17 @@
 
 enum { MOST_FILES = 1000, LARGEST_FILE = 16 << 20 };
 
-static char *read_source(const char *path, size_t *length, GError **error) {
+static char *read_source(const char *path, GError **error) {
     g_autofree char *read = frozen_path(path);
-    g_autoptr(GMappedFile) file =
-        g_file_test(read, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(read, false, error) : NULL;
-    if (file && (*length = g_mapped_file_get_length(file)) <= LARGEST_FILE)
-        return g_strndup(*length ? g_mapped_file_get_contents(file) : "", *length);
-    if (file)
+    char *text = NULL;
+    if (!g_file_test(read, G_FILE_TEST_IS_REGULAR))
+        error_set(error, ERROR_USAGE, "there is no file %s", path);
+    else if (file_bytes(read) > LARGEST_FILE)
         error_set(error, ERROR_USAGE, "%s is larger than a source file may be, which is %s", path,
                   text_bytes(LARGEST_FILE).text);
-    else if (error && !*error)
-        error_set(error, ERROR_USAGE, "there is no file %s", path);
-    return NULL;
+    else
+        g_file_get_contents(read, &text, NULL, error);
+    return text;
 }
 
 static char *beside(const char *file, const char *name) {
@@ -31,8 +30,7 @@ static GPtrArray *suite_includes(const char *text) {
 }
 
 bool suite_gather(json_t *files, const char *place, const char *path, GError **error) {
-    size_t length;
-    g_autofree char *text = read_source(path, &length, error);
+    g_autofree char *text = read_source(path, error);
     if (!text)
         return false;
     if (json_object_size(files) >= MOST_FILES)
@@ -73,11 +71,10 @@ static const char *typing_of(const char *text) {
         return NULL;
     if (strstr(text, "DATA_TYPE_IS_FLOAT") && strstr(text, "DATA_TYPE_IS_DOUBLE"))
         return TYPING_BY_NAME;
-    return g_regex_match_simple("#\\s*ifndef\\s+DATA_TYPE\\s+#\\s*define\\s+DATA_TYPE\\s+"
-                                "(double|float)\\b",
-                                text, G_REGEX_RAW, 0)
-               ? TYPING_BY_TYPE
-               : NULL;
+    const bool has_default_type = g_regex_match_simple(
+        "#\\s*ifndef\\s+DATA_TYPE\\s+#\\s*define\\s+DATA_TYPE\\s+(double|float)\\b", text,
+        G_REGEX_RAW, 0);
+    return has_default_type ? TYPING_BY_TYPE : NULL;
 }
 
 /* A dataset that the text defines whichever is asked for, or NULL. A default is defined under a
@@ -127,8 +124,7 @@ static bool add_program(const char *suite, const char *place, const char *name, 
  */
 static GPtrArray *read_list(const char *suite, GError **error) {
     g_autofree char *path = g_build_filename(suite, SUITE_LIST, NULL);
-    size_t length;
-    g_autofree char *text = read_source(path, &length, error);
+    g_autofree char *text = read_source(path, error);
     if (!text) {
         g_prefix_error(error, "suite must be a folder in PolyBench/C's layout, but ");
         return NULL;
@@ -137,7 +133,8 @@ static GPtrArray *read_list(const char *suite, GError **error) {
     g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     for (int i = 0; lines[i]; i++) {
         const char *line = g_strdelimit(g_strstrip(lines[i]), "\\", '/');
-        line += starts_with(line, "./") ? 2 : 0;
+        if (starts_with(line, "./"))
+            line += strlen("./");
         if (!*line || *line == '#' ||
             g_ptr_array_find_with_equal_func(places, line, g_str_equal, NULL))
             continue;
@@ -150,9 +147,10 @@ static GPtrArray *read_list(const char *suite, GError **error) {
         }
         g_ptr_array_add(places, g_strdup(line));
     }
-    if (!places->len)
-        error_set(error, ERROR_USAGE, "%s lists no program", path);
-    return places->len ? g_steal_pointer(&places) : NULL;
+    if (places->len)
+        return g_steal_pointer(&places);
+    error_set(error, ERROR_USAGE, "%s lists no program", path);
+    return NULL;
 }
 
 bool suite_find_programs(const json_t *pattern, const InputPlace *place, GPtrArray *inputs,
@@ -168,17 +166,19 @@ bool suite_find_programs(const json_t *pattern, const InputPlace *place, GPtrArr
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
     FOR_EACH(const char, source, sources) {
-        g_autofree char *file = g_path_get_basename(source);
-        *strrchr(file, '.') = '\0';
-        g_ptr_array_add(names, (char *)intern(file));
-        if (!g_hash_table_add(seen, (char *)intern(file)))
-            g_hash_table_add(repeated, (char *)intern(file));
+        g_autofree char *stem = file_stem(source);
+        char *name = (char *)intern(stem);
+        g_ptr_array_add(names, name);
+        if (!g_hash_table_add(seen, name))
+            g_hash_table_add(repeated, name);
     }
     guint before = inputs->len;
-    for (guint i = 0; i < sources->len; i++)
-        if ((name_matches(wanted, names->pdata[i]) || name_matches(wanted, sources->pdata[i])) &&
-            !add_program(suite, sources->pdata[i], names->pdata[i],
-                         !g_hash_table_contains(repeated, names->pdata[i]), inputs, error))
+    for (guint i = 0; i < sources->len; i++) {
+        const char *source = sources->pdata[i], *name = names->pdata[i];
+        const bool is_wanted = name_matches(wanted, name) || name_matches(wanted, source);
+        const bool is_unique = !g_hash_table_contains(repeated, name);
+        if (is_wanted && !add_program(suite, source, name, is_unique, inputs, error))
             return false;
+    }
     return inputs->len > before || fail_unknown(error, "program", wanted, names);
 }
