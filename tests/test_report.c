@@ -1,5 +1,6 @@
 /* Tables, the page, and comparing two sweeps. */
 #include "invented.h"
+#include "report/table.h"
 #include "support.h"
 
 #include <math.h>
@@ -12,6 +13,10 @@ SUITE(report);
 static double three_by_three(size_t c, size_t run) {
     const double seconds[3][3] = {{8, 4, 8}, {8, 1, NAN}, {8, 16, 2}};
     return 1e-6 * seconds[c % 3][run];
+}
+
+static double second_is_wrong(size_t c, size_t run) {
+    return run == 1 ? NAN : 2e-3;
 }
 
 Test(report, summary) {
@@ -42,6 +47,46 @@ Test(report, slow_runs_with_few_samples_still_win_and_lose) {
                  *second = find_record(rows, "kernel", "csr-2");
     cr_expect(cell_number(second, "wins") == 2 && cell_number(second, "losses") == 1);
     cr_expect_eq(cell_number(find_record(rows, "kernel", "csr-3"), "wins"), 1);
+}
+
+/* Whole programs have two more columns in a terminal than in LaTeX. */
+Test(report, latex_has_each_count_under_its_own_head) {
+    write_sweep("program",
+                "programs = \"matmul\"; kernels = (\"cc\", { kernel = \"cc\"; name = \"other\"; });"
+                "datasets = \"MINI\";");
+    invent_results("c.cfg", "out", "Model", second_is_wrong);
+    expect_sh(1, "ksweep report out");
+    const char *latex = read_text("out/summary.tex");
+    expect_has(latex, "Kernel & Speed-up & Cases & Wins & Losses & Failed \\\\\n");
+    expect_has(latex, " cc & 1.00 & 1 & 0 & 0 & 0 \\\\\n");
+    expect_has(latex, " other & - & 0 & 0 & 0 & 1 \\\\\n");
+}
+
+Test(report, a_doubt_shows_beside_each_tunings_speedup) {
+    write_text("k.c", "");
+    write_config("c", "kernels = (\"csr\", { source = \"k.c\"; tune = { A = [1, 2]; }; });");
+    invent_results("c.cfg", "out", "Model", second_is_wrong);
+    write_text("view.cfg", "figures = ({ kind = \"heatmap\"; x = \"A\"; });");
+    expect_sh(1, "sed -i 's/\"run\":\"k A=2\",/&\"flags\":\"loose\",/' out/journal/log*;"
+                 "ksweep report out --config view.cfg");
+    cr_expect_str_eq(cell(json_array_get(read_csv("out/best.csv"), 0), "flags"), "loose");
+    expect_has(expect_sh(0, "cat out/plots/heatmap*.gp").out, "loose on 1");
+}
+
+Test(report, a_filter_takes_any_name_of_a_precision) {
+    write_sweep("sort", "sizes = 100; precisions = [\"u32\", \"u64\"]; kernels = \"auto\";");
+    invent_results("c.cfg", "out", "Model", second_is_wrong);
+    write_text("view.cfg", "figures = (); tables = ({ kind = \"runs\"; "
+                           "filter = { precision = \"uint32\"; }; });");
+    expect_sh(0, "ksweep report out --config view.cfg");
+    expect_has(read_text("out/tables/runs.md"), "u32");
+}
+
+Test(report, a_tiny_speedup_keeps_two_digits) {
+    cr_expect_str_eq(speedup_text(123.456).text, "123.46");
+    cr_expect_str_eq(speedup_text(0.1).text, "0.10");
+    cr_expect_str_eq(speedup_text(0.0123).text, "0.012");
+    cr_expect_str_eq(speedup_text(0.000123).text, "0.00012");
 }
 
 Test(report, the_fastest_of_several_baselines) {

@@ -73,6 +73,10 @@ Test(search, the_winner_is_found_past_failures_and_comes_out_as_a_header) {
                      cell_number(row, "A") != 7 && cell_number(row, "B") != 6);
     }
     cr_expect_gt(dropped, 10);
+    /* Both cases are common, and a tuning that only one search has tried has no mean over them. */
+    FOR_RECORDS(row, read_csv("out/summary.csv"))
+        cr_expect_str_eq(cell(row, "common_speedup"),
+                         cell_number(row, "speedup_cases") == 2 ? cell(row, "speedup") : "");
     write_text("use.c", "#include \"out/best.h\"\n"
                         "int main(void) { return 10 * MINE_A + (int)mine_best_by_case[1].tune_B + "
                         "(int)mine_best_overall[0].worst_loss; }\n");

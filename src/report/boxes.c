@@ -39,19 +39,23 @@ static void mark_line(const Panel *panel, const Line *line, const Groups *groups
 
 void draw_boxes(const Panel *panel, Chart *chart) {
     const bool of_speedups = same(panel->y->name, "speedup");
-    const Column *column = panel->figure->x;
+    const Column *grouping = panel->figure->x;
     g_autoptr(GPtrArray) lines = of_speedups ? panel_rivals(panel) : g_ptr_array_ref(panel->lines);
-    g_auto(Groups) groups =
-        groups_of(panel, column ? column : table_column(panel->table, "input", NULL));
-    for (guint i = 0; i < (column ? groups.names->len : 1); i++)
-        g_ptr_array_add(chart->x.categories,
-                        g_strdup(column ? groups.names->pdata[i] : "All inputs"));
+    Groups groups = {0};
+    if (grouping) {
+        groups = groups_of(panel, grouping);
+        FOR_EACH(const char, name, groups.names)
+            g_ptr_array_add(chart->x.categories, g_strdup(name));
+    } else
+        g_ptr_array_add(chart->x.categories, g_strdup("All inputs"));
     for (guint i = 0; i < lines->len; i++)
-        mark_line(panel, lines->pdata[i], column ? &groups : NULL,
-                  0.8 * ((i + 0.5) / lines->len - 0.5), chart);
-    chart->x.label = g_strdup(column ? column->label : "");
+        mark_line(panel, lines->pdata[i], grouping ? &groups : NULL,
+                  0.8 * side_by_side(i, lines->len), chart);
+    chart->x.label = g_strdup(grouping ? grouping->label : "");
     chart->y.label = g_strdup(panel->y->label);
     chart->wide = lines->len * chart->x.categories->len > NARROW_BOXES;
     if (of_speedups)
         label_speedups(panel, chart);
+    if (grouping)
+        groups_clear(&groups);
 }

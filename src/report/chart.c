@@ -36,9 +36,12 @@ void chart_free(Chart *chart) {
 }
 
 Series *chart_add(Chart *chart, const char *title, Drawing drawing, int style) {
-    Series *series = g_memdup2(&(Series){g_strdup(title), NULL, NULL, drawing, style,
-                                         g_array_new(false, false, sizeof(Mark)), NAN},
-                               sizeof *series);
+    Series *series = g_new(Series, 1);
+    *series = (Series){.title = g_strdup(title),
+                       .drawing = drawing,
+                       .style = style,
+                       .marks = g_array_new(false, false, sizeof(Mark)),
+                       .level = NAN};
     g_ptr_array_add(chart->series, series);
     return series;
 }

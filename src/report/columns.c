@@ -101,6 +101,9 @@ static Column *find_column(const GPtrArray *columns, const char *name) {
     return NULL;
 }
 
+enum { AT_END = -1 };
+
+/* Unless there is one of its name. */
 static void add_column(GPtrArray *columns, Column column, int place) {
     column.key = intern(column.key ? column.key : column.name);
     if (!find_column(columns, column.name))
@@ -115,8 +118,8 @@ static void add_parameters(GPtrArray *columns, const Journal *journal, int place
             json_t *value;
             json_object_foreach(run->values, key, value) {
                 const Column *taken = find_column(columns, key);
-                g_autofree char *name =
-                    g_strconcat(taken && taken->role != COLUMN_PARAMETER ? "tune_" : "", key, NULL);
+                const char *prefix = taken && taken->role != COLUMN_PARAMETER ? "tune_" : "";
+                g_autofree char *name = g_strconcat(prefix, key, NULL);
                 if (!find_column(columns, name))
                     add_column(columns,
                                (Column){intern(name), intern(key), COLUMN_PARAMETER, KEYED, key},
@@ -134,7 +137,7 @@ static void add_metric(GPtrArray *columns, const Metric *metric) {
     if (known)
         known->label = intern(label);
     else
-        add_column(columns, (Column){metric->name, intern(label), COLUMN_FACT, KEYED}, -1);
+        add_column(columns, (Column){metric->name, intern(label), COLUMN_FACT, KEYED}, AT_END);
 }
 
 /* Those that kernels have given, in the order of the plan. */
@@ -164,39 +167,45 @@ static const char *size_label(const Journal *journal) {
     return shared ? shared : "Size";
 }
 
+static void add_facts(GPtrArray *columns, const PlannedSweep *sweep) {
+    for (size_t i = 0; i < json_array_size(sweep->facts); i++) {
+        const char *name, *label;
+        if (json_unpack(json_array_get(sweep->facts, i), "[ss]", &name, &label) == 0)
+            add_column(columns, (Column){name, label, COLUMN_FACT, KEYED}, AT_END);
+    }
+}
+
+static void add_alias(GPtrArray *columns, const char *name, int *place) {
+    if (*name && !find_column(columns, name))
+        add_column(columns, (Column){name, name, COLUMN_ALIAS, KEYED}, (*place)++);
+}
+
 GPtrArray *columns_for(const Journal *journal) {
     GPtrArray *columns = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < G_N_ELEMENTS(leading); i++)
-        add_column(columns, leading[i], -1);
+        add_column(columns, leading[i], AT_END);
     find_column(columns, "size")->label = size_label(journal);
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
         FOR_EACH(const char, axis, sweep->axes)
             if (*axis)
-                add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED, NULL}, -1);
-    int identifying = (int)columns->len;
-    for (size_t i = 0; i < G_N_ELEMENTS(measured); i++)
-        add_column(
-            columns,
-            (Column){measured[i].name, measured[i].label, COLUMN_RESULT, measured[i].field, NULL},
-            -1);
+                add_column(columns, (Column){axis, axis, COLUMN_CASE, KEYED}, AT_END);
+    int after_axes = (int)columns->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(measured); i++) {
+        const Column column = {measured[i].name, measured[i].label, COLUMN_RESULT,
+                               measured[i].field};
+        add_column(columns, column, AT_END);
+    }
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
-        for (size_t i = 0; i < json_array_size(sweep->facts); i++) {
-            const char *name, *label;
-            if (json_unpack(json_array_get(sweep->facts, i), "[ss]", &name, &label) == 0)
-                add_column(columns, (Column){name, label, COLUMN_FACT, KEYED, NULL}, -1);
-        }
+        add_facts(columns, sweep);
     FOR_EACH(const PlannedSweep, sweep, journal->sweeps) {
         if (*sweep->rate_label)
-            add_column(columns, (Column){sweep->rate, sweep->rate_label, COLUMN_RESULT, RATE, NULL},
-                       -1);
-        const char *const aliases[] = {sweep->input_column, sweep->size_column};
-        for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
-            if (*aliases[i] && !find_column(columns, aliases[i]))
-                add_column(columns, (Column){aliases[i], aliases[i], COLUMN_ALIAS, KEYED},
-                           identifying++);
+            add_column(columns, (Column){sweep->rate, sweep->rate_label, COLUMN_RESULT, RATE},
+                       AT_END);
+        add_alias(columns, sweep->input_column, &after_axes);
+        add_alias(columns, sweep->size_column, &after_axes);
     }
     add_reported_metrics(columns, journal);
-    add_parameters(columns, journal, identifying);
+    add_parameters(columns, journal, after_axes);
     return columns;
 }
 
@@ -209,6 +218,14 @@ const Column *table_column(const Table *table, const char *name, GError **error)
         g_ptr_array_add(known, (char *)column->name);
     error_set_unknown(error, "column", name, known);
     return NULL;
+}
+
+GPtrArray *table_columns_where(const Table *table, bool (*wanted)(const Column *column)) {
+    GPtrArray *columns = g_ptr_array_new();
+    FOR_EACH(Column, column, table->columns)
+        if (wanted(column))
+            g_ptr_array_add(columns, column);
+    return columns;
 }
 
 static Cell text(const char *value) {
@@ -236,23 +253,31 @@ static const char *alias_value(const PlannedCase *c, const char *name) {
     return sweep->size_column == name ? c->values[1] : NULL;
 }
 
+static Cell fact_cell(const Result *result, const char *name) {
+    const char *label = result ? member_text(result->group->labels, name) : "";
+    return *label ? text(label) : number(metric_of(result, name));
+}
+
+static Cell axis_cell(const Table *table, const Row *row, const char *name) {
+    guint axis;
+    if (!g_ptr_array_find(row->c->list->sweep->axes, name, &axis))
+        return text(NULL);
+    const char *value = row->c->values[axis];
+    const bool is_all_threads = same(value, "all") && same(name, "threads");
+    if (is_all_threads && row->result)
+        return number(row->result->group->threads);
+    if (is_all_threads && table->all_threads)
+        return number(table->all_threads);
+    return text(value);
+}
+
 static Cell keyed_cell(const Table *table, const Row *row, const Column *column) {
     if (column->role == COLUMN_PARAMETER)
         return text(member_text(row->run->values, column->key));
-    if (column->role == COLUMN_FACT && row->result &&
-        *member_text(row->result->group->labels, column->key))
-        return text(member_text(row->result->group->labels, column->key));
     if (column->role == COLUMN_FACT)
-        return number(metric_of(row->result, column->key));
-    if (alias_value(row->c, column->key))
-        return text(alias_value(row->c, column->key));
-    guint axis;
-    if (!g_ptr_array_find(row->c->list->sweep->axes, column->key, &axis))
-        return text(NULL);
-    if (same(row->c->values[axis], "all") && same(column->key, "threads") &&
-        (row->result || table->all_threads))
-        return number(row->result ? row->result->group->threads : table->all_threads);
-    return text(row->c->values[axis]);
+        return fact_cell(row->result, column->key);
+    const char *aliased = alias_value(row->c, column->key);
+    return aliased ? text(aliased) : axis_cell(table, row, column->key);
 }
 
 const char *sweep_measure_of_size(const PlannedSweep *sweep) {
@@ -261,8 +286,8 @@ const char *sweep_measure_of_size(const PlannedSweep *sweep) {
 
 double row_least_time(const Row *row) {
     const Group *group = row->result->group;
-    return group->arithmetic ? group->flops / group->peak
-                             : fmax(group->bytes / group->bandwidth, group->flops / group->peak);
+    const double computing = group->flops / group->peak, moving = group->bytes / group->bandwidth;
+    return group->arithmetic ? computing : fmax(moving, computing);
 }
 
 /* Memory's bandwidth is no ceiling for what comes from cache. */
@@ -368,9 +393,11 @@ Cell table_cell(const Table *table, const Row *row, const Column *column) {
 }
 
 double table_number(const Table *table, const Row *row, const Column *column) {
-    Cell cell = table_cell(table, row, column);
-    double number = cell.number;
-    return !cell.text || parse_number(cell.text, &number, NULL) ? number : NAN;
+    const Cell cell = table_cell(table, row, column);
+    if (!cell.text)
+        return cell.number;
+    double parsed;
+    return parse_number(cell.text, &parsed, NULL) ? parsed : NAN;
 }
 
 Short number_text(double number) {
@@ -382,9 +409,15 @@ Short number_text(double number) {
     return result;
 }
 
+/* Two decimals, or as many more as show two digits. */
 Short speedup_text(double speedup) {
-    Short result;
-    g_snprintf(result.text, sizeof result.text, "%.*f", speedup < 0.1 ? 3 : 2, speedup);
+    enum { MOST_DECIMALS = 15 };
+    Short result = {""};
+    int decimals = 2;
+    while (speedup * pow(10, decimals) < 10 && decimals < MOST_DECIMALS)
+        decimals++;
+    if (!isnan(speedup))
+        g_snprintf(result.text, sizeof result.text, "%.*f", decimals, speedup);
     return result;
 }
 

@@ -66,7 +66,7 @@ static Change change_of_status(const Row *old, const Row *new) {
     if (!has_run(old) && !has_run(new))
         return UNCHANGED;
     if (!has_run(new))
-        return new &&row_ok(old) ? BROKEN : ONLY_OLD;
+        return new != NULL &&row_ok(old) ? BROKEN : ONLY_OLD;
     if (!has_run(old))
         return row_ok(new) ? ONLY_NEW : BROKEN;
     if (row_ok(old))
@@ -87,8 +87,22 @@ static Pair judge(const Row *old, const Row *new, double threshold) {
 
 /* Of either side. */
 static const char *doubts_of(const Pair *pair) {
-    return doubts_add(result_doubt(pair->old ? pair->old->result : NULL),
-                      pair->new ? pair->new->result : NULL);
+    const char *doubt = pair->old ? result_doubt(pair->old->result) : "";
+    return pair->new ? doubts_add(doubt, pair->new->result) : doubt;
+}
+
+static void add_pair(GArray *pairs, Pair pair) {
+    g_array_append_val(pairs, pair);
+}
+
+/* On the same model of device if there is one, and else on any. */
+static Row *find_partner(GHashTable *by_key, const Row *row, const json_t *defaults) {
+    g_autofree char *on_same_model = key_of(row, true, defaults);
+    Row *partner = g_hash_table_lookup(by_key, on_same_model);
+    if (partner)
+        return partner;
+    g_autofree char *on_any_model = key_of(row, false, defaults);
+    return g_hash_table_lookup(by_key, on_any_model);
 }
 
 static GArray *match(const Table *old, const Table *new, double threshold) {
@@ -99,23 +113,21 @@ static GArray *match(const Table *old, const Table *new, double threshold) {
     add_defaults(old, defaults);
     add_defaults(new, defaults);
     FOR_ROWS(row, old)
-        for (int with_model = 0; row->result && with_model < 2; with_model++)
-            g_hash_table_insert(by_key, key_of(row, with_model, defaults), row);
-    FOR_ROWS(row, new) {
-        Row *partner = NULL;
-        for (int with_model = 1; !partner && with_model >= 0; with_model--) {
-            g_autofree char *key = key_of(row, with_model, defaults);
-            partner = g_hash_table_lookup(by_key, key);
+        if (row->result) {
+            g_hash_table_insert(by_key, key_of(row, false, defaults), row);
+            g_hash_table_insert(by_key, key_of(row, true, defaults), row);
         }
+    FOR_ROWS(row, new) {
+        Row *partner = find_partner(by_key, row, defaults);
         g_hash_table_add(matched, partner);
         if (row->result)
-            g_array_append_vals(pairs, (Pair[]){judge(partner, row, threshold)}, 1);
+            add_pair(pairs, judge(partner, row, threshold));
         else if (partner && row_is_to_do(row))
-            g_array_append_vals(pairs, &(Pair){partner, NULL, UNFINISHED, {NAN, NAN, NAN}}, 1);
+            add_pair(pairs, (Pair){partner, NULL, UNFINISHED, {NAN, NAN, NAN}});
     }
     FOR_ROWS(row, old)
         if (row->result && !g_hash_table_contains(matched, row))
-            g_array_append_vals(pairs, (Pair[]){judge(row, NULL, threshold)}, 1);
+            add_pair(pairs, judge(row, NULL, threshold));
     return pairs;
 }
 
@@ -127,13 +139,25 @@ static double time_of(const Row *row) {
     return row && row_ok(row) ? row->result->time.value : NAN;
 }
 
+static const char *status_of(const Row *row) {
+    return row ? status_names[row->result->status] : NULL;
+}
+
+/* Its time, or why it has none. */
+static void put_outcome(Sheet *sheet, const char *head, const Row *row) {
+    if (row && row_ok(row))
+        sheet_put(sheet, head, text_duration(time_of(row)).text);
+    else
+        sheet_put(sheet, head, status_of(row));
+}
+
 static Sheet *sheet_of_pairs(const Table *new, const GArray *pairs) {
     Sheet *sheet = sheet_new();
     for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len; pair++) {
         sheet_put_row(sheet, new, pair->new ? pair->new : pair->old, names_run);
         sheet_put(sheet, "change", change_names[pair->change]);
-        sheet_put(sheet, "old_status", pair->old ? status_names[pair->old->result->status] : NULL);
-        sheet_put(sheet, "new_status", pair->new ? status_names[pair->new->result->status] : NULL);
+        sheet_put(sheet, "old_status", status_of(pair->old));
+        sheet_put(sheet, "new_status", status_of(pair->new));
         sheet_put_number(sheet, "old_time_s", time_of(pair->old));
         sheet_put_number(sheet, "new_time_s", time_of(pair->new));
         sheet_put_number(sheet, "speedup", pair->speedup.value);
@@ -147,16 +171,15 @@ static Sheet *sheet_of_pairs(const Table *new, const GArray *pairs) {
 
 static int largest_change_first(const void *a, const void *b) {
     const Pair *x = a, *y = b;
-    double p = fabs(log(x->speedup.value)), q = fabs(log(y->speedup.value));
-    return x->change != y->change ? (int)x->change - (int)y->change : (p < q) - (p > q);
+    if (x->change != y->change)
+        return (int)x->change - (int)y->change;
+    const double x_size = fabs(log(x->speedup.value)), y_size = fabs(log(y->speedup.value));
+    return (x_size < y_size) - (x_size > y_size);
 }
 
 static void list_pairs(const Table *table, const Pair *pairs, size_t count, GString *text) {
     g_autoptr(Sheet) sheet = sheet_new();
-    g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    FOR_EACH(Column, column, table->columns)
-        if (column->role == COLUMN_CASE)
-            g_ptr_array_add(columns, column);
+    g_autoptr(GPtrArray) columns = table_columns_where(table, column_is_of_case);
     for (const Pair *pair = pairs; pair < pairs + MIN(count, MOST_LISTED); pair++) {
         const Row *row = pair->new ? pair->new : pair->old;
         g_autofree char *where = row_describe(table, row, columns);
@@ -164,13 +187,8 @@ static void list_pairs(const Table *table, const Pair *pairs, size_t count, GStr
                                                    pair->speedup.low, pair->speedup.high);
         sheet_put(sheet, "Run", row->run->label);
         sheet_put(sheet, "Case", where);
-        for (int side = 0; side < 2; side++) {
-            const Row *its = side ? pair->new : pair->old;
-            sheet_put(sheet, side ? "New" : "Old",
-                      !its          ? NULL
-                      : row_ok(its) ? text_duration(time_of(its)).text
-                                    : status_names[its->result->status]);
-        }
+        put_outcome(sheet, "Old", pair->old);
+        put_outcome(sheet, "New", pair->new);
         sheet_put(sheet, "Speed-up", isnan(pair->speedup.value) ? NULL : speedup);
         sheet_put(sheet, "Flags", doubts_of(pair));
         sheet_put(sheet, "Reason", row->result->reason);
@@ -249,15 +267,16 @@ static bool draw(const Table *new, const GArray *pairs, const char *folder, GErr
     g_autoptr(GArray) rows = g_array_copy(new->rows);
     Table table = *new;
     table.rows = rows;
-    FOR_ROWS(row, &table)
-        *row = (Row){row->c, row->run, row->model, row->result, NULL, {NAN, NAN, NAN}, row->best};
+    FOR_ROWS(row, &table) {
+        row->baseline = NULL;
+        row->speedup = (Estimate){NAN, NAN, NAN};
+    }
     for (const Pair *pair = (Pair *)pairs->data; pair < (Pair *)pairs->data + pairs->len; pair++) {
-        Row *row = isnan(pair->speedup.value)
-                       ? NULL
-                       : &g_array_index(rows, Row, pair->new - (Row *)new->rows->data);
-        if (row)
-            *row = (Row){row->c,        row->run, row->model, row->result, pair->old->result,
-                         pair->speedup, row->best};
+        if (isnan(pair->speedup.value))
+            continue;
+        Row *row = &g_array_index(rows, Row, pair->new - (Row *)new->rows->data);
+        row->baseline = pair->old->result;
+        row->speedup = pair->speedup;
     }
     g_autoptr(json_t) figures = json_pack("[{ss ss ss}]", "kind", "speedup", "name", "compare",
                                           "ylabel", "Speed-up of new over old (×)");

@@ -62,9 +62,9 @@ Sheet *sheet_of_inputs(const Table *table) {
 }
 
 static bool shown_for_best(const Column *column) {
-    return column->role <= COLUMN_RUN || same(column->name, "time_s") ||
-           same(column->name, "speedup") || same(column->name, "baseline") ||
-           same(column->name, "device_name");
+    static const char *const results[] = {"time_s",      "speedup", "baseline",
+                                          "device_name", "flags",   NULL};
+    return column->role <= COLUMN_RUN || g_strv_contains(results, column->name);
 }
 
 Sheet *sheet_of_best(const Table *table) {
@@ -102,9 +102,8 @@ static char *build_field(const Session *session, const char *device, const char 
 }
 
 static void put_machine(Sheet *sheet, const Group *group) {
-    static const char *const of_device[] = {"uuid", "driver", "toolkit"}, *const of_builds[] = {
-                                                                              "compiler", "flags",
-                                                                              "libraries"};
+    static const char *const of_device[] = {"uuid", "driver", "toolkit"};
+    static const char *const of_builds[] = {"compiler", "flags", "libraries"};
     const json_t *session = group->session->record,
                  *device = find_device(group->session, group->device);
     sheet_put(sheet, "host", member_text(session, "host"));
@@ -129,8 +128,10 @@ Sheet *sheet_of_machines(const Table *table) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Group *last = NULL;
     FOR_ROWS(row, table) {
-        const Group *group = row->result ? row->result->group : last;
-        if (!group || (last && group->session == last->session && group->device == last->device))
+        if (!row->result)
+            continue;
+        const Group *group = row->result->group;
+        if (last && group->session == last->session && group->device == last->device)
             continue;
         last = group;
         if (!g_hash_table_add(

@@ -10,36 +10,51 @@ enum {
     PROFILE_KERNELS = 3
 };
 
+static void add_key(json_t *set, const char *key) {
+    json_object_set_new(set, key, json_null());
+}
+
+static void survey_case(const Table *table, const Row *row, json_t *values) {
+    FOR_EACH(const Column, column, table->columns) {
+        if (column->role != COLUMN_CASE)
+            continue;
+        const char *value = table_text(table, row, column);
+        if (*value || same(column->name, "size"))
+            add_key(json_object_get(values, column->name), value);
+    }
+    g_autofree char *input = row_input_name(row);
+    add_key(json_object_get(values, "@inputs"), input);
+}
+
+static void survey_run(const Table *table, const Row *row, json_t *values) {
+    FOR_EACH(const Column, column, table->columns) {
+        if (column->role != COLUMN_RUN && column->role != COLUMN_PARAMETER)
+            continue;
+        const char *value = table_text(table, row, column);
+        if (!*value)
+            continue;
+        add_key(json_object_get(values, column->name), value);
+        if (column->role == COLUMN_PARAMETER) {
+            g_autoptr(json_t) one = json_pack("{s{s{sn}}}", row->run->kernel, column->name, value);
+            json_object_update_recursive(json_object_get(values, "@tuned"), one);
+        }
+    }
+}
+
 /* The distinct values of each identifying column, as objects with those keys, in order. The inputs
  * with their sizes are under "@inputs", and each kernel's parameters under "@tuned". */
 static json_t *survey(const Table *table, const char *sweep) {
     json_t *values = json_pack("{s{} s{}}", "@inputs", "@tuned");
     FOR_EACH(const Column, column, table->columns)
         json_object_set_new(values, column->name, json_object());
-    const Row *previous = NULL;
-    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     FOR_ROWS(row, table) {
         if (row->c->list->sweep->name != sweep)
             continue;
-        bool new_case = !previous || previous->c != row->c,
-             new_run = g_hash_table_add(runs, (void *)row->run);
-        previous = row;
-        FOR_EACH(const Column, column, table->columns) {
-            const char *value =
-                column_is_identity(column) && (column->role == COLUMN_CASE ? new_case : new_run)
-                    ? table_text(table, row, column)
-                    : "";
-            if (*value || (new_case && same(column->name, "size")))
-                json_object_set_new(json_object_get(values, column->name), value, json_null());
-            if (*value && column->role == COLUMN_PARAMETER) {
-                g_autoptr(json_t) one =
-                    json_pack("{s{s{sn}}}", row->run->kernel, column->name, value);
-                json_object_update_recursive(json_object_get(values, "@tuned"), one);
-            }
-        }
-        g_autofree char *input = new_case ? row_input_name(row) : NULL;
-        if (input)
-            json_object_set_new(json_object_get(values, "@inputs"), input, json_null());
+        if (g_hash_table_add(seen, (void *)row->c))
+            survey_case(table, row, values);
+        if (g_hash_table_add(seen, (void *)row->run))
+            survey_run(table, row, values);
     }
     return values;
 }
@@ -52,29 +67,38 @@ static const char *first_key(const json_t *object) {
     return json_object_iter_key(json_object_iter((json_t *)object));
 }
 
+/* Of the sweep's `choices`, the most that a run has been ok with; or else the first. */
+static const char *most_threads(const Table *table, const Column *threads, const json_t *choices) {
+    const char *chosen = first_key(choices);
+    double most = 0;
+    FOR_ROWS(row, table) {
+        if (!row_ok(row) || !(row->result->group->threads > most))
+            continue;
+        const char *value = table_text(table, row, threads);
+        if (json_object_get(choices, value)) {
+            most = row->result->group->threads;
+            chosen = value;
+        }
+    }
+    return chosen;
+}
+
 /* Holds every axis but the device at one value: threads at their most, others at their first. A
  * main figure is drawn for each precision, cache state and dataset as well. */
 static json_t *narrow(const Table *table, const json_t *values, bool main) {
+    static const char *const of_main_figures[] = {"precision", "cache", "dataset", NULL};
     json_t *filter = json_object();
     FOR_EACH(const Column, column, table->columns) {
-        const char *name = column->name, *chosen = first_key(json_object_get(values, name)), *key;
-        bool kept =
-            same(name, "device") ||
-            (main &&
-             g_strv_contains((const char *const[]){"precision", "cache", "dataset", NULL}, name));
-        if (!column_is_facet(column) || kept || count_of(values, name) < 2)
+        const char *name = column->name;
+        const json_t *choices = json_object_get(values, name);
+        const bool is_free =
+            same(name, "device") || (main && g_strv_contains(of_main_figures, name));
+        if (!column_is_facet(column) || is_free || json_object_size(choices) < 2)
             continue;
-        if (same(name, "threads")) {
-            double most = 0;
-            FOR_ROWS(row, table)
-                if (row_ok(row) && row->result->group->threads > most &&
-                    json_object_get(json_object_get(values, name),
-                                    key = table_text(table, row, column))) {
-                    most = row->result->group->threads;
-                    chosen = key;
-                }
-        }
-        put_text(filter, name, chosen);
+        if (same(name, "threads"))
+            put_text(filter, name, most_threads(table, column, choices));
+        else
+            put_text(filter, name, first_key(choices));
     }
     return filter;
 }
@@ -87,11 +111,10 @@ typedef struct {
 
 static json_t *add(const Choice *choice, const char *name, const char *kind, const char *x,
                    const json_t *filter) {
-    json_t *figure = json_pack("{so ss ss* so ss}", "name",
-                               json_sprintf("%s%s%s", choice->several ? choice->sweep->name : "",
-                                            choice->several ? "-" : "", name),
-                               "kind", kind, "x", x, "filter", json_copy((json_t *)filter),
-                               "@sweep", choice->sweep->name);
+    const char *sweep = choice->sweep->name;
+    json_t *full_name = choice->several ? json_sprintf("%s-%s", sweep, name) : json_string(name);
+    json_t *figure = json_pack("{so ss ss* so ss}", "name", full_name, "kind", kind, "x", x,
+                               "filter", json_copy((json_t *)filter), "@sweep", sweep);
     json_array_append_new(choice->figures, figure);
     return figure;
 }
@@ -133,23 +156,29 @@ static void add_held_axes(const Choice *choice, const json_t *values, const json
 
 /* Inputs are named along x where they are kinds of thing, as expressions are, and few enough. */
 static void add_main_figures(const Choice *choice, const json_t *values, const json_t *main) {
-    size_t inputs = count_of(values, "@inputs"), kernels = count_of(values, "kernel"),
-           names = count_of(values, "input");
-    bool by_size = !json_object_get(json_object_get(values, "size"), "") &&
-                   inputs >= SIZE_SERIES * names && (kernels == 1 || names <= FEW_GENERATORS);
-    bool named = *choice->sweep->input_column && names > 1;
-    if (by_size)
-        put_text(add(choice, "throughput", "throughput", "size", main), "series",
-                 kernels == 1 && names > 1 ? "input" : NULL);
-    else
-        add(choice, sweep_has_rate(choice->sweep) ? "throughput" : "time",
-            inputs <= NAMED_INPUTS ? "bars" : "throughput", NULL, main);
-    if (kernels > 1)
-        add(choice, "speedup", "speedup",
-            by_size && (named || (!names && inputs > 1))       ? "size"
-            : inputs == 1 || (named && inputs <= NAMED_INPUTS) ? "input"
-                                                               : NULL,
-            main);
+    const size_t inputs = count_of(values, "@inputs"); /* with their sizes */
+    const size_t names = count_of(values, "input"), kernels = count_of(values, "kernel");
+    const bool all_have_sizes = !json_object_get(json_object_get(values, "size"), "");
+    const bool by_size = all_have_sizes && inputs >= SIZE_SERIES * names &&
+                         (kernels == 1 || names <= FEW_GENERATORS);
+    const bool named = *choice->sweep->input_column && names > 1;
+    if (by_size) {
+        json_t *figure = add(choice, "throughput", "throughput", "size", main);
+        if (kernels == 1 && names > 1)
+            put_text(figure, "series", "input");
+    } else {
+        const char *name = sweep_has_rate(choice->sweep) ? "throughput" : "time";
+        const char *kind = inputs <= NAMED_INPUTS ? "bars" : "throughput";
+        add(choice, name, kind, NULL, main);
+    }
+    if (kernels < 2)
+        return;
+    const char *x = NULL;
+    if (by_size && (named || (!names && inputs > 1)))
+        x = "size";
+    else if (inputs == 1 || (named && inputs <= NAMED_INPUTS))
+        x = "input";
+    add(choice, "speedup", "speedup", x, main);
 }
 
 static bool has_search(const Table *table, const char *sweep) {

@@ -90,14 +90,13 @@ static const Column *column_at(const Table *table, const json_t *settings, const
 bool figure_read(const Table *table, const json_t *settings, const char *const *keys,
                  const Kind *kinds, Figure *figure, GError **error) {
     if (check_keys(table, settings, keys, error)) {
-        *figure =
-            (Figure){find_named(kinds, kinds == figure_kinds ? "kind of figure" : "kind of table",
-                                member_text(settings, "kind"), error),
-                     settings,
-                     column_at(table, settings, "x", member_text(settings, "group")),
-                     column_at(table, settings, "y", ""),
-                     column_at(table, settings, "series", "kernel"),
-                     column_at(table, settings, "panels", "")};
+        const char *what = kinds == figure_kinds ? "kind of figure" : "kind of table";
+        *figure = (Figure){.kind = find_named(kinds, what, member_text(settings, "kind"), error),
+                           .settings = settings,
+                           .x = column_at(table, settings, "x", member_text(settings, "group")),
+                           .y = column_at(table, settings, "y", ""),
+                           .series = column_at(table, settings, "series", "kernel"),
+                           .panels = column_at(table, settings, "panels", "")};
         if (figure->kind && check_figure(figure, error))
             return true;
     }
@@ -134,19 +133,21 @@ static void override(const json_t *settings, const char *key, char **text) {
     *text = g_strdup(member_text(settings, key));
 }
 
+static void override_log(const json_t *settings, const char *key, Scale *scale) {
+    if (json_object_get(settings, key))
+        scale->log = name_matches("true", member_text(settings, key));
+    if (scale->log && scale->least <= 0)
+        scale->least = NAN;
+}
+
 static void apply_settings(const json_t *settings, Chart *chart) {
     override(settings, "title", &chart->title);
     override(settings, "xlabel", &chart->x.label);
     override(settings, "ylabel", &chart->y.label);
-    chart->x.log = json_object_get(settings, "logx") ? same(member_text(settings, "logx"), "true")
-                                                     : chart->x.log;
-    chart->y.log = json_object_get(settings, "logy") ? same(member_text(settings, "logy"), "true")
-                                                     : chart->y.log;
-    chart->x.least = chart->x.log && chart->x.least <= 0 ? NAN : chart->x.least;
-    chart->y.least = chart->y.log && chart->y.least <= 0 ? NAN : chart->y.least;
-    chart->wide = json_object_get(settings, "width")
-                      ? name_matches("double", member_text(settings, "width"))
-                      : chart->wide;
+    override_log(settings, "logx", &chart->x);
+    override_log(settings, "logy", &chart->y);
+    if (json_object_get(settings, "width"))
+        chart->wide = name_matches("double", member_text(settings, "width"));
     if (!parse_number(member_text(settings, "height"), &chart->height, NULL))
         chart->height = NAN;
     FOR_EACH(Series, series, chart->series)
@@ -155,12 +156,16 @@ static void apply_settings(const json_t *settings, Chart *chart) {
         relabel(settings, (char **)&chart->x.categories->pdata[i]);
 }
 
+static bool can_show(const Chart *chart, const Mark *mark) {
+    const bool x_fits = mark->x > 0 || !chart->x.log || chart->x.categories->len;
+    const bool y_fits = isfinite(mark->y) && (mark->y > 0 || !chart->y.log);
+    return x_fits && y_fits;
+}
+
 static bool has_data(const Chart *chart) {
     FOR_EACH(const Series, series, chart->series)
         FOR_MARKS(mark, series)
-            if (series->drawing < DRAW_GUIDE && isfinite(mark->y) &&
-                (mark->y > 0 || !chart->y.log) &&
-                (mark->x > 0 || !chart->x.log || chart->x.categories->len))
+            if (series->drawing < DRAW_GUIDE && can_show(chart, mark))
                 return true;
     return false;
 }

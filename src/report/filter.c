@@ -4,14 +4,24 @@
 
 #include <math.h>
 
-static bool matches(const char *pattern, const char *value) {
+/* Such as "half" for f16. */
+static bool is_alias_of(const char *pattern, const char *value) {
+    for (const Precision *precision = precisions; precision->name; precision++)
+        if (same(precision->name, value))
+            return precision_find(pattern, NULL) == precision;
+    return false;
+}
+
+/* Such as "64Ki" for 65536. */
+static bool is_same_count(const char *pattern, const char *value) {
     int64_t count;
-    const Precision *precision =
-        same(value, pattern) || *value != 'f' ? NULL : precision_find(pattern, NULL);
-    return same(pattern, value) || (precision && same(precision->name, value)) ||
-           name_matches(pattern, value) ||
-           (parse_count(pattern, 0, INT64_MAX, &count, NULL) &&
-            same(number_text((double)count).text, value));
+    return parse_count(pattern, 0, INT64_MAX, &count, NULL) &&
+           same(number_text((double)count).text, value);
+}
+
+static bool matches(const char *pattern, const char *value) {
+    return same(pattern, value) || is_alias_of(pattern, value) || name_matches(pattern, value) ||
+           is_same_count(pattern, value);
 }
 
 static double end_of(const json_t *range, const char *key, double otherwise) {
@@ -47,20 +57,25 @@ bool filter_check(const Table *table, const json_t *filter, GError **error) {
            fail(error, "filter is a group, as in filter = { precision = \"f64\"; }");
 }
 
+static bool passes_rule(const Table *table, const Column *column, const json_t *rule,
+                        const Row *row) {
+    const char *value = table_text(table, row, column);
+    /* A rule about a parameter, or about threads, leaves alone the runs that have none. */
+    if (!*value && (column->role == COLUMN_PARAMETER || same(column->name, "threads")))
+        return true;
+    if (json_is_object(rule))
+        return is_within(rule, table_number(table, row, column));
+    for (size_t i = 0; text_at(rule, i); i++)
+        if (matches(text_at(rule, i), value))
+            return true;
+    return false;
+}
+
 bool filter_passes(const Table *table, const json_t *filter, const Row *row) {
     const char *name;
-    json_t *patterns;
-    json_object_foreach((json_t *)filter, name, patterns) {
-        const char *value = table_text(table, row, table_column(table, name, NULL));
-        /* A rule about a parameter, or about threads, leaves alone the runs that have none. */
-        bool any = !*value && (table_column(table, name, NULL)->role == COLUMN_PARAMETER ||
-                               same(name, "threads"));
-        if (json_is_object(patterns))
-            any |= is_within(patterns, table_number(table, row, table_column(table, name, NULL)));
-        for (size_t i = 0; !any && text_at(patterns, i); i++)
-            any = matches(text_at(patterns, i), value);
-        if (!any)
+    json_t *rule;
+    json_object_foreach((json_t *)filter, name, rule)
+        if (!passes_rule(table, table_column(table, name, NULL), rule, row))
             return false;
-    }
     return true;
 }

@@ -20,11 +20,12 @@ static void append_string(GString *script, const char *text) {
     for (; *text; text++)
         if (strchr("`@", *text))
             g_string_append_printf(script, "\\%03o", *text);
+        else if (strchr("\\\"", *text))
+            g_string_append_printf(script, "\\%c", *text);
+        else if (*text == '\n')
+            g_string_append(script, "\\n");
         else
-            g_string_append_printf(script, "%s%c", strchr("\\\"\n", *text) ? "\\" : "",
-                                   *text == '\n'            ? 'n'
-                                   : g_ascii_iscntrl(*text) ? ' '
-                                                            : *text);
+            g_string_append_c(script, g_ascii_iscntrl(*text) ? ' ' : *text);
     g_string_append_c(script, '"');
 }
 
@@ -63,7 +64,8 @@ static int wrap(char *text, long width) {
     for (char *line = text, *space = NULL, *at = text; *at; at = g_utf8_next_char(at)) {
         /* After a comma, unless that would leave the line half empty. */
         bool keeps = space && space > text && space[-1] == ',' && space - line > width / 2;
-        space = *at == ' ' && (!keeps || at[-1] == ',') ? at : space;
+        if (*at == ' ' && (!keeps || at[-1] == ','))
+            space = at;
         if (space && g_utf8_pointer_to_offset(line, at) >= width) {
             *space = '\n';
             line = g_steal_pointer(&space) + 1;
@@ -101,10 +103,12 @@ static double set_categories(const Scale *scale, char axis, double room, GString
         overhangs |= (double)g_utf8_strlen(shown, -1) * CHARACTER * M_SQRT1_2 >
                      0.65 + (i + 0.5) * room / count;
         append_string(script, format->str);
-        g_string_append_printf(script, " %u%s", i,
-                               i + every >= count   ? ")\n"
-                               : i / every % 4 == 3 ? ", \\\n    "
-                                                    : ", ");
+        g_string_append_printf(script, " %u", i);
+        const bool ends_line = i / every % 4 == 3;
+        if (i + every >= count)
+            g_string_append(script, ")\n");
+        else
+            g_string_append(script, ends_line ? ", \\\n    " : ", ");
     }
     double length = (double)longest * CHARACTER;
     if (axis != 'x' || length < 0.9 * room / count)
@@ -114,15 +118,24 @@ static double set_categories(const Scale *scale, char axis, double room, GString
     return length * (upright ? 1 : M_SQRT1_2) - LINE / 2;
 }
 
+/* Returns the label's number of lines. */
+static int set_label(const Scale *scale, char axis, double room, GString *script) {
+    g_autofree char *label = g_strdup(scale->label ? scale->label : "");
+    const double overhang = axis == 'x' ? 0.5 : 0.4;
+    const int lines = wrap(label, (long)((room + overhang) / CHARACTER));
+    if (axis == 'x')
+        set_string(script, "xlabel", label, " offset 0,0.4");
+    else
+        set_string(script, "ylabel", label, lines > 1 ? " offset -0.5,0" : " offset 0.5,0");
+    return lines;
+}
+
+/* `room` is the axis's length. Returns the inches that it needs below the plot, beyond the usual.
+ */
 static double set_scale(const Chart *chart, const Scale *scale, char axis, double room,
                         GString *script) {
-    Range range = range_of(chart, scale);
-    g_autofree char *label = g_strdup(scale->label ? scale->label : "");
-    int lines = wrap(label, (long)((room + (axis == 'x' ? 0.5 : 0.4)) / CHARACTER));
-    set_string(script, axis == 'x' ? "xlabel" : "ylabel", label,
-               axis == 'x' ? " offset 0,0.4"
-               : lines > 1 ? " offset -0.5,0"
-                           : " offset 0.5,0");
+    const Range range = range_of(chart, scale);
+    const int lines = set_label(scale, axis, room, script);
     if (scale->log && !scale->categories->len)
         g_string_append_printf(script, "set logscale %c\n", axis);
     g_string_append_printf(script, "set %crange [%.6g:%.6g]\n", axis, range.least, range.most);
@@ -130,6 +143,10 @@ static double set_scale(const Chart *chart, const Scale *scale, char axis, doubl
         return set_categories(scale, axis, room, script);
     set_numbers(chart, scale, axis, range, script);
     return axis == 'x' ? (lines - 1) * LINE : 0;
+}
+
+static int line_style(const Series *series) {
+    return series->style % STYLES + 1;
 }
 
 static size_t count_marks(const Series *series) {
@@ -160,74 +177,105 @@ static void plot_cells(const Chart *chart, const Series *series, guint index, GS
                     (range.least + range.most) / 2 - 1e-9);
 }
 
+static void plot_level(const Series *series, GString *plot) {
+    g_string_append_printf(plot, "%s%.6g with lines ", plot->len ? ", \\\n     " : "",
+                           series->level);
+    if (series->drawing == DRAW_GUIDE)
+        g_string_append(plot, "linestyle 99 dashtype 1");
+    else
+        g_string_append_printf(plot, "linestyle %d dashtype 3", line_style(series));
+}
+
+static void plot_intervals(const Series *series, guint index, GString *plot) {
+    append_part(plot, index,
+                "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0",
+                line_style(series));
+}
+
+static void plot_markers(const Series *series, guint index, double size, GString *plot) {
+    bool has_intervals = false;
+    FOR_MARKS(mark, series)
+        has_intervals |= !isnan(mark->low + mark->y);
+    if (has_intervals && count_marks(series) <= MOST_INTERVALS)
+        plot_intervals(series, index, plot);
+    const char *with = series->drawing == DRAW_LINES ? "linespoints" : "points";
+    append_part(plot, index, "with %s linestyle %d", with, line_style(series));
+    if (size < 1)
+        g_string_append_printf(plot, " pointsize %.2g", size);
+}
+
 /* Bars carry their kernel's marker, so that they can be told apart without colour. */
 static void plot_series(const Chart *chart, const Series *series, guint index, double bar_width,
                         double size, GString *plot) {
-    int style = series->style % STYLES + 1;
-    size_t count = count_marks(series);
+    const int style = line_style(series);
+    const size_t count = count_marks(series);
     if (!isnan(series->level))
-        g_string_append_printf(plot,
-                               series->drawing == DRAW_GUIDE
-                                   ? "%s%.6g with lines linestyle 99 dashtype 1"
-                                   : "%s%.6g with lines linestyle %d dashtype 3",
-                               plot->len ? ", \\\n     " : "", series->level, style);
+        plot_level(series, plot);
     if (!count)
         return;
     switch (series->drawing) {
     case DRAW_CELLS:
         plot_cells(chart, series, index, plot);
-        return;
+        break;
     case DRAW_GUIDE:
         append_part(plot, index, "with lines linestyle 99");
-        return;
+        break;
     case DRAW_TICKS:
         if (chart->x.categories->len)
             append_part(plot, index,
                         "using ($1-0.45):2:(0.9):(0) with vectors nohead linestyle 99 dashtype 1");
         else
             append_part(plot, index, "with points linestyle 99 pointtype 7 pointsize 0.12");
-        return;
+        break;
     case DRAW_STEPS:
         append_part(plot, index, "with steps linestyle %d", style);
         append_part(plot, index, "using 1:3 with points linestyle %d", style);
-        return;
+        break;
     case DRAW_CURVE:
         append_part(plot, index, "with linespoints linestyle %d pointinterval %zu", style,
                     count / CURVE_MARKERS + 1);
-        return;
+        break;
     case DRAW_WHISKERS:
-        append_part(
-            plot, index,
-            "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0",
-            style);
-        return;
+        plot_intervals(series, index, plot);
+        break;
     case DRAW_BOXES:
         append_part(plot, index,
                     "using 1:2:($1-%.3g):($1+%.3g):3:4 with boxxyerror linestyle %d dashtype 1 "
                     "fill solid 0.3 border",
                     0.42 * bar_width, 0.42 * bar_width, style);
         append_part(plot, index, "with points linestyle %d pointsize %.2g", style, 0.8 * size);
-        return;
+        break;
     case DRAW_BARS:
         append_part(plot, index,
                     "using 1:2:(%.3g) with boxes linestyle %d dashtype 1 fill solid 0.45 border",
                     bar_width, style);
+        plot_markers(series, index, size, plot);
         break;
     default:
-        break;
+        plot_markers(series, index, size, plot);
     }
-    bool intervals = false;
-    FOR_MARKS(mark, series)
-        intervals |= !isnan(mark->low + mark->y);
-    if (intervals && count <= MOST_INTERVALS)
-        append_part(
-            plot, index,
-            "using 1:2:3:4 with yerrorbars linestyle %d dashtype 1 linewidth 0.7 pointtype 0",
-            style);
-    append_part(plot, index, "with %s linestyle %d",
-                series->drawing == DRAW_LINES ? "linespoints" : "points", style);
-    if (size < 1)
-        g_string_append_printf(plot, " pointsize %.2g", size);
+}
+
+/* How a series looks in the legend. */
+static void append_sample(const Chart *chart, const Series *series, GString *plot) {
+    switch (series->drawing) {
+    case DRAW_GUIDE:
+        g_string_append(plot, "lines linestyle 99");
+        break;
+    case DRAW_TICKS:
+        if (chart->x.categories->len)
+            g_string_append(plot, "lines linestyle 99 dashtype 1");
+        else
+            g_string_append(plot, "points linestyle 99 pointtype 7 pointsize 0.12");
+        break;
+    case DRAW_CURVE:
+    case DRAW_LINES:
+    case DRAW_STEPS:
+        g_string_append_printf(plot, "linespoints linestyle %d", line_style(series));
+        break;
+    default:
+        g_string_append_printf(plot, "points linestyle %d", line_style(series));
+    }
 }
 
 /* The legend goes above the plot, where it covers nothing. Returns its height in inches. */
@@ -241,21 +289,11 @@ static double plot_legend(const Chart *chart, double width, GString *script, GSt
         g_autofree char *shown =
             shorten(series->title, MAX(room - g_utf8_strlen(detail, -1), 12), taken);
         g_autofree char *title = g_strconcat(shown, detail, NULL);
-        bool guide = series->drawing >= DRAW_GUIDE, lines = series->drawing == DRAW_CURVE ||
-                                                            series->drawing == DRAW_LINES ||
-                                                            series->drawing == DRAW_STEPS;
-        bool dots = series->drawing == DRAW_TICKS && !chart->x.categories->len;
         longest = MAX(longest, g_utf8_strlen(title, -1));
         entries++;
-        g_string_append_printf(plot, ", \\\n     keyentry with %s linestyle %d%s title ",
-                               dots    ? "points"
-                               : guide ? "lines"
-                               : lines ? "linespoints"
-                                       : "points",
-                               guide ? 99 : series->style % STYLES + 1,
-                               dots                            ? " pointtype 7 pointsize 0.12"
-                               : series->drawing == DRAW_TICKS ? " dashtype 1"
-                                                               : "");
+        g_string_append(plot, ", \\\n     keyentry with ");
+        append_sample(chart, series, plot);
+        g_string_append(plot, " title ");
         append_string(plot, title);
     }
     long columns = CLAMP((room + 6) / (longest + 7), 1, MAX(entries, 1)),
@@ -267,11 +305,15 @@ static double plot_legend(const Chart *chart, double width, GString *script, GSt
     return (double)rows * LINE;
 }
 
+static const char *data_heading(Drawing drawing) {
+    if (drawing == DRAW_CELLS)
+        return "# x y value\n";
+    return drawing == DRAW_STEPS ? "# x y marker\n" : "# x y low high\n";
+}
+
 static void append_data(const Chart *chart, GString *data) {
     FOR_EACH(const Series, series, chart->series) {
-        g_string_append(data, series->drawing == DRAW_CELLS   ? "# x y value\n"
-                              : series->drawing == DRAW_STEPS ? "# x y marker\n"
-                                                              : "# x y low high\n");
+        g_string_append(data, data_heading(series->drawing));
         FOR_MARKS(mark, series) {
             const double numbers[] = {mark->x, mark->y, mark->low, mark->high};
             for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
@@ -304,18 +346,21 @@ static void append_outputs(const Chart *chart, const char *first, const char *ag
                            chart->name, first, again, again);
 }
 
+static bool is_unused_style(const char *line, const GString *plot) {
+    static const char start[] = "set style line ";
+    if (!starts_with(line, start))
+        return false;
+    g_autofree char *use =
+        g_strdup_printf("linestyle %ld\\b", strtol(line + strlen(start), NULL, 10));
+    return !g_regex_match_simple(use, plot->str, G_REGEX_RAW, 0);
+}
+
 /* The style, without the line styles that the plot does not use. */
 static void append_style(const char *style, const GString *plot, GString *script) {
     g_auto(GStrv) lines = g_strsplit(style, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_autofree char *use =
-            starts_with(*line, "set style line ")
-                ? g_strdup_printf("linestyle %ld\\b",
-                                  strtol(*line + strlen("set style line "), NULL, 10))
-                : NULL;
-        if (!use || g_regex_match_simple(use, plot->str, G_REGEX_RAW, 0))
+    for (char **line = lines; *line; line++)
+        if (!is_unused_style(*line, plot))
             g_string_append_printf(script, "%s\n", *line);
-    }
 }
 
 /* Its series are the data file's blocks from `first` on. */
@@ -367,12 +412,14 @@ static Chart *shared_legend(const Chart *whole) {
     g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(const Chart, panel, whole->panels)
         FOR_EACH(const Series, series, panel->series) {
-            Series *entry = series->title ? g_hash_table_lookup(by_title, series->title) : NULL;
-            if (series->title && !entry) {
+            if (!series->title)
+                continue;
+            Series *entry = g_hash_table_lookup(by_title, series->title);
+            if (!entry) {
                 entry = chart_add(legend, series->title, series->drawing, series->style);
                 g_hash_table_insert(by_title, series->title, entry);
             }
-            if (entry && series->doubt && *series->doubt &&
+            if (series->doubt && *series->doubt &&
                 !(entry->detail && strstr(entry->detail, series->doubt))) {
                 g_autofree char *old = entry->detail;
                 entry->detail = g_strconcat(old ? old : "", " (", series->doubt, ")", NULL);
@@ -413,14 +460,16 @@ static double lay_out_panels(const Chart *whole, double width, GString *settings
     for (guint i = 0, first = 0; i < count; i++) {
         Chart panel = *(Chart *)whole->panels->pdata[i];
         const double start = (i % across) * each;
-        panel.y = (Scale){panel.y.label, y.log, false, y.least, y.most, panel.y.categories};
-        above = i % across ? above : fmax(above, row_end);
+        panel.y.log = y.log;
+        panel.y.least = y.least;
+        panel.y.most = y.most;
+        if (i % across == 0)
+            above = fmax(above, row_end);
         g_string_append(plots,
                         "unset logscale; unset xlabel; set xtics norotate center scale 0.5\n");
-        const double top =
-            above + 0.06 +
-            fmax(LINE, set_title(panel.title, (start + (each + left - right) / 2) / width,
-                                 each - right, above, plots));
+        const double middle = (start + (each + left - right) / 2) / width;
+        const double title_height = set_title(panel.title, middle, each - right, above, plots);
+        const double top = above + 0.06 + fmax(LINE, title_height);
         g_string_append_printf(
             plots,
             "set lmargin at screen %.4g; set rmargin at screen %.4g\n"
@@ -443,15 +492,16 @@ void chart_script(const Chart *chart, const char *style, GString *script, GStrin
     const bool has_panels = chart->panels->len > 0;
     g_autoptr(GString) settings = g_string_new(NULL);
     g_autoptr(GString) plot = g_string_new(NULL);
-    const double height =
-        (has_panels ? lay_out_panels : lay_out_single)(chart, width, settings, plot);
+    double height = has_panels ? lay_out_panels(chart, width, settings, plot)
+                               : lay_out_single(chart, width, settings, plot);
+    if (!has_panels && !isnan(chart->height))
+        height = chart->height;
     g_string_append_printf(
         script,
         "# To redraw: gnuplot %s.gp\n# ksweep never overwrites this script once it is edited.\n\n",
         chart->name);
     append_style(style, plot, script);
-    g_string_append_printf(script, "width = %g; height = %.3g  # inches\n%s", width,
-                           isnan(chart->height) || has_panels ? height : chart->height,
+    g_string_append_printf(script, "width = %g; height = %.3g  # inches\n%s", width, height,
                            settings->str);
     append_outputs(chart, plot->str, has_panels ? plot->str : "replot", script);
     append_data(chart, data);

@@ -38,9 +38,10 @@ static GArray *find_edges(const Panel *by_column) {
     FOR_EACH(const Line, line, by_column->lines)
         FOR_EACH(const Row, row, line->rows) {
             const double value = x_of(by_column, row);
-            g_array_append_vals(values, &value, isfinite(value) != 0);
-            if (isfinite(value))
-                g_hash_table_add(distinct, (char *)intern(number_text(value).text));
+            if (!isfinite(value))
+                continue;
+            g_array_append_val(values, value);
+            g_hash_table_add(distinct, (char *)intern(number_text(value).text));
         }
     if (g_hash_table_size(distinct) <= MOST_NUMBERS || column_is_identity(by_column->x))
         return g_array_new(false, false, sizeof(double));
@@ -58,7 +59,9 @@ static char *range_name(const GArray *edges, guint range) {
 
 static int by_number(const void *a, const void *b, void *by_column) {
     const double x = x_of(by_column, *(Row *const *)a), y = x_of(by_column, *(Row *const *)b);
-    return isnan(x) || isnan(y) ? !!isnan(x) - !!isnan(y) : (x > y) - (x < y);
+    if (isnan(x) || isnan(y)) /* those go last */
+        return !!isnan(x) - !!isnan(y);
+    return (x > y) - (x < y);
 }
 
 static char *name_of(const Panel *by_column, const GArray *edges, const Row *row) {

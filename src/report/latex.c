@@ -14,9 +14,11 @@ static const char *greek_command(gunichar character) {
         [2] = "Gamma", "Delta",        [7] = "Theta", [10] = "Lambda", [13] = "Xi",
         [15] = "Pi",   [18] = "Sigma", [21] = "Phi",  [23] = "Psi",    "Omega"};
     enum { SMALL_ALPHA = 0x3b1, CAPITAL_ALPHA = 0x391 };
-    return character - SMALL_ALPHA < G_N_ELEMENTS(small)       ? small[character - SMALL_ALPHA]
-           : character - CAPITAL_ALPHA < G_N_ELEMENTS(capital) ? capital[character - CAPITAL_ALPHA]
-                                                               : NULL;
+    if (character - SMALL_ALPHA < G_N_ELEMENTS(small))
+        return small[character - SMALL_ALPHA];
+    if (character - CAPITAL_ALPHA < G_N_ELEMENTS(capital))
+        return capital[character - CAPITAL_ALPHA];
+    return NULL;
 }
 
 void latex_append(GString *text, const char *raw) {
@@ -43,9 +45,10 @@ void latex_append(GString *text, const char *raw) {
             g_string_append(text, commands[character]);
         else if (strchr("#$%&_{}", *raw))
             g_string_append_printf(text, "\\%c\\allowbreak{}", *raw);
+        else if (starts_with(raw, "--")) /* which would become a dash */
+            g_string_append(text, "-{}");
         else
-            g_string_append_printf(text, "%c%s", g_ascii_iscntrl(*raw) ? ' ' : *raw,
-                                   starts_with(raw, "--") ? "{}" : "");
+            g_string_append_c(text, g_ascii_iscntrl(*raw) ? ' ' : *raw);
     }
 }
 
@@ -53,7 +56,13 @@ const char LATEX_CHARACTERS[] = "% A letter that pdfLaTeX does not know is shown
                                 "\\def\\ksweepchar#1#2{\\ifdefined\\Umathcode#1\\else\\ifcsname "
                                 "u8:\\detokenize{#1}\\endcsname#1\\else[U+#2]\\fi\\fi}%\n";
 
-enum { COLUMNS = 6 };
+/* Those of a facet's sheet that every facet has. */
+static const char *const heads[] = {"Kernel", "Speed-up", "Cases", "Wins", "Losses", "Failed"};
+enum { COLUMNS = G_N_ELEMENTS(heads) };
+
+static void end_cell(GString *text, size_t column) {
+    g_string_append(text, column + 1 < COLUMNS ? " & " : " \\\\\n");
+}
 
 /* A paragraph as wide as the table, which takes no part in deciding that width. */
 static void append_spanning(GString *text, const char *latex) {
@@ -72,11 +81,12 @@ static bool append_facet(GString *text, const Table *table, const Facet *facet) 
     g_string_append(text, "\\midrule\n");
     append_spanning(text, heading->str);
     for (size_t row = 0; row < sheet_rows(sheet); row++) {
-        partial |= strstr(sheet_at(sheet, row, 1), PARTIAL) != NULL;
+        partial |= strstr(sheet_under(sheet, row, "Speed-up"), PARTIAL) != NULL;
         g_string_append(text, "\\raggedright\\hangindent1em ");
         for (size_t column = 0; column < COLUMNS; column++) {
-            latex_append(text, *sheet_at(sheet, row, column) ? sheet_at(sheet, row, column) : "-");
-            g_string_append(text, column + 1 < COLUMNS ? " & " : " \\\\\n");
+            const char *cell = sheet_under(sheet, row, heads[column]);
+            latex_append(text, *cell ? cell : "-");
+            end_cell(text, column);
         }
     }
     return partial;
@@ -95,8 +105,11 @@ void summary_latex(const Table *table, const GPtrArray *facets, GString *text) {
     g_string_append(text, LATEX_CHARACTERS);
     g_string_append(
         text, "\\begin{tabular*}{\\linewidth}{@{\\extracolsep{\\fill}}p{0.34\\linewidth}rrrrr@{}}\n"
-              "\\toprule\n"
-              "Kernel & Speed-up & Cases & Wins & Losses & Failed \\\\\n");
+              "\\toprule\n");
+    for (size_t column = 0; column < COLUMNS; column++) {
+        g_string_append(text, heads[column]);
+        end_cell(text, column);
+    }
     bool partial = false;
     FOR_EACH(const Facet, facet, facets)
         partial |= append_facet(text, table, facet);

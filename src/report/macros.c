@@ -27,27 +27,26 @@ static void define(GString *text, const char *prefix, const char *key, const cha
     g_string_append(text, "}\n");
 }
 
+static void define_count(GString *text, const char *prefix, const char *key, size_t count) {
+    define(text, prefix, key, text_whole((int64_t)count).text, "");
+}
+
 static void define_tally(const Facet *facet, const Tally *tally, const char *prefix,
                          GString *text) {
-    const struct {
-        const char *key;
-        size_t count;
-    } counts[] = {{"cases", tally->compared},
-                  {"wins", tally->wins},
-                  {"losses", tally->losses},
-                  {"failures", tally->failures}};
-    g_autoptr(GString) flag = g_string_new(tally->doubted ? tally->doubt : "");
+    const size_t compared = tally->speedup.count;
+    g_autoptr(GString) flag = g_string_new(tally->doubt);
     if (tally_is_partial(facet, tally))
         g_string_append_printf(flag, "%son %s", flag->len ? "; " : "",
-                               text_count(tally->compared, "case").text);
-    if (tally->compared) {
-        define(text, prefix, "speedup",
-               speedup_text(exp(tally->log_speedup / (double)tally->compared)).text, flag->str);
+                               text_count(compared, "case").text);
+    if (compared) {
+        define(text, prefix, "speedup", speedup_text(mean_value(tally->speedup)).text, flag->str);
         define(text, prefix, "least", speedup_text(tally->least).text, flag->str);
         define(text, prefix, "most", speedup_text(tally->most).text, flag->str);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        define(text, prefix, counts[i].key, number_text((double)counts[i].count).text, "");
+    define_count(text, prefix, "cases", compared);
+    define_count(text, prefix, "wins", tally->wins);
+    define_count(text, prefix, "losses", tally->losses);
+    define_count(text, prefix, "failures", tally->failures);
     if (tally->best)
         define(text, prefix, "tuning", tally->tuning, "");
 }
@@ -55,20 +54,14 @@ static void define_tally(const Facet *facet, const Tally *tally, const char *pre
 /* "f64-cold/", from the values in which it differs from the others; or "". */
 static char *prefix_of(const Table *table, const GPtrArray *facets, const Facet *facet,
                        GHashTable *taken) {
-    g_autoptr(GString) words = g_string_new(NULL);
     if (facets->len == 1)
         return g_strdup("");
-    FOR_EACH(const Column, column, table->columns) {
-        const char *value = table_text(table, facet->first, column);
-        bool varies = false;
-        FOR_EACH(const Facet, other, facets) {
-            const char *its =
-                column_is_facet(column) ? table_text(table, other->first, column) : "";
-            varies |= *its && its != value;
-        }
-        if (varies && !same(column->name, "workload"))
-            g_string_append_printf(words, " %s", value);
-    }
+    g_autoptr(GPtrArray) columns = table_columns_where(table, column_is_facet);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    FOR_EACH(const Facet, other, facets)
+        g_ptr_array_add(others, (Row *)other->first);
+    g_autoptr(GString) words = g_string_new(NULL);
+    row_append_differences(table, facet->first, others, columns, words);
     g_autofree char *name = unique_name(words->len ? words->str : facet->first->model, taken);
     return g_strconcat(name, "/", NULL);
 }
@@ -81,16 +74,17 @@ void macros_latex(const Table *table, const GPtrArray *facets, GString *text) {
         g_autofree char *prefix = prefix_of(table, facets, facet, prefixes);
         g_autoptr(GHashTable) kernels =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        define(g_string_append_c(text, '\n'), prefix, "device", facet->first->model, "");
-        define(text, prefix, "cases", number_text(facet->cases->len).text, "");
+        const char *baseline = facet->baseline ? facet->baseline : VARYING_BASELINE;
+        g_string_append_c(text, '\n');
+        define(text, prefix, "device", facet->first->model, "");
+        define_count(text, prefix, "cases", facet->cases->len);
         if (facet->case_set)
-            define(text, prefix, "baseline",
-                   facet->baseline ? facet->baseline : "the fastest baseline", "");
+            define(text, prefix, "baseline", baseline, "");
         FOR_EACH(const Tally, tally, facet->tallies) {
-            if (*tally->tuning && !tally->best && !same(tally->tuning, BEST_PER_CASE))
+            if (!tally_is_headline(tally))
                 continue;
-            g_autofree char *words = g_strconcat(
-                tally->kernel, same(tally->tuning, BEST_PER_CASE) ? " best-per-case" : "", NULL);
+            const char *ending = same(tally->tuning, BEST_PER_CASE) ? " best-per-case" : "";
+            g_autofree char *words = g_strconcat(tally->kernel, ending, NULL);
             g_autofree char *kernel = unique_name(words, kernels);
             g_autofree char *of_kernel = g_strconcat(prefix, kernel, "/", NULL);
             define_tally(facet, tally, of_kernel, text);

@@ -60,8 +60,12 @@ static void plan_paths(Packing *packing) {
             replace_later(packing, by_home, way->str);
         g_autofree char *above = g_path_get_dirname(folder->str);
         g_string_assign(folder, folder->len ? above : "");
-        g_string_append(level ? way : g_string_truncate(way, 0), level ? "/.." : "..");
-        g_string_append(nest, level ? "sweep/" : "");
+        if (level == 0) {
+            g_string_assign(way, "..");
+        } else {
+            g_string_append(way, "/..");
+            g_string_append(nest, "sweep/");
+        }
     }
     const char *const homes[] = {home, g_get_home_dir()};
     for (size_t i = 0; i < G_N_ELEMENTS(homes); i++)
@@ -158,7 +162,8 @@ static bool add_journal_files(Packing *packing, const char *pattern, json_t *ren
             !g_file_get_contents(path, &original, &length, packing->error))
             return false;
         for (size_t i = 0; i < length; i++) /* a crash may have left a hole */
-            original[i] = original[i] ? original[i] : ' ';
+            if (!original[i])
+                original[i] = ' ';
         g_autofree char *clean = scrubbed(packing, original);
         g_autoptr(GString) text = g_string_new(clean);
         g_autoptr(GString) name = g_string_new(path + strlen(inside) - strlen("journal"));
@@ -252,10 +257,10 @@ bool pack_write(const Table *table, const char *path, GError **error) {
     const Session *newest = journal_newest_session(table->journal);
     g_autofree char *name = g_path_get_basename(path);
     name[strlen(name) - strlen(g_str_has_suffix(name, ".tgz") ? ".tgz" : ".tar.gz")] = '\0';
-    g_auto(Packing) packing = {table,
-                               newest,
-                               sources_of(newest),
-                               text_slug(name),
+    g_auto(Packing) packing = {.table = table,
+                               .session = newest,
+                               .sources = sources_of(newest),
+                               .top = text_slug(name),
                                .replaced = g_ptr_array_new_with_free_func(g_free),
                                .names =
                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

@@ -16,33 +16,43 @@ static void append_markup(GString *page, const char *format, ...) {
     g_string_append(page, escaped);
 }
 
+/* Each is the letter of its class in page.html. */
+enum { BLANK = 'b', NUMBERS = 'n', TEXT = 't', WRAPPED = 'w' };
+
+static char class_of_column(const Sheet *sheet, size_t column) {
+    if (sheet_is_blank(sheet, column))
+        return BLANK;
+    return sheet_is_numeric(sheet, column) ? NUMBERS : TEXT;
+}
+
+static void append_cell(GString *page, const char *head, const char *cell, char class) {
+    const bool is_rounded = g_str_has_suffix(head, "speedup") || same(head, "time_s");
+    double number;
+    if (is_rounded && parse_number(cell, &number, NULL))
+        append_markup(page, "<td class=\"%c\">%#.3g</td>", NUMBERS, number);
+    else
+        append_markup(page, "<td class=\"%c\">%s</td>", strlen(cell) > 40 ? WRAPPED : class, cell);
+}
+
 static void append_sheet(GString *page, const char *title, const Sheet *sheet, const char *file) {
-    size_t rows = MIN(sheet_rows(sheet), MOST_ROWS);
+    const size_t rows = MIN(sheet_rows(sheet), MOST_ROWS);
     if (!rows)
         return;
-    g_autoptr(GString) kinds = g_string_new(NULL); /* of each column: blank, numbers or text */
+    g_autofree char *classes = g_malloc(sheet->heads->len);
     append_markup(page, "<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr>", title);
     for (size_t column = 0; column < sheet->heads->len; column++) {
-        g_string_append_c(kinds, sheet_is_blank(sheet, column)     ? 'b'
-                                 : sheet_is_numeric(sheet, column) ? 'n'
-                                                                   : 't');
-        if (kinds->str[column] != 'b')
-            append_markup(page, "<th class=\"%c\"><button>%s</button></th>", kinds->str[column],
+        classes[column] = class_of_column(sheet, column);
+        if (classes[column] != BLANK)
+            append_markup(page, "<th class=\"%c\"><button>%s</button></th>", classes[column],
                           (char *)sheet->heads->pdata[column]);
     }
     g_string_append(page, "</tr></thead>\n<tbody>\n");
     for (size_t row = 0; row < rows; row++) {
         g_string_append(page, "<tr>");
-        for (size_t column = 0; column < sheet->heads->len; column++) {
-            const char *cell = sheet_at(sheet, row, column), *head = sheet->heads->pdata[column];
-            double number;
-            if ((g_str_has_suffix(head, "speedup") || same(head, "time_s")) &&
-                parse_number(cell, &number, NULL))
-                append_markup(page, "<td class=\"n\">%#.3g</td>", number);
-            else if (kinds->str[column] != 'b')
-                append_markup(page, "<td class=\"%c\">%s</td>",
-                              strlen(cell) > 40 ? 'w' : kinds->str[column], cell);
-        }
+        for (size_t column = 0; column < sheet->heads->len; column++)
+            if (classes[column] != BLANK)
+                append_cell(page, sheet->heads->pdata[column], sheet_at(sheet, row, column),
+                            classes[column]);
         g_string_append(page, "</tr>\n");
     }
     g_string_append(page, "</tbody></table></div>\n");
@@ -50,23 +60,28 @@ static void append_sheet(GString *page, const char *title, const Sheet *sheet, c
         append_markup(page, "<p>These are the first %zu rows; %s has all.</p>\n", rows, file);
 }
 
-static void append_figures(GString *page, const GPtrArray *charts, const char *plots) {
-    g_string_append(page, charts->len ? "<h2>Figures</h2>\n<div class=\"figures\">\n" : "");
-    FOR_EACH(const Chart, chart, charts) {
-        g_autofree char *path = g_strdup_printf("%s/%s.png", plots, chart->name);
-        g_autofree char *picture = NULL;
-        size_t length;
-        g_autofree char *encoded = g_file_get_contents(path, &picture, &length, NULL)
-                                       ? g_base64_encode((guchar *)picture, length)
-                                       : NULL;
-        append_markup(page, "<figure class=\"%s\">", chart->wide ? "wide" : "narrow");
-        if (encoded)
-            append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">",
-                          chart->y.label ? chart->y.label : chart->name, chart->title, encoded);
-        append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name,
-                      encoded ? "pdf" : "gp is not drawn; it needs gnuplot");
+static void append_figure(GString *page, const Chart *chart, const char *plots) {
+    g_autofree char *path = g_strdup_printf("%s/%s.png", plots, chart->name);
+    g_autofree char *picture = NULL;
+    size_t length;
+    append_markup(page, "<figure class=\"%s\">", chart->wide ? "wide" : "narrow");
+    if (g_file_get_contents(path, &picture, &length, NULL)) {
+        g_autofree char *encoded = g_base64_encode((guchar *)picture, length);
+        const char *subject = chart->y.label ? chart->y.label : chart->name;
+        append_markup(page, "<img alt=\"%s: %s\" src=\"data:image/png;base64,%s\">", subject,
+                      chart->title, encoded);
     }
-    g_string_append(page, charts->len ? "</div>\n" : "");
+    const char *ending = picture ? "pdf" : "gp is not drawn; it needs gnuplot";
+    append_markup(page, "<figcaption>plots/%s.%s</figcaption></figure>\n", chart->name, ending);
+}
+
+static void append_figures(GString *page, const GPtrArray *charts, const char *plots) {
+    if (!charts->len)
+        return;
+    g_string_append(page, "<h2>Figures</h2>\n<div class=\"figures\">\n");
+    FOR_EACH(const Chart, chart, charts)
+        append_figure(page, chart, plots);
+    g_string_append(page, "</div>\n");
 }
 
 typedef struct {

@@ -16,107 +16,134 @@ static void panel_free(Panel *panel) {
 static Panel panel_for(const Table *table, const Figure *figure, const Row *row) {
     const PlannedSweep *sweep = row->c->list->sweep;
     const Kind *kind = figure->kind;
-    const Column *x =
-        figure->x ? figure->x
-                  : table_column(table, kind->x ? kind->x : sweep_measure_of_size(sweep), NULL);
-    const Column *y =
-        figure->y ? figure->y : table_column(table, kind->y ? kind->y : sweep->rate, NULL);
-    return (Panel){table, figure, x, y, NULL, row};
+    const char *usual_x = kind->x ? kind->x : sweep_measure_of_size(sweep);
+    const char *usual_y = kind->y ? kind->y : sweep->rate;
+    Panel panel = {table, figure, figure->x, figure->y, .first = row};
+    if (!panel.x)
+        panel.x = table_column(table, usual_x, NULL);
+    if (!panel.y)
+        panel.y = table_column(table, usual_y, NULL);
+    return panel;
 }
 
-/* The columns whose values tell one chart of the figure from another. */
-static GPtrArray *splitting_columns(const Panel *panel) {
+/* Whether a column's values tell one chart of the figure from another. */
+static bool splits(const Panel *panel, const Column *column) {
     const Figure *figure = panel->figure;
-    bool pooled = figure->kind->pools_inputs || !panel->x || !column_is_identity(panel->x) ||
-                  same(panel->x->name, "input");
+    const bool is_kernel = same(column->name, "kernel"), is_series = column == figure->series;
+    if (column == panel->x || (is_series && !is_kernel))
+        return false;
+    if (column_is_facet(column) || column == figure->panels)
+        return true;
+    if (is_kernel)
+        return !is_series || same(figure->kind->name, "heatmap");
+    const bool pools_inputs = figure->kind->pools_inputs || !panel->x ||
+                              !column_is_identity(panel->x) || same(panel->x->name, "input");
+    return column->role == COLUMN_CASE && !pools_inputs;
+}
+
+static GPtrArray *splitting_columns(const Panel *panel) {
     GPtrArray *columns = g_ptr_array_new();
-    FOR_EACH(Column, column, panel->table->columns) {
-        bool splits = column_is_facet(column) || column == figure->panels ||
-                      (column->role == COLUMN_CASE && !pooled) ||
-                      (same(column->name, "kernel") && (!same(figure->series->name, "kernel") ||
-                                                        same(figure->kind->name, "heatmap")));
-        if (splits && column != panel->x &&
-            (column != figure->series || same(column->name, "kernel")))
+    FOR_EACH(Column, column, panel->table->columns)
+        if (splits(panel, column))
             g_ptr_array_add(columns, column);
-    }
     return columns;
 }
 
 static bool is_better(const Row *row, const Row *rival) {
     if (rival->best || !row_ok(row))
         return false;
-    return row->best || !row_ok(rival) || row->result->time.value < rival->result->time.value;
+    return row->best || !row_ok(rival) || row_is_faster(row, rival);
 }
 
 typedef struct {
     GPtrArray *panels, *splitting;
     GHashTable *by_key, *styles, *points; /* `points` are those of the case in hand */
-    const Row *case_row;
+    const Row *previous;
 } Sorting;
 
-static Line *line_for(const Sorting *sorting, Panel *panel, const Row *row) {
+/* "2 threads" rather than "2", for a series that is an axis or a parameter. Interned. */
+static const char *line_name(const Panel *panel, const Row *row) {
     const Column *series = panel->figure->series;
+    if (series->role == COLUMN_RUN || same(series->name, "sweep"))
+        return table_text(panel->table, row, series);
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, (Column *)series);
-    g_autofree char *words = series->role == COLUMN_RUN || same(series->name, "sweep")
-                                 ? NULL
-                                 : row_describe(panel->table, row, one);
-    const char *value = table_text(panel->table, row, series),
-               *name = words ? intern(words) : value;
+    g_autofree char *words = row_describe(panel->table, row, one);
+    return intern(words);
+}
+
+static Line *line_for(const Sorting *sorting, Panel *panel, const Row *row) {
+    const char *name = line_name(panel, row);
     FOR_EACH(Line, line, panel->lines)
         if (line->name == name)
             return line;
-    Line line = {name, GPOINTER_TO_INT(g_hash_table_lookup(sorting->styles, value)),
-                 g_ptr_array_new(), false};
-    g_ptr_array_add(panel->lines, g_memdup2(&line, sizeof line));
-    return panel->lines->pdata[panel->lines->len - 1];
+    const char *value = table_text(panel->table, row, panel->figure->series);
+    Line *line = g_new(Line, 1);
+    *line = (Line){.name = name,
+                   .style = GPOINTER_TO_INT(g_hash_table_lookup(sorting->styles, value)),
+                   .rows = g_ptr_array_new()};
+    g_ptr_array_add(panel->lines, line);
+    return line;
+}
+
+static Panel *find_panel(Sorting *sorting, Panel wanted) {
+    const Row *row = wanted.first;
+    g_autoptr(GString) key = g_string_new(NULL);
+    FOR_EACH(const Column, column, sorting->splitting) {
+        const char *model = same(column->name, "device") ? row->model : "";
+        g_string_append_printf(key, "%s\n%s\n", table_text(wanted.table, row, column), model);
+    }
+    Panel *panel = g_hash_table_lookup(sorting->by_key, key->str);
+    if (panel)
+        return panel;
+    panel = g_memdup2(&wanted, sizeof wanted);
+    panel->lines = g_ptr_array_new_with_free_func((GDestroyNotify)line_free);
+    g_ptr_array_add(sorting->panels, panel);
+    g_hash_table_insert(sorting->by_key, g_strdup(key->str), panel);
+    return panel;
+}
+
+/* Of a case's rows that fall on one point of a line, the best stays. */
+static void add_to_line(Sorting *sorting, const Panel *panel, Line *line, const Row *row) {
+    const bool has_own_x = panel->x && column_is_identity(panel->x);
+    const bool has_own_y = panel->y && panel->y->role == COLUMN_PARAMETER;
+    const char *x = has_own_x ? table_text(panel->table, row, panel->x) : "";
+    const char *y = has_own_y ? table_text(panel->table, row, panel->y) : "";
+    g_autofree char *point = g_strdup_printf("%p %s\n%s", (void *)line, x, y);
+    const guint place = GPOINTER_TO_UINT(g_hash_table_lookup(sorting->points, point)); /* from 1 */
+    if (!place) {
+        g_ptr_array_add(line->rows, (Row *)row);
+        g_hash_table_insert(sorting->points, g_steal_pointer(&point),
+                            GUINT_TO_POINTER(line->rows->len));
+        return;
+    }
+    line->tuned = true;
+    if (is_better(row, line->rows->pdata[place - 1]))
+        line->rows->pdata[place - 1] = (Row *)row;
 }
 
 static void sort_row(Sorting *sorting, const Table *table, const Figure *figure, const Row *row) {
-    Panel wanted = panel_for(table, figure, row);
-    if (!sorting->case_row || sorting->case_row->c->list->sweep != row->c->list->sweep) {
+    const Panel wanted = panel_for(table, figure, row);
+    const Row *previous = sorting->previous;
+    if (!previous || previous->c->list->sweep != row->c->list->sweep) {
         g_clear_pointer(&sorting->splitting, g_ptr_array_unref);
         sorting->splitting = splitting_columns(&wanted);
     }
-    if (!sorting->case_row || sorting->case_row->c != row->c ||
-        sorting->case_row->model != row->model)
+    if (!previous || previous->c != row->c || previous->model != row->model)
         g_hash_table_remove_all(sorting->points);
-    sorting->case_row = row;
-    g_autoptr(GString) key = g_string_new(NULL);
-    FOR_EACH(const Column, column, sorting->splitting)
-        g_string_append_printf(key, "%s\n%s\n", table_text(table, row, column),
-                               same(column->name, "device") ? row->model : "");
-    Panel *panel = g_hash_table_lookup(sorting->by_key, key->str);
-    if (!panel) {
-        wanted.lines = g_ptr_array_new_with_free_func((GDestroyNotify)line_free);
-        g_ptr_array_add(sorting->panels, panel = g_memdup2(&wanted, sizeof wanted));
-        g_hash_table_insert(sorting->by_key, g_strdup(key->str), panel);
-    }
-    Line *line = line_for(sorting, panel, row);
-    bool own_x = panel->x && column_is_identity(panel->x),
-         own_y = panel->y && panel->y->role == COLUMN_PARAMETER;
-    char *point =
-        g_strdup_printf("%p %s\n%s", (void *)line, own_x ? table_text(table, row, panel->x) : "",
-                        own_y ? table_text(table, row, panel->y) : "");
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(sorting->points, point));
-    if (!place)
-        g_ptr_array_add(line->rows, (Row *)row);
-    else if (is_better(row, line->rows->pdata[place - 1]))
-        line->rows->pdata[place - 1] = (Row *)row;
-    line->tuned |= place > 0;
-    g_hash_table_insert(sorting->points, point, GUINT_TO_POINTER(place ? place : line->rows->len));
+    sorting->previous = row;
+    Panel *panel = find_panel(sorting, wanted);
+    add_to_line(sorting, panel, line_for(sorting, panel, row), row);
 }
 
 GPtrArray *figure_panels(const Table *table, const Figure *figure) {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) points = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) styles = g_hash_table_new(NULL, NULL);
-    Sorting sorting = {g_ptr_array_new_with_free_func((GDestroyNotify)panel_free),
-                       NULL,
-                       by_key,
-                       styles,
-                       points,
-                       NULL};
+    Sorting sorting = {.panels = g_ptr_array_new_with_free_func((GDestroyNotify)panel_free),
+                       .by_key = by_key,
+                       .styles = styles,
+                       .points = points};
     const json_t *filter = json_object_get(figure->settings, "filter");
     const char *only = member_text(figure->settings, "@sweep");
     FOR_ROWS(row, table) {
@@ -138,17 +165,11 @@ char *panel_name(const Panel *panel, const GPtrArray *panels, const Column *with
                  GHashTable *names) {
     g_autoptr(GPtrArray) columns = splitting_columns(panel);
     g_ptr_array_remove(columns, (Column *)without);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    FOR_EACH(const Panel, other, panels)
+        g_ptr_array_add(others, (Row *)other->first);
     g_autoptr(GString) words = g_string_new(figure_name(panel->figure));
-    FOR_EACH(const Column, column, columns) {
-        const char *value = table_text(panel->table, panel->first, column);
-        bool varies = false;
-        FOR_EACH(const Panel, other, panels) {
-            const char *its = table_text(panel->table, other->first, column);
-            varies |= *its && its != value;
-        }
-        if (varies && !same(column->name, "workload"))
-            g_string_append_printf(words, " %s", value);
-    }
+    row_append_differences(panel->table, panel->first, others, columns, words);
     return unique_name(words->str, names);
 }
 
@@ -188,13 +209,15 @@ GPtrArray *panel_rivals(const Panel *panel) {
 }
 
 const char *panel_baseline(const Panel *panel) {
-    const char *const several = "the fastest baseline", *shared = NULL;
+    const char *shared = NULL;
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows) {
-            const char *name = row->baseline ? row_baseline_name(row) : shared;
+            if (!row->baseline)
+                continue;
+            const char *name = row_baseline_name(row);
             if (shared && name != shared)
-                return several;
+                return VARYING_BASELINE;
             shared = name;
         }
-    return shared ? shared : several;
+    return shared ? shared : VARYING_BASELINE;
 }

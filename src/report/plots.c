@@ -57,13 +57,19 @@ static size_t count_files(const char *folder, const char *name, size_t first_end
 }
 
 /* Without a script, the data says whether the files of this name are ksweep's. */
+static bool may_write(const char *folder, const char *name, const char *script) {
+    if (script)
+        return is_ours(name, script);
+    g_autofree char *data = contents_of(folder, name, "dat");
+    if (data)
+        return starts_with(data, "# x y ");
+    return count_files(folder, name, PICTURES) == 0;
+}
+
 static void avoid_edits(const char *folder, Chart *chart) {
     for (;;) {
         g_autofree char *script = contents_of(folder, chart->name, "gp");
-        g_autofree char *data = script ? NULL : contents_of(folder, chart->name, "dat");
-        if (script ? is_ours(chart->name, script)
-            : data ? starts_with(data, "# x y ")
-                   : !count_files(folder, chart->name, PICTURES))
+        if (may_write(folder, chart->name, script))
             return;
         g_autofree char *name = chart->name;
         chart->name = g_strconcat(name, "-new", NULL);
@@ -98,10 +104,11 @@ static bool write_chart(const char *folder, const char *scratch, Chart *chart, c
     move_files(folder, chart->name, PICTURES, NULL);
     g_autofree char *file = g_strconcat(chart->name, ".gp", NULL);
     if (scratch) {
-        g_ptr_array_add(commands, command_new((const char *[]){"env", "LC_ALL=C.UTF-8", "gnuplot",
-                                                               "--default-settings", file, NULL},
-                                              scratch, RENDER_SECONDS));
-        ((Command *)commands->pdata[commands->len - 1])->data = chart;
+        const char *words[] = {"env", "LC_ALL=C.UTF-8", "gnuplot", "--default-settings", file,
+                               NULL};
+        Command *gnuplot = command_new(words, scratch, RENDER_SECONDS);
+        gnuplot->data = chart;
+        g_ptr_array_add(commands, gnuplot);
     }
     return write_pair(folder, chart->name, script, data, error) &&
            (!scratch || write_pair(scratch, chart->name, script, data, error));

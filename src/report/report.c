@@ -16,7 +16,9 @@
 #define OUTDATED "outdated"
 
 /* What each file starts with, when ksweep has written it. */
-static const char *const signatures[][2] = {
+static const struct {
+    const char *file, *start;
+} signatures[] = {
     {"results.csv", "sweep,workload,input,size,precision,device,"},
     {"summary.csv", "sweep,workload,precision,device,"},
     {"missing.csv", "sweep,workload,input,size,precision,device,"},
@@ -67,8 +69,8 @@ bool report_check_folder(const char *folder, GError **error) {
             return false;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
-        g_autofree char *path = g_build_filename(folder, signatures[i][0], NULL);
-        if (!report_check_file(path, signatures[i][1], error))
+        g_autofree char *path = g_build_filename(folder, signatures[i].file, NULL);
+        if (!report_check_file(path, signatures[i].start, error))
             return false;
     }
     return true;
@@ -94,8 +96,8 @@ static void move_tables(const char *from, const char *to) {
 static bool move_report(const char *from, const char *to) {
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
-        g_autofree char *path = g_build_filename(from, signatures[i][0], NULL);
-        if (report_check_file(path, signatures[i][1], NULL))
+        g_autofree char *path = g_build_filename(from, signatures[i].file, NULL);
+        if (report_check_file(path, signatures[i].start, NULL))
             any |= move_or_remove(path, to);
     }
     g_autofree char *plots = g_build_filename(from, "plots", NULL);
@@ -116,8 +118,10 @@ void report_set_aside(const char *folder) {
 static bool flush(const char *folder, const char *name, GString *text, bool wanted,
                   GError **error) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    bool written = !wanted || write_file(path, text->str, text->len, error);
-    if (!wanted)
+    bool written = true;
+    if (wanted)
+        written = write_file(path, text->str, text->len, error);
+    else
         unlink(path);
     g_string_truncate(text, 0);
     return written;
@@ -174,10 +178,9 @@ static bool write_tables(const Table *table, const json_t *tables, const char *f
             g_autofree char *name = g_strdup_printf("tables/%s.%s", paper->name, formats[i].ending);
             g_autofree char *path = g_build_filename(folder, name, NULL);
             formats[i].typeset(paper, text);
-            const bool is_users = !is_our_table(path);
-            if (is_users)
+            if (!is_our_table(path))
                 notice("%s is not ksweep's, so it is kept as it is", path);
-            if (!is_users && !write_file(path, text->str, text->len, error))
+            else if (!write_file(path, text->str, text->len, error))
                 return false;
             g_string_truncate(text, 0);
         }

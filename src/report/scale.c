@@ -9,46 +9,73 @@ void range_widen(Range *range, const Scale *scale, double value) {
         *range = (Range){fmin(range->least, value), fmax(range->most, value)};
 }
 
-Range range_of(const Chart *chart, const Scale *scale) {
-    if (scale->categories->len)
-        return (Range){-0.5, scale->categories->len - 0.5};
+static Range range_of_x(const Chart *chart) {
+    Range range = {NAN, NAN};
+    FOR_EACH(const Series, series, chart->series)
+        FOR_MARKS(mark, series)
+            range_widen(&range, &chart->x, mark->x);
+    return range;
+}
+
+/* An interval gets room only up to a quarter above its mark, but whiskers get all they need. */
+static Range range_of_y(const Chart *chart) {
+    const Scale *scale = &chart->y;
     Range range = {NAN, NAN};
     FOR_EACH(const Series, series, chart->series) {
-        range_widen(&range, scale, scale == &chart->y ? series->level : NAN);
+        range_widen(&range, scale, series->level);
         FOR_MARKS(mark, series) {
-            range_widen(&range, scale, scale == &chart->x ? mark->x : mark->y);
-            range_widen(&range, scale, scale == &chart->x ? NAN : MIN(1.25 * mark->y, mark->high));
-            if (scale == &chart->y && series->drawing == DRAW_WHISKERS) {
+            range_widen(&range, scale, mark->y);
+            range_widen(&range, scale, MIN(1.25 * mark->y, mark->high));
+            if (series->drawing == DRAW_WHISKERS) {
                 range_widen(&range, scale, mark->low);
                 range_widen(&range, scale, mark->high);
             }
         }
     }
-    range = isnan(range.least) ? (Range){1, 1} : range;
-    double margin = scale->log ? fmax(1.12, pow(range.most / range.least, 0.05))
-                               : 0.05 * fmax(range.most - range.least, fabs(range.most));
-    range = scale->log ? (Range){range.least / margin, range.most * margin}
-                       : (Range){scale == &chart->y ? 0 : range.least - margin,
-                                 range.most + (margin > 0 ? margin : 1)};
-    return (Range){isnan(scale->least) ? range.least : scale->least,
-                   isnan(scale->most) ? range.most : scale->most};
+    return range;
+}
+
+static Range with_margins(Range range, bool log, bool from_zero) {
+    if (log) {
+        const double factor = fmax(1.12, pow(range.most / range.least, 0.05));
+        return (Range){range.least / factor, range.most * factor};
+    }
+    const double margin = 0.05 * fmax(range.most - range.least, fabs(range.most));
+    const double least = from_zero ? 0 : range.least - margin;
+    return (Range){least, margin > 0 ? range.most + margin : range.most + 1};
+}
+
+Range range_of(const Chart *chart, const Scale *scale) {
+    if (scale->categories->len)
+        return (Range){-0.5, scale->categories->len - 0.5};
+    const bool is_y = scale == &chart->y;
+    Range range = is_y ? range_of_y(chart) : range_of_x(chart);
+    if (isnan(range.least))
+        range = (Range){1, 1};
+    range = with_margins(range, scale->log, is_y);
+    if (!isnan(scale->least))
+        range.least = scale->least;
+    if (!isnan(scale->most))
+        range.most = scale->most;
+    return range;
 }
 
 Short tic_text(double value) {
     static const char *const prefixes[] = {"p", "n", "µ", "m", "", "k", "M", "G", "T", "P"};
-    int binary = value >= 1024 && fmod(value, 1024) == 0 && fmod(value, 1000) != 0
-                     ? (int)(log2(value) / 10)
-                     : 0;
-    int power =
-        value >= 1000 || (value > 0 && value < 0.000999) ? (int)floor(log10(value) / 3 + 1e-9) : 0;
-    power = CLAMP(power, -4, 5);
+    enum { NO_PREFIX = 4, LARGEST_POWER = 5 };
     Short text;
-    if (binary)
-        g_snprintf(text.text, sizeof text.text, "%.3g%ci", value / pow(1024, binary),
-                   " KMGTP"[MIN(binary, 5)]);
-    else
-        g_snprintf(text.text, sizeof text.text, "%.4g%s", value / pow(1000, power),
-                   prefixes[power + 4]);
+    const bool is_binary = value >= 1024 && fmod(value, 1024) == 0 && fmod(value, 1000) != 0;
+    if (is_binary) {
+        const int power = (int)(log2(value) / 10);
+        g_snprintf(text.text, sizeof text.text, "%.3g%ci", value / pow(1024, power),
+                   " KMGTP"[MIN(power, LARGEST_POWER)]);
+        return text;
+    }
+    int power = 0;
+    if (value >= 1000 || (value > 0 && value < 0.000999))
+        power = CLAMP((int)floor(log10(value) / 3 + 1e-9), -NO_PREFIX, LARGEST_POWER);
+    g_snprintf(text.text, sizeof text.text, "%.4g%s", value / pow(1000, power),
+               prefixes[NO_PREFIX + power]);
     return text;
 }
 
@@ -79,13 +106,27 @@ static void choose_log_tics(Range range, GArray *tics) {
     }
 }
 
+/* The largest of 1, 2 and 5 times a power of ten that is no more than `most`. */
+static double round_step(double most) {
+    const double unit = pow(10, floor(log10(most)));
+    if (most / unit < 2)
+        return unit;
+    return most / unit < 5 ? 2 * unit : 5 * unit;
+}
+
 static void choose_even_tics(Range range, GArray *tics) {
-    double unit = pow(10, floor(log10((range.most - range.least) / 3))),
-           units = (range.most - range.least) / 3 / unit;
-    double step = unit * (units < 2 ? 1 : units < 5 ? 2 : 5);
+    const double step = round_step((range.most - range.least) / 3);
+    const double first = ceil(range.least / step);
     g_array_set_size(tics, 0);
-    for (int i = 0; i <= 2 * MOST_TICS && (ceil(range.least / step) + i) * step <= range.most; i++)
-        add_tic(tics, (ceil(range.least / step) + i) * step);
+    for (int i = 0; i <= 2 * MOST_TICS && (first + i) * step <= range.most; i++)
+        add_tic(tics, (first + i) * step);
+}
+
+/* As a share of the axis. */
+static double distance_between(double a, double b, const Scale *scale, Range range) {
+    if (scale->log)
+        return fabs(log(b / a)) / log(range.most / range.least);
+    return fabs(b - a) / (range.most - range.least);
 }
 
 /* At the marks themselves, or at every second or third, where that spreads them well. */
@@ -103,8 +144,7 @@ static bool choose_tics_at_marks(const Chart *chart, const Scale *scale, Range r
     bool spread = tics->len > 0;
     for (guint i = 1; i < tics->len; i++) {
         double a = g_array_index(tics, double, i - 1), b = g_array_index(tics, double, i);
-        spread &= (scale->log ? fabs(log(b / a)) / log(range.most / range.least)
-                              : fabs(b - a) / (range.most - range.least)) > 0.1;
+        spread &= distance_between(a, b, scale, range) > 0.1;
     }
     return spread;
 }

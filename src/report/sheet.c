@@ -12,8 +12,9 @@ void sheet_free(Sheet *sheet) {
 }
 
 void sheet_put(Sheet *sheet, const char *head, const char *text) {
-    if (sheet->cells->len == sheet->heads->len &&
-        !(sheet->heads->len && same(sheet->heads->pdata[0], head)))
+    const bool has_one_row = sheet->cells->len == sheet->heads->len;
+    const bool starts_next_row = sheet->heads->len && same(sheet->heads->pdata[0], head);
+    if (has_one_row && !starts_next_row)
         g_ptr_array_add(sheet->heads, g_strdup(head));
     g_ptr_array_add(sheet->cells, g_strdup(text ? text : ""));
 }
@@ -38,6 +39,13 @@ size_t sheet_rows(const Sheet *sheet) {
 
 const char *sheet_at(const Sheet *sheet, size_t row, size_t column) {
     return sheet->cells->pdata[row * sheet->heads->len + column];
+}
+
+const char *sheet_under(const Sheet *sheet, size_t row, const char *head) {
+    guint column;
+    if (!g_ptr_array_find_with_equal_func(sheet->heads, head, g_str_equal, &column))
+        return "";
+    return sheet_at(sheet, row, column);
 }
 
 bool sheet_is_numeric(const Sheet *sheet, size_t column) {
@@ -72,27 +80,40 @@ void append_printable(GString *text, const char *raw) {
         g_string_append_c(text, g_ascii_iscntrl(*raw) && !strchr("\n\t", *raw) ? '?' : *raw);
 }
 
+typedef struct {
+    long width; /* 0 for a blank column */
+    bool right;
+} Alignment;
+
+static Alignment alignment_of(const Sheet *sheet, size_t column) {
+    Alignment alignment = {.right = sheet_is_numeric(sheet, column)};
+    if (sheet_is_blank(sheet, column))
+        return alignment;
+    for (ssize_t row = -1; row < (ssize_t)sheet_rows(sheet); row++)
+        alignment.width = MAX(alignment.width, g_utf8_strlen(head_or_cell(sheet, row, column), -1));
+    return alignment;
+}
+
+static void append_aligned(GString *line, const char *cell, Alignment alignment) {
+    const int padding = (int)(alignment.width - g_utf8_strlen(cell, -1));
+    if (alignment.right)
+        g_string_append_printf(line, "%*s%s  ", padding, "", cell);
+    else
+        g_string_append_printf(line, "%s%*s  ", cell, padding, "");
+}
+
 void sheet_plain(const Sheet *sheet, const char *indent, GString *text) {
-    ssize_t rows = (ssize_t)sheet_rows(sheet);
-    g_autoptr(GArray) widths =
-        g_array_new(false, false, sizeof(long)); /* negative to align right */
-    for (size_t column = 0; column < sheet->heads->len; column++) {
-        long width = 0;
-        for (ssize_t row = sheet_is_blank(sheet, column) ? rows : -1; row < rows; row++)
-            width = MAX(width, g_utf8_strlen(head_or_cell(sheet, row, column), -1));
-        width *= sheet_is_numeric(sheet, column) ? -1 : 1;
-        g_array_append_val(widths, width);
-    }
-    for (ssize_t row = rows ? -1 : 0; row < rows; row++) {
+    const ssize_t rows = (ssize_t)sheet_rows(sheet);
+    if (!rows)
+        return;
+    g_autofree Alignment *alignments = g_new(Alignment, sheet->heads->len);
+    for (size_t column = 0; column < sheet->heads->len; column++)
+        alignments[column] = alignment_of(sheet, column);
+    for (ssize_t row = -1; row < rows; row++) {
         g_autoptr(GString) line = g_string_new(indent);
-        for (size_t column = 0; column < widths->len; column++) {
-            long width = g_array_index(widths, long, column);
-            const char *cell = head_or_cell(sheet, row, column);
-            int padding = (int)(ABS(width) - g_utf8_strlen(cell, -1));
-            if (width)
-                g_string_append_printf(line, "%*s%s%*s  ", width < 0 ? padding : 0, "", cell,
-                                       width < 0 ? 0 : padding, "");
-        }
+        for (size_t column = 0; column < sheet->heads->len; column++)
+            if (alignments[column].width)
+                append_aligned(line, head_or_cell(sheet, row, column), alignments[column]);
         append_printable(text, g_strchomp(line->str));
         g_string_append_c(text, '\n');
     }

@@ -22,6 +22,7 @@ void sheet_put_row(Sheet *sheet, const Table *table, const Row *row,
 
 size_t sheet_rows(const Sheet *sheet);
 const char *sheet_at(const Sheet *sheet, size_t row, size_t column);
+const char *sheet_under(const Sheet *sheet, size_t row, const char *head); /* "" if it has none */
 bool sheet_is_numeric(const Sheet *sheet, size_t column);
 bool sheet_is_blank(const Sheet *sheet, size_t column);
 

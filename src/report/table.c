@@ -9,16 +9,17 @@
  */
 static const Row *fastest_baseline(const Row *rows, size_t count) {
     const Row *fastest = NULL;
-    const char *tuned = NULL;
-    for (const Row *row = rows; row < rows + count; row++) {
-        for (const Row *other = row; (row == rows || row[-1].run->kernel != row->run->kernel) &&
-                                     other < rows + count && other->run->kernel == row->run->kernel;
-             other++)
-            tuned = other->best && other->run->baseline && !*other->run->search ? other->run->kernel
-                                                                                : tuned;
-        if (row->run->baseline && row_ok(row) && (row->best || row->run->kernel != tuned) &&
-            (!fastest || row->result->time.value < fastest->result->time.value))
-            fastest = row;
+    for (size_t first = 0, tunings; first < count; first += tunings) {
+        tunings = rows_of_kernel(&rows[first], count - first);
+        const Row *own = &rows[first], *best = NULL;
+        for (const Row *row = own; row < own + tunings; row++)
+            if (row->best && row->run->baseline && !*row->run->search)
+                best = row;
+        for (const Row *row = own; row < own + tunings; row++) {
+            const bool is_candidate = row->run->baseline && row_ok(row) && (!best || row == best);
+            if (is_candidate && (!fastest || row_is_faster(row, fastest)))
+                fastest = row;
+        }
     }
     return fastest;
 }
@@ -35,10 +36,10 @@ static const Result *partner_of(const Result *result, const Result *baseline) {
 
 /* With too few samples for an interval, the quickest sample stands in for its lower end. */
 static Estimate with_interval(const Result *result) {
-    double spread = result->time.value / result->time_min;
-    return isnan(result->time.low)
-               ? (Estimate){result->time.value, result->time_min, result->time.value * spread}
-               : result->time;
+    if (!isnan(result->time.low))
+        return result->time;
+    const double median = result->time.value, spread = median / result->time_min;
+    return (Estimate){median, result->time_min, median * spread};
 }
 
 Estimate rough_speedup(const Result *baseline, const Result *result) {
@@ -58,44 +59,45 @@ static Estimate linked_speedup(const Result *result, const Result *baseline) {
     return estimate_ratio(baseline->time, result->time);
 }
 
-static void compare_rows(Row *rows, size_t count, const Row *baseline) {
-    for (Row *row = rows; baseline && row < rows + count; row++) {
-        if (!row_ok(row))
-            continue;
-        row->baseline = partner_of(row->result, baseline->result);
-        /* A dropped run's few samples may have met a baseline that was held up. */
-        if (flags_have(row->result->flags, "dropped") &&
-            baseline->result->time.value < row->baseline->time.value)
-            row->baseline = baseline->result;
-        row->speedup = row == baseline ? (Estimate){1, NAN, NAN}
-                                       : estimate_ratio(row->baseline->time, row->result->time);
-        if (!row->baseline->baseline && row->baseline->group != row->result->group &&
-            row->c == baseline->c)
-            row->speedup = linked_speedup(row->result, row->baseline);
-    }
+static void compare_row(Row *row, const Row *baseline) {
+    if (!baseline || !row_ok(row))
+        return;
+    row->baseline = partner_of(row->result, baseline->result);
+    /* A dropped run's few samples may have met a baseline that was held up. */
+    if (flags_have(row->result->flags, "dropped") &&
+        baseline->result->time.value < row->baseline->time.value)
+        row->baseline = baseline->result;
+    const bool was_chosen_later = !row->baseline->baseline;
+    const bool was_timed_apart = row->baseline->group != row->result->group;
+    if (row == baseline)
+        row->speedup = (Estimate){1, NAN, NAN};
+    else if (was_chosen_later && was_timed_apart && row->c == baseline->c)
+        row->speedup = linked_speedup(row->result, row->baseline);
+    else
+        row->speedup = estimate_ratio(row->baseline->time, row->result->time);
 }
 
-/* The best tuning is the one that was measured again after all others, or the only one that works.
- */
-static void mark_best(Row *rows, size_t count) {
-    for (size_t first = 0, end; first < count; first = end) {
-        Row *newest = NULL;
-        size_t rivals = 0, missing = 0;
-        int64_t marks = rows[first].run->search_mark;
-        const bool is_searched = marks != 0;
-        for (end = first; end < count && rows[end].run->kernel == rows[first].run->kernel; end++) {
-            missing += !rows[end].result;
-            rivals += row_ok(&rows[end]);
-            marks += row_ok(&rows[end]) ? rival_mark(rows[end].run->label) : 0;
-            if (row_ok(&rows[end]) &&
-                (!newest || rows[end].result->group->time > newest->result->group->time))
-                newest = &rows[end];
-        }
-        if (newest && (end - first > 1 || is_searched) && !missing) {
-            newest->best = newest->result->winner == marks || (rivals == 1 && !is_searched);
-            newest->unconfirmed = !newest->best;
-        }
+/* Among one kernel's rows. The best tuning is the one that was measured again after all others, or
+ * the only one that works. */
+static void mark_best(Row *tunings, size_t count) {
+    const bool is_searched = tunings->run->search_mark != 0;
+    int64_t marks = tunings->run->search_mark;
+    Row *newest = NULL;
+    size_t working = 0;
+    for (Row *row = tunings; row < tunings + count; row++) {
+        if (!row->result)
+            return;
+        if (!row_ok(row))
+            continue;
+        working++;
+        marks += rival_mark(row->run->label);
+        if (!newest || row->result->group->time > newest->result->group->time)
+            newest = row;
     }
+    if (!newest || (count == 1 && !is_searched))
+        return;
+    newest->best = newest->result->winner == marks || (working == 1 && !is_searched);
+    newest->unconfirmed = !newest->best;
 }
 
 static bool is_left_behind(const Journal *journal, const PlannedCase *c, const char *model) {
@@ -108,52 +110,66 @@ static bool is_left_behind(const Journal *journal, const PlannedCase *c, const c
     return newest->device_name != model;
 }
 
+static void judge_case(const Table *table, Row *rows, size_t count) {
+    for (size_t first = 0, tunings; first < count; first += tunings) {
+        tunings = rows_of_kernel(&rows[first], count - first);
+        mark_best(&rows[first], tunings);
+    }
+    const Row *baseline = fastest_baseline(rows, count);
+    const bool left_behind = is_left_behind(table->journal, rows->c, rows->model);
+    for (Row *row = rows; row < rows + count; row++) {
+        compare_row(row, baseline);
+        row->left_behind = left_behind;
+        if (left_behind)
+            row->unconfirmed = false;
+    }
+}
+
+/* `current` has the case's results by label, or is NULL before it has any. */
 static void add_rows(Table *table, const PlannedCase *c, const char *model, GHashTable *current) {
-    size_t first = table->rows->len, count = c->list->count;
+    const size_t first = table->rows->len, count = c->list->count;
     for (const PlannedRun *run = c->list->runs; run < c->list->runs + count; run++) {
-        Row row = {c,     run,
-                   model, current ? g_hash_table_lookup(current, run->label) : NULL,
-                   NULL,  {NAN, NAN, NAN},
-                   false};
+        Row row = {.c = c, .run = run, .model = model, .speedup = {NAN, NAN, NAN}};
+        if (current)
+            row.result = g_hash_table_lookup(current, run->label);
         g_array_append_val(table->rows, row);
     }
-    if (count && current) {
-        Row *rows = &g_array_index(table->rows, Row, first);
-        mark_best(rows, count);
-        compare_rows(rows, count, fastest_baseline(rows, count));
-        bool left_behind = is_left_behind(table->journal, c, model);
-        for (size_t i = 0; left_behind && i < count; i++) {
-            rows[i].left_behind = true;
-            rows[i].unconfirmed = false;
-        }
-    }
+    if (count && current)
+        judge_case(table, &g_array_index(table->rows, Row, first), count);
 }
 
 static const char *host_of(const Row *row) {
     return row->result ? member_text(row->result->group->session->record, "host") : "";
 }
 
+/* Each case's fastest baseline: under the case's id, and under that followed by its host. */
+static GHashTable *baselines_by_case(const Table *table) {
+    GHashTable *baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_ROWS(row, table) {
+        if (row != row_first_of_case(row))
+            continue;
+        Row *baseline = (Row *)fastest_baseline(row, row->c->list->count);
+        if (!baseline)
+            continue;
+        g_hash_table_insert(baselines, g_strconcat(row->c->id, host_of(baseline), NULL), baseline);
+        g_hash_table_insert(baselines, g_strdup(row->c->id), baseline);
+    }
+    return baselines;
+}
+
 /* For cases whose baseline is on another device. Of several processors, it is the one beside it. */
 static void compare_across(const Table *table) {
-    g_autoptr(GHashTable) baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    bool any = false;
-    FOR_ROWS(row, table)
-        any |= *row->c->against;
+    g_autoptr(GHashTable) baselines = NULL;
     FOR_ROWS(row, table) {
-        const Row *baseline = any && row->run == row->c->list->runs
-                                  ? fastest_baseline(row, row->c->list->count)
-                                  : NULL;
-        for (int anywhere = 0; baseline && anywhere <= 1; anywhere++)
-            g_hash_table_insert(baselines,
-                                g_strconcat(row->c->id, anywhere ? "" : host_of(baseline), NULL),
-                                (Row *)baseline);
-    }
-    FOR_ROWS(row, table) {
-        g_autofree char *key =
-            *row->c->against ? g_strconcat(row->c->against, host_of(row), NULL) : NULL;
-        const Row *beside = key ? g_hash_table_lookup(baselines, key) : NULL;
-        if (key)
-            compare_rows(row, 1, beside ? beside : g_hash_table_lookup(baselines, row->c->against));
+        if (!*row->c->against)
+            continue;
+        if (!baselines)
+            baselines = baselines_by_case(table);
+        g_autofree char *on_this_host = g_strconcat(row->c->against, host_of(row), NULL);
+        const Row *baseline = g_hash_table_lookup(baselines, on_this_host);
+        if (!baseline)
+            baseline = g_hash_table_lookup(baselines, row->c->against);
+        compare_row(row, baseline);
     }
 }
 
@@ -167,20 +183,24 @@ static bool row_wants_all_threads(const Row *row) {
  * just one, and their number for "all" threads. */
 static void guess_models(Table *table) {
     const Column *device = table_column(table, "device", NULL);
-    g_autoptr(GHashTable) models = g_hash_table_new(NULL, NULL);
-    for (int pass = 0; device && pass < 2; pass++)
-        FOR_ROWS(row, table) {
-            char *selector = (char *)table_cell(table, row, device).text;
-            const char *known = g_hash_table_lookup(models, selector);
-            if (row->result && pass == 0 && row_wants_all_threads(row))
-                table->all_threads = (int)fmin(fmax(row->result->group->threads, 0), INT32_MAX);
-            if (*row->model && pass == 0)
-                g_hash_table_insert(
-                    models, selector,
-                    (char *)(!known || known == row->model ? row->model : intern("")));
-            else if (!*row->model && known && pass == 1)
-                row->model = known;
-        }
+    g_autoptr(GHashTable) models = g_hash_table_new(NULL, NULL); /* "" where there are several */
+    FOR_ROWS(row, table) {
+        if (row->result && row_wants_all_threads(row))
+            table->all_threads = (int)fmin(fmax(row->result->group->threads, 0), INT32_MAX);
+        if (!*row->model)
+            continue;
+        char *selector = (char *)table_cell(table, row, device).text;
+        const char *known = g_hash_table_lookup(models, selector);
+        const char *model = !known || known == row->model ? row->model : intern("");
+        g_hash_table_insert(models, selector, (char *)model);
+    }
+    FOR_ROWS(row, table) {
+        if (*row->model)
+            continue;
+        const char *known = g_hash_table_lookup(models, table_cell(table, row, device).text);
+        if (known)
+            row->model = known;
+    }
 }
 
 static char *shown_case(const Table *table, const Row *row) {
@@ -201,9 +221,8 @@ static void drop_repeats(Table *table) {
             g_hash_table_add(numbered, shown_case(table, row));
     guint kept = 0;
     FOR_ROWS(row, table) {
-        g_autofree char *key = g_hash_table_size(numbered) && row_wants_all_threads(row)
-                                   ? shown_case(table, row)
-                                   : NULL;
+        const bool may_repeat = g_hash_table_size(numbered) && row_wants_all_threads(row);
+        g_autofree char *key = may_repeat ? shown_case(table, row) : NULL;
         if (!key || !g_hash_table_contains(numbered, key))
             g_array_index(table->rows, Row, kept++) = *row;
     }
@@ -272,23 +291,27 @@ const char *result_doubt(const Result *result) {
 
 const char *row_baseline_name(const Row *row) {
     const char *doubt = result_doubt(row->baseline);
-    /* A blind check is no doubt of its time. */
-    g_autofree char *name = *doubt && !same(doubt, "blind")
-                                ? g_strdup_printf("%s (%s)", row->baseline->label, doubt)
-                                : NULL;
-    return name ? intern(name) : row->baseline->label;
+    if (!*doubt || same(doubt, "blind")) /* a blind check is no doubt of its time */
+        return row->baseline->label;
+    g_autofree char *name = g_strdup_printf("%s (%s)", row->baseline->label, doubt);
+    return intern(name);
+}
+
+/* "64Ki" for 65536. Any size that is no multiple of 1024 stays as it is. */
+static char *short_size(const char *size) {
+    const int64_t count = g_ascii_strtoll(size, NULL, 10);
+    if (count <= 0 || count % 1024 || !same(number_text((double)count).text, size))
+        return g_strdup(size);
+    const int power = MIN(__builtin_ctzll(count) / 10, 3);
+    return g_strdup_printf("%ld%ci", count >> 10 * power, " KMG"[power]);
 }
 
 char *row_input_name(const Row *row) {
-    const char *input = row->c->list->sweep->axes->len > 1 ? row->c->values[0] : "";
-    const char *size = row->c->list->sweep->axes->len > 1 ? row->c->values[1] : "";
-    int64_t count = g_ascii_strtoll(size, NULL, 10);
-    int power = count > 0 && same(number_text((double)count).text, size)
-                    ? MIN(__builtin_ctzll(count) / 10, 3)
-                    : 0;
-    return power ? g_strdup_printf("%s%s%ld%ci", input, *input ? " " : "", count >> 10 * power,
-                                   " KMG"[power])
-                 : g_strconcat(input, *input && *size ? " " : "", size, NULL);
+    if (row->c->list->sweep->axes->len < 2)
+        return g_strdup("");
+    const char *input = row->c->values[0];
+    g_autofree char *size = short_size(row->c->values[1]);
+    return g_strconcat(input, *input && *size ? " " : "", size, NULL);
 }
 
 bool column_is_facet(const Column *column) {
@@ -327,4 +350,18 @@ char *row_describe(const Table *table, const Row *row, const GPtrArray *columns)
             g_string_append(text, value);
     }
     return g_string_free(text, false);
+}
+
+void row_append_differences(const Table *table, const Row *row, const GPtrArray *others,
+                            const GPtrArray *columns, GString *words) {
+    FOR_EACH(const Column, column, columns) {
+        const char *value = table_text(table, row, column);
+        bool varies = false;
+        FOR_EACH(const Row, other, others) {
+            const char *its = table_text(table, other, column);
+            varies |= *its && its != value;
+        }
+        if (varies && !same(column->name, "workload"))
+            g_string_append_printf(words, " %s", value);
+    }
 }

@@ -21,12 +21,25 @@ static inline bool row_ok(const Row *row) {
     return row->result && row->result->status == STATUS_OK;
 }
 
+/* Both are ok. */
+static inline bool row_is_faster(const Row *row, const Row *than) {
+    return row->result->time.value < than->result->time.value;
+}
+
 static inline bool row_is_to_do(const Row *row) {
     return !row->result && !row->left_behind;
 }
 
 static inline const Row *row_first_of_case(const Row *row) {
     return row - (row->run - row->c->list->runs);
+}
+
+/* How many of `count` rows of a case, from the first on, are of that one's kernel. */
+static inline size_t rows_of_kernel(const Row *rows, size_t count) {
+    size_t own = 1;
+    while (own < count && rows[own].run->kernel == rows->run->kernel)
+        own++;
+    return own;
 }
 
 /* Has bounds even where the samples are too few for a 95% interval: for verdicts, not for print. */
@@ -76,6 +89,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* columns.c */
 GPtrArray *columns_for(const Journal *journal);
 const Column *table_column(const Table *table, const char *name, GError **error);
+GPtrArray *table_columns_where(const Table *table, bool (*wanted)(const Column *column));
 Cell table_cell(const Table *table, const Row *row, const Column *column);
 
 /* A cell as a number, also where it is an axis's or a parameter's text. NaN if it is none. */
@@ -83,6 +97,8 @@ double table_number(const Table *table, const Row *row, const Column *column);
 
 /* A cell as interned text. */
 const char *table_text(const Table *table, const Row *row, const Column *column);
+
+/* Both give "" for NaN. */
 Short number_text(double number);
 Short speedup_text(double speedup);
 
@@ -104,6 +120,8 @@ const char *result_doubt(const Result *result);
 /* The same, after those of other results. */
 const char *doubts_add(const char *doubt, const Result *result);
 
+#define VARYING_BASELINE "the fastest baseline"
+
 /* Its baseline's label, with that: "blas (old-core)". Interned. */
 const char *row_baseline_name(const Row *row);
 
@@ -114,9 +132,18 @@ static inline bool column_is_identity(const Column *column) {
     return column->role <= COLUMN_PARAMETER;
 }
 
+static inline bool column_is_of_case(const Column *column) {
+    return column->role == COLUMN_CASE;
+}
+
 /* Whether a column is an axis of the case other than its input and size. Figures and means never
  * mix the values of one. */
 bool column_is_facet(const Column *column);
 
 /* The row's values in some columns, in words: "NVIDIA H100, f64, hot". */
 char *row_describe(const Table *table, const Row *row, const GPtrArray *columns);
+
+/* Appends, each after a space, the row's values in those columns in which any of `others` has
+ * another. They are for names of files and macros. */
+void row_append_differences(const Table *table, const Row *row, const GPtrArray *others,
+                            const GPtrArray *columns, GString *words);

@@ -12,8 +12,8 @@ static const char *const table_keys[] = {"kind",    "name",   "y",     "group", 
 
 enum { OF_RUNS, OF_GROUPS, OF_INPUTS, OF_MACHINES };
 static const Kind table_kinds[] = {
-    [OF_RUNS] = {"runs", "input", "time_s", true, NULL, true},
-    [OF_GROUPS] = {"summary", "input", "speedup", true},
+    [OF_RUNS] = {"runs", .x = "input", .y = "time_s", .pools_inputs = true, .takes_y = true},
+    [OF_GROUPS] = {"summary", .x = "input", .y = "speedup", .pools_inputs = true},
     [OF_INPUTS] = {"inputs"},
     [OF_MACHINES] = {"machines"},
     {0},
@@ -33,6 +33,8 @@ static void paper_free(PaperTable *paper) {
     g_free(paper);
 }
 
+static const Emphasis PLAIN = {0};
+
 static void add_head(PaperTable *paper, const char *head) {
     g_ptr_array_add(paper->sheet->heads, g_strdup(head));
 }
@@ -46,8 +48,11 @@ static void add_cell(PaperTable *paper, const char *text, Emphasis emphasis) {
 static const char *rounded(double number, bool is_count) {
     if (!isfinite(number))
         return "";
-    const int decimals =
-        is_count || number == 0 ? 0 : CLAMP(2 - (int)floor(log10(fabs(number) * 1.0005)), 0, 15);
+    int decimals = 0;
+    if (!is_count && number != 0) {
+        const int leading_power = (int)floor(log10(fabs(number) * 1.0005)); /* once it is rounded */
+        decimals = CLAMP(2 - leading_power, 0, 15);
+    }
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%.*f", decimals, number);
     for (ssize_t place = (ssize_t)text->len - 3; !decimals && place > (number < 0); place -= 3)
@@ -67,7 +72,8 @@ static const char *choose_unit(const Panel *panel, double *factor) {
     FOR_EACH(const Line, line, panel->lines)
         FOR_EACH(const Row, row, line->rows) {
             const double value = table_number(panel->table, row, panel->y);
-            g_array_append_vals(values, &value, !isnan(value));
+            if (!isnan(value))
+                g_array_append_val(values, value);
         }
     const double median = values->len ? median_of((double *)values->data, values->len) : 1;
     size_t unit = 0;
@@ -86,15 +92,19 @@ static void add_line_heads(const Panel *panel, const GPtrArray *lines, PaperTabl
 
 static void add_run(const Panel *panel, const Row *row, double factor, double least,
                     PaperTable *paper) {
-    if (!row || !row_ok(row)) {
-        add_cell(paper, row && row->result ? status_names[row->result->status] : "", (Emphasis){0});
+    if (!row || !row->result) {
+        add_cell(paper, "", PLAIN);
+        return;
+    }
+    if (!row_ok(row)) {
+        add_cell(paper, status_names[row->result->status], PLAIN);
         return;
     }
     const Cell cell = table_cell(panel->table, row, panel->y);
+    const char *text = cell.text ? cell.text : rounded(cell.number * factor, false);
     const char *doubt = result_doubt(row->result);
-    add_cell(paper, cell.text ? cell.text : rounded(cell.number * factor, false),
-             (Emphasis){row->result->time.value == least && panel->lines->len > 1,
-                        *doubt ? doubt : NULL});
+    const bool is_fastest = row->result->time.value == least && panel->lines->len > 1;
+    add_cell(paper, text, (Emphasis){is_fastest, *doubt ? doubt : NULL});
 }
 
 static char *fill_runs(const Panel *panel, PaperTable *paper) {
@@ -120,83 +130,121 @@ static char *fill_runs(const Panel *panel, PaperTable *paper) {
         for (guint i = 0; i < width; i++)
             if (rows[i] && row_ok(rows[i]))
                 least = fmin(least, rows[i]->result->time.value);
-        add_cell(paper, figure_label(panel->figure->settings, inputs.names->pdata[input]),
-                 (Emphasis){0});
+        add_cell(paper, figure_label(panel->figure->settings, inputs.names->pdata[input]), PLAIN);
         for (guint i = 0; i < width; i++)
             add_run(panel, rows[i], factor, least, paper);
     }
     return g_strdup(what->str);
 }
 
+/* One kernel over one group of cases. */
 typedef struct {
-    double logs;
-    size_t count;
-    const char *doubt;
-} Mean;
+    GeometricMean speedup;
+    const char *doubt; /* interned, once it has a speed-up */
+} GroupMean;
 
-static void add_to_mean(Mean *mean, const Row *row) {
-    mean->logs += log(row->speedup.value);
-    mean->count++;
+/* A row of a summary. */
+typedef struct {
+    GHashTable *cases; /* the ids of those that have a baseline */
+    GroupMean *means;  /* by rival */
+} GroupRow;
+
+static GroupRow *group_row_new(guint rivals) {
+    GroupRow *group = g_new(GroupRow, 1);
+    *group = (GroupRow){g_hash_table_new(g_str_hash, g_str_equal), g_new0(GroupMean, rivals)};
+    return group;
+}
+
+static void group_row_free(GroupRow *group) {
+    g_hash_table_unref(group->cases);
+    g_free(group->means);
+    g_free(group);
+}
+
+/* `rival` is -1 for the baseline's own row. */
+static void count_in_group(GroupRow *group, int rival, const Row *row) {
+    g_hash_table_add(group->cases, (char *)row->c->id);
+    if (rival < 0)
+        return;
+    GroupMean *mean = &group->means[rival];
+    mean_add(&mean->speedup, row->speedup.value);
     mean->doubt = doubts_add(mean->doubt ? mean->doubt : intern(""), row->result);
 }
 
-static void add_means(const char *name, const Mean *means, guint width, size_t cases,
-                      PaperTable *paper) {
-    double best = -INFINITY;
-    for (guint i = 0; i < width; i++)
-        if (means[i].count == cases)
-            best = fmax(best, means[i].logs);
-    add_cell(paper, name, (Emphasis){0});
-    add_cell(paper, rounded((double)cases, true), (Emphasis){0});
-    for (const Mean *mean = means; mean < means + width; mean++) {
-        if (!mean->count) {
-            add_cell(paper, "", (Emphasis){0});
-            continue;
-        }
-        const char *remark = mean->doubt;
-        g_autofree char *partial =
-            g_strconcat(remark, *remark ? "; " : "", "not on all cases", NULL);
-        if (mean->count < cases)
-            remark = intern(partial);
-        add_cell(paper, speedup_text(exp(mean->logs / (double)mean->count)).text,
-                 (Emphasis){width > 1 && mean->count == cases && mean->logs == best,
-                            *remark ? remark : NULL});
+/* Interned, or NULL. */
+static const char *remark_on(const GroupMean *mean, size_t cases) {
+    if (!mean->speedup.count)
+        return NULL;
+    if (mean->speedup.count >= cases)
+        return *mean->doubt ? mean->doubt : NULL;
+    g_autofree char *remark =
+        g_strconcat(mean->doubt, *mean->doubt ? "; " : "", "not on all cases", NULL);
+    return intern(remark);
+}
+
+/* Only a mean over all of the cases can be the best. */
+static void add_group_row(const char *name, const GroupRow *group, guint rivals,
+                          PaperTable *paper) {
+    const size_t cases = g_hash_table_size(group->cases);
+    double best = NAN;
+    for (guint i = 0; i < rivals; i++)
+        if (group->means[i].speedup.count == cases)
+            best = fmax(best, mean_value(group->means[i].speedup));
+    add_cell(paper, name, PLAIN);
+    add_cell(paper, rounded((double)cases, true), PLAIN);
+    for (const GroupMean *mean = group->means; mean < group->means + rivals; mean++) {
+        const double speedup = mean_value(mean->speedup);
+        const bool is_best = rivals > 1 && mean->speedup.count == cases && speedup == best;
+        add_cell(paper, speedup_text(speedup).text, (Emphasis){is_best, remark_on(mean, cases)});
     }
 }
 
-static char *fill_summary(const Panel *panel, PaperTable *paper) {
-    const Column *column = panel->figure->x;
-    g_auto(Groups) groups = groups_of(panel, panel->x);
-    g_autoptr(GPtrArray) rivals = panel_rivals(panel);
-    const guint width = rivals->len, all = groups.names->len;
-    if (!width)
-        return NULL;
-    g_autofree Mean *means = g_new0(Mean, (size_t)(all + 1) * width);
-    g_autofree size_t *cases = g_new0(size_t, all + 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+/* A row for each group, and then one for all. */
+static GPtrArray *count_groups(const Panel *panel, const Groups *groups, GPtrArray *rivals) {
+    GPtrArray *counted = g_ptr_array_new_with_free_func((GDestroyNotify)group_row_free);
+    for (guint i = 0; i <= groups->names->len; i++)
+        g_ptr_array_add(counted, group_row_new(rivals->len));
     FOR_EACH(const Line, line, panel->lines) {
         guint place = 0;
-        const bool is_rival = g_ptr_array_find(rivals, line, &place);
+        const int rival = g_ptr_array_find(rivals, line, &place) ? (int)place : -1;
         FOR_EACH(const Row, row, line->rows) {
-            const int group = groups_place(&groups, row);
-            const int sums[] = {group, (int)all};
-            for (size_t i = group < 0; row->baseline && i < G_N_ELEMENTS(sums); i++) {
-                cases[sums[i]] +=
-                    g_hash_table_add(seen, g_strdup_printf("%d %s", sums[i], row->c->id));
-                if (is_rival)
-                    add_to_mean(&means[(size_t)sums[i] * width + place], row);
-            }
+            if (!row->baseline)
+                continue;
+            const int group = groups_place(groups, row);
+            if (group >= 0)
+                count_in_group(counted->pdata[group], rival, row);
+            count_in_group(counted->pdata[groups->names->len], rival, row);
         }
     }
-    add_head(paper, column ? column->label : "Inputs");
+    return counted;
+}
+
+static char *fill_summary(const Panel *panel, PaperTable *paper) {
+    const Column *grouping = panel->figure->x;
+    g_auto(Groups) groups = groups_of(panel, panel->x);
+    g_autoptr(GPtrArray) rivals = panel_rivals(panel);
+    if (!rivals->len)
+        return NULL;
+    g_autoptr(GPtrArray) counted = count_groups(panel, &groups, rivals);
+    add_head(paper, grouping ? grouping->label : "Inputs");
     add_head(paper, "Cases");
     add_line_heads(panel, rivals, paper);
-    for (guint group = 0; column && group < all; group++)
-        add_means(figure_label(panel->figure->settings, groups.names->pdata[group]),
-                  means + (size_t)group * width, width, cases[group], paper);
-    if (!column || !column_is_facet(column))
-        add_means("All", means + (size_t)all * width, width, cases[all], paper);
+    for (guint group = 0; grouping && group < groups.names->len; group++) {
+        const char *name = figure_label(panel->figure->settings, groups.names->pdata[group]);
+        add_group_row(name, counted->pdata[group], rivals->len, paper);
+    }
+    if (!grouping || !column_is_facet(grouping))
+        add_group_row("All", counted->pdata[groups.names->len], rivals->len, paper);
     return g_strconcat("Geometric mean speed-up over ", panel_baseline(panel), NULL);
+}
+
+static bool any_has_fact(const GPtrArray *rows, const char *name) {
+    FOR_EACH(const Row, row, rows) {
+        const Group *group = row->result->group;
+        if (!isnan(metrics_get(&group->facts, name)) || json_object_get(group->labels, name))
+            return true;
+    }
+    return false;
 }
 
 /* By default the facts that the cases have, which are the same for all their runs. */
@@ -204,15 +252,13 @@ static GPtrArray *input_columns(const Table *table, const json_t *names, const G
     GPtrArray *columns = g_ptr_array_new();
     for (size_t i = 0; text_at(names, i); i++)
         g_ptr_array_add(columns, (Column *)table_column(table, text_at(names, i), NULL));
-    FOR_EACH(Column, column, table->columns)
-        FOR_EACH(const Row, row, rows) {
-            const Group *group = row->result->group;
-            bool has = !isnan(metrics_get(&group->facts, column->name)) ||
-                       json_object_get(group->labels, column->name);
-            if (!names && has && column->role == COLUMN_FACT &&
-                !g_str_has_suffix(column->name, "_s") && !g_ptr_array_find(columns, column, NULL))
-                g_ptr_array_add(columns, column);
-        }
+    if (names)
+        return columns;
+    FOR_EACH(Column, column, table->columns) {
+        const bool is_time = g_str_has_suffix(column->name, "_s");
+        if (column->role == COLUMN_FACT && !is_time && any_has_fact(rows, column->name))
+            g_ptr_array_add(columns, column);
+    }
     return columns;
 }
 
@@ -233,9 +279,9 @@ static void fill_inputs(const Table *table, const json_t *settings, PaperTable *
     }
     FOR_EACH(const Row, row, rows) {
         g_autofree char *name = row_input_name(row);
-        add_cell(paper, figure_label(settings, name), (Emphasis){0});
+        add_cell(paper, figure_label(settings, name), PLAIN);
         FOR_EACH(const Column, column, columns)
-            add_cell(paper, cell_text(table, row, column), (Emphasis){0});
+            add_cell(paper, cell_text(table, row, column), PLAIN);
     }
 }
 
@@ -264,10 +310,9 @@ static void fill_machines(const Table *table, PaperTable *paper) {
         if (!g_strv_contains(shown, machines->heads->pdata[column]) ||
             sheet_is_blank(machines, column))
             continue;
-        add_cell(paper, machines->heads->pdata[column], (Emphasis){0});
+        add_cell(paper, machines->heads->pdata[column], PLAIN);
         for (guint i = 0; i < kept->len; i++)
-            add_cell(paper, sheet_at(machines, g_array_index(kept, size_t, i), column),
-                     (Emphasis){0});
+            add_cell(paper, sheet_at(machines, g_array_index(kept, size_t, i), column), PLAIN);
     }
 }
 
@@ -345,7 +390,10 @@ GPtrArray *tables_make(const Table *table, const json_t *tables, GError **error)
         const guint before = papers->len;
         if (!read_table(table, json_array_get(chosen, i), &figure, error))
             return NULL;
-        (figure.kind->pools_inputs ? make_by_panel : make_whole)(table, &figure, names, papers);
+        if (figure.kind->pools_inputs)
+            make_by_panel(table, &figure, names, papers);
+        else
+            make_whole(table, &figure, names, papers);
         if (papers->len == before && *member_text(figure.settings, "@"))
             notice("%s: this table has nothing to show", member_text(figure.settings, "@"));
     }

@@ -18,13 +18,15 @@ static GPtrArray *rivals_of(const Row *row) {
 
 /* In a series of steps, a `low` is a marker. */
 static void mark_progress(const GPtrArray *rivals, double unit, Series *series) {
-    double best = NAN;
+    double best = INFINITY;
     for (guint i = 0; i < rivals->len; i++) {
         const Row *row = rivals->pdata[i];
-        bool improves = row_ok(row) && !(row->result->time.value / unit >= best);
-        best = improves ? row->result->time.value / unit : best;
-        if (!isnan(best) && (improves || i + 1 == rivals->len))
-            series_mark(series, (Mark){i + 1, best, improves ? best : NAN, NAN});
+        const double time = row_ok(row) ? row->result->time.value / unit : INFINITY;
+        if (time < best) {
+            best = time;
+            series_mark(series, (Mark){i + 1, best, best, NAN});
+        } else if (i + 1 == rivals->len && isfinite(best))
+            series_mark(series, (Mark){i + 1, best, NAN, NAN});
     }
 }
 
@@ -39,22 +41,21 @@ static size_t count_searches(const Panel *panel) {
 /* Cases may differ widely in their times, so several are each shown against their own best. */
 void draw_search(const Panel *panel, Chart *chart) {
     const size_t count = count_searches(panel);
-    int shown = 0;
+    const bool names_cases = count > 1 && count <= MOST_NAMED_CASES;
     FOR_EACH(const Line, line, panel->lines) {
-        bool is_named = false;
+        const char *title = line->name; /* for the first of its series only */
         FOR_EACH(const Row, row, line->rows) {
             if (!*row->run->search || !row_ok(row))
                 continue;
             g_autoptr(GPtrArray) rivals = rivals_of(row);
             g_autofree char *input = row_input_name(row);
             g_autofree char *name = g_strconcat(line->name, *input ? ", " : "", input, NULL);
-            bool by_case = count > 1 && count <= MOST_NAMED_CASES;
-            Series *series = chart_add(chart, by_case ? name : line->name, DRAW_STEPS,
-                                       by_case ? shown++ : line->style);
-            if (!by_case && is_named)
-                g_clear_pointer(&series->title, g_free);
-            is_named = true;
-            mark_progress(rivals, count > 1 ? row->result->time.value : 1, series);
+            Series *series = names_cases
+                                 ? chart_add(chart, name, DRAW_STEPS, (int)chart->series->len)
+                                 : chart_add(chart, title, DRAW_STEPS, line->style);
+            title = NULL;
+            const double unit = count > 1 ? row->result->time.value : 1;
+            mark_progress(rivals, unit, series);
         }
     }
     chart->x.label = g_strdup("Evaluations");
@@ -109,16 +110,19 @@ static double mean_importance(const Line *line, const char *parameter) {
 void draw_importance(const Panel *panel, Chart *chart) {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(const Line, line, panel->lines) {
+        if (!line->tuned)
+            continue;
+        Series *series = chart_add(chart, line->name, DRAW_BARS, line->style);
+        const Row *any = line->rows->pdata[0];
         const char *name;
         json_t *value;
-        Series *series = line->tuned ? chart_add(chart, line->name, DRAW_BARS, line->style) : NULL;
-        json_object_foreach(series ? ((Row *)line->rows->pdata[0])->run->values : NULL, name, value)
+        json_object_foreach(any->run->values, name, value)
             series_mark(series, (Mark){category_of(&chart->x, places, g_strdup(name)),
                                        100 * mean_importance(line, name), NAN, NAN});
     }
     for (guint i = 0; i < chart->series->len; i++)
         FOR_MARKS(mark, (Series *)chart->series->pdata[i])
-            mark->x += 0.8 * ((i + 0.5) / chart->series->len - 0.5);
+            mark->x += 0.8 * side_by_side(i, chart->series->len);
     chart->y.label = g_strdup("Variation explained (%)");
     chart->y.least = 0;
 }

@@ -22,7 +22,6 @@ bool view_keep(const Journal *journal, const char *folder, const json_t *view, G
 static bool is_named(const json_t *patterns, const PlannedRun *run) {
     for (size_t i = 0; text_at(patterns, i); i++)
         if (name_matches(text_at(patterns, i), run->kernel) ||
-
             name_matches(text_at(patterns, i), run->label))
             return true;
     return false;

@@ -42,7 +42,9 @@ static double loss_of(const Row *row, const Row *best) {
 static json_t *describe_overall(const Table *table, const Facet *facet, const Tally *tally) {
     const Row *any = NULL;
     const char *doubt = "";
-    double logs = 0, worst = 1, compared = 0, cases = 0;
+    GeometricMean loss = {0};
+    double worst = 1;
+    size_t cases = 0;
     FOR_EACH(const Row, first, facet->cases) {
         const Row *own = NULL, *best = NULL;
         for (const Row *row = first; row < first + first->c->list->count; row++) {
@@ -55,17 +57,16 @@ static json_t *describe_overall(const Table *table, const Facet *facet, const Ta
         cases += best != NULL;
         if (!own || !best)
             continue;
-        compared++;
-        logs += log(loss_of(own, best));
+        mean_add(&loss, loss_of(own, best));
         worst = fmax(worst, loss_of(own, best));
         doubt = doubts_add(doubt, own->result);
     }
-    if (!any || !compared)
+    if (!any || !loss.count)
         return NULL;
     json_t *overall =
         json_pack("{so so sI sI}", "case", place_of(table, any, false), "tuning", tuning_of(any),
-                  "cases", (json_int_t)compared, "of_cases", (json_int_t)cases);
-    put_number(overall, "mean_loss", exp(logs / compared) - 1);
+                  "cases", (json_int_t)loss.count, "of_cases", (json_int_t)cases);
+    put_number(overall, "mean_loss", mean_value(loss) - 1);
     put_number(overall, "worst_loss", worst - 1);
     put_text(overall, "flags", doubt);
     return overall;
@@ -89,9 +90,9 @@ json_t *winners_of(const Table *table, const GPtrArray *facets) {
             if (overall)
                 json_array_append_new(list_of(kernels, tally->kernel, "overall"), overall);
         }
-    return json_object_size(kernels)
-               ? json_pack("{ss sO}", "generator", "ksweep", "kernels", kernels)
-               : NULL;
+    if (!json_object_size(kernels))
+        return NULL;
+    return json_pack("{ss sO}", "generator", "ksweep", "kernels", kernels);
 }
 
 void winners_json(const json_t *winners, GString *text) {
