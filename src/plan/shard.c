@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A typical run takes this many samples, each beside a warm-up call and a check. */
-enum { TYPICAL_SAMPLES = 48, CALLS_A_SAMPLE = 2 };
+enum { TYPICAL_SAMPLES = 48, FEWEST_SAMPLES = 3, CALLS_A_SAMPLE = 2 };
 
 Cost case_cost(const Case *c) {
     return c->list->sweep->workload->planning.estimate(c->input, c->values, case_precision(c));
@@ -19,27 +19,38 @@ bool case_is_beyond_reach(const Case *c) {
                         case_cost(c->after).device_memory > 1e11);
 }
 
-double case_run_seconds(const Case *c) {
+double case_sampling_seconds(const Case *c, double call) {
+    const double flushed_bytes = 2e8, shortest_sample = 1e-3;
     const Measure *measure = &c->list->sweep->settings.measure;
-    double call = case_is_beyond_reach(c) ? 0 : case_work(c);
-    double sample =
-        CALLS_A_SAMPLE * call +
-        (same(c->values[AXIS_CACHE], "cold") ? 2e8 / c->device->typical_bandwidth : 1e-3);
-    double samples = (double)measure->samples;
-    double sampling = samples > 0
-                          ? samples * sample
-                          : fmax(3 * sample, fmin(TYPICAL_SAMPLES * sample, measure->budget));
-    return 0.005 + 5 * call + sampling;
+    const bool is_cold = same(c->values[AXIS_CACHE], "cold");
+    const double beside_calls =
+        is_cold ? flushed_bytes / c->device->typical_bandwidth : shortest_sample;
+    const double sample = CALLS_A_SAMPLE * call + beside_calls;
+    if (measure->samples)
+        return (double)measure->samples * sample;
+    return fmax(FEWEST_SAMPLES * sample, fmin(TYPICAL_SAMPLES * sample, measure->budget));
+}
+
+double case_compile_seconds(const Case *c) {
+    return c->device == GPU ? 0.5 : 0.1;
+}
+
+/* Of measuring one run of the case, without loading its input. */
+static double case_run_seconds(const Case *c) {
+    const double overhead = 0.005;
+    const double call = case_is_beyond_reach(c) ? 0 : case_work(c);
+    return overhead + CHECKED_CALLS * call + case_sampling_seconds(c, call);
 }
 
 double case_search_seconds(const Case *c) {
     const SearchLimits *limits = &c->list->sweep->search;
-    const double compiling = c->device == GPU ? 0.5 : 0.1; /* a tuning's share, on a few cores */
+    if (!limits->tunings)
+        return 0;
+    const double each_tuning = case_run_seconds(c) + case_compile_seconds(c);
     double seconds = 0;
-    for (guint i = 0; limits->tunings && i < c->list->variants->len; i++)
-        if (((const Variant *)c->list->variants->pdata[i])->kernel->searched)
-            seconds +=
-                fmin(limits->seconds, (double)limits->tunings * (case_run_seconds(c) + compiling));
+    FOR_EACH(const Variant, variant, c->list->variants)
+        if (variant->kernel->searched)
+            seconds += fmin(limits->seconds, (double)limits->tunings * each_tuning);
     return seconds;
 }
 

@@ -12,8 +12,17 @@ double case_work(const Case *c);
 /* Whether an open-ended range will most likely have ended before it. */
 bool case_is_beyond_reach(const Case *c);
 
-/* Of measuring one run of the case, without loading its input. */
-double case_run_seconds(const Case *c);
+/* A run's checks take about as long as this many calls. */
+enum { CHECKED_CALLS = 5 };
+
+/* Of timing one run of the case, if a call takes `call` seconds. */
+double case_sampling_seconds(const Case *c, double call);
+
+/* A tuning's share of compiling, on a few cores. */
+double case_compile_seconds(const Case *c);
+
+/* Of all that its searches add. */
+double case_search_seconds(const Case *c);
 
 /* Cases that need the same input loaded on one kind of device, in the order of the plan. */
 typedef struct {
@@ -35,6 +44,3 @@ Balance plan_split(const Plan *plan, int shards);
 
 /* How many shards `submit` makes. */
 int plan_job_shards(const Plan *plan);
-
-/* Of all that its searches add. */
-double case_search_seconds(const Case *c);

@@ -13,15 +13,27 @@
 
 #include <math.h>
 
+/* A case, on a device model that is to run it. */
+typedef struct {
+    const Case *c;
+    const Batch *batch;
+    DeviceQueue *queue;
+    Task *task; /* made when it is first asked for, and then handed to the queue */
+} Placement;
+
 typedef struct {
     const RunOptions *options;
-    GPtrArray *batches, *queues;
+    GPtrArray *batches, *queues, *placements;
     Builds *builds;
     Recorder recorder;
     Schedule schedule;
-    GHashTable *needed; /* cases that are the baseline of one that is to be measured */
     Digest plan_digest;
 } Sweeping;
+
+static void placement_free(Placement *placement) {
+    g_clear_pointer(&placement->task, task_free);
+    g_free(placement);
+}
 
 static void queue_free(DeviceQueue *queue) {
     g_ptr_array_unref(queue->devices);
@@ -32,11 +44,11 @@ static void queue_free(DeviceQueue *queue) {
 
 static void sweeping_clear(Sweeping *sweeping) {
     schedule_end_ahead(&sweeping->schedule);
+    g_ptr_array_unref(sweeping->placements);
     g_ptr_array_unref(sweeping->queues);
     g_ptr_array_unref(sweeping->batches);
     g_clear_pointer(&sweeping->recorder.writer, writer_close);
     g_hash_table_unref(sweeping->recorder.announced);
-    g_hash_table_unref(sweeping->needed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sweeping, sweeping_clear)
 
@@ -44,62 +56,55 @@ static const json_t *queue_model(const DeviceQueue *queue) {
     return queue->devices->pdata[0];
 }
 
-/* A number is a queue of its own. A bare kind has a queue for each model, so that identical devices
- * share the cases and different ones each get all. */
+static const char *model_name(const DeviceQueue *queue) {
+    return member_text(queue_model(queue), "name");
+}
+
+static void add_to_queue(GPtrArray *queues, const char *selector, json_t *device) {
+    FOR_EACH(DeviceQueue, queue, queues)
+        if (queue->selector == selector && same(model_name(queue), member_text(device, "name"))) {
+            g_ptr_array_add(queue->devices, device);
+            return;
+        }
+    DeviceQueue *queue = g_new(DeviceQueue, 1);
+    *queue = (DeviceQueue){selector, g_ptr_array_new(), G_QUEUE_INIT, limits_new(), pace_new()};
+    g_ptr_array_add(queue->devices, device);
+    g_ptr_array_add(queues, queue);
+}
+
+/* "gpu:1" is a queue of its own. "gpu" has a queue for each model, so that identical devices share
+ * the cases and different ones each get all. */
 static bool add_queues(GPtrArray *queues, const char *selector, GError **error) {
-    int wanted;
+    int wanted; /* negative for all */
     const char *problem;
     const DeviceKind *kind = device_parse(selector, &wanted, NULL);
     const json_t *devices = devices_of(kind, &problem);
-    size_t count = json_array_size(devices);
-    if (count <= (size_t)MAX(wanted, 0))
+    const int count = (int)json_array_size(devices);
+    if (count == 0 || wanted >= count)
         return fail_as(error, ERROR_USAGE,
                        "the config asks for the device %s, but this machine has %s%s%s; `ksweep "
                        "list` shows its devices. Set devices = \"cpu\" to run here, or use `ksweep "
                        "submit` on a cluster",
                        selector, text_count(count, kind->name).text, *problem ? ": " : "", problem);
-    for (size_t i = MAX(wanted, 0); i < (wanted < 0 ? count : (size_t)wanted + 1); i++) {
-        json_t *device = json_array_get(devices, i);
-        DeviceQueue *own = NULL;
-        FOR_EACH(DeviceQueue, queue, queues)
-            if (queue->selector == selector &&
-                same(member_text(queue_model(queue), "name"), member_text(device, "name")))
-                own = queue;
-        if (!own)
-            g_ptr_array_add(queues, own = g_memdup2(&(DeviceQueue){selector, g_ptr_array_new(),
-                                                                   G_QUEUE_INIT, limits_new()},
-                                                    sizeof *own));
-        g_ptr_array_add(own->devices, device);
-    }
+    for (int i = 0; i < count; i++)
+        if (wanted < 0 || i == wanted)
+            add_to_queue(queues, selector, json_array_get(devices, i));
     return true;
 }
 
-static bool find_devices(Sweeping *sweeping, const Plan *plan, GError **error) {
+static bool place_on_devices(Sweeping *sweeping, const Plan *plan, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(char, selector, sweep->axes[AXIS_DEVICE].values)
             if (g_hash_table_add(seen, selector) && !add_queues(sweeping->queues, selector, error))
                 return false;
-    return true;
-}
-
-typedef bool Visit(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                   GError **error);
-
-static bool visit_cases(Sweeping *sweeping, Visit *visit, GError **error) {
     FOR_EACH(const Batch, batch, sweeping->batches)
         FOR_EACH(const Case, c, batch->cases)
-            FOR_EACH(DeviceQueue, queue, sweeping->queues)
-                if (queue->selector == c->values[AXIS_DEVICE] &&
-                    !visit(sweeping, batch, c, queue, error))
-                    return false;
-    return true;
-}
-
-static bool want_builds(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                        GError **error) {
-    FOR_EACH(const Variant, variant, c->list->variants)
-        builds_get(sweeping->builds, c, variant, member_text(queue_model(queue), "target"));
+            FOR_EACH(DeviceQueue, queue, sweeping->queues) {
+                const Placement placement = {c, batch, queue};
+                if (queue->selector == c->values[AXIS_DEVICE])
+                    g_ptr_array_add(sweeping->placements, g_memdup2(&placement, sizeof placement));
+            }
     return true;
 }
 
@@ -148,103 +153,134 @@ static bool revise_sources(Sweeping *sweeping, GError **error) {
     return true;
 }
 
-static const char *model_name(const DeviceQueue *queue) {
-    return member_text(queue_model(queue), "name");
+static bool is_check(const Sweeping *sweeping) {
+    return !sweeping->recorder.writer;
 }
 
-static Task *task_for(const Sweeping *sweeping, const Case *c, const DeviceQueue *queue) {
-    Task *task = task_new(c, queue_model(queue), sweeping->builds,
-                          sweeping->recorder.writer ? JOB_MEASURE : JOB_CHECK);
+static Task *task_of(const Sweeping *sweeping, Placement *placement) {
+    if (placement->task)
+        return placement->task;
+    const JobKind kind = is_check(sweeping) ? JOB_CHECK : JOB_MEASURE;
+    Task *task = task_new(placement->c, queue_model(placement->queue), sweeping->builds, kind);
+    task->batch = placement->batch;
+    task->limits = placement->queue->limits;
+    task->pace = &placement->queue->pace;
     searching_recall(task, sweeping->builds, sweeping->recorder.journal);
-    return task;
+    return placement->task = task;
 }
 
-/* Which those are depends on the build of each search's first run. */
-static bool want_searched_builds(Sweeping *sweeping, const Batch *batch, const Case *c,
-                                 DeviceQueue *queue, GError **error) {
-    if (c->list->sweep->search.tunings)
-        task_free(task_for(sweeping, c, queue));
+/* A task has the fingerprints that its builds gave when it was made. */
+static void forget_tasks(const Sweeping *sweeping) {
+    FOR_EACH(Placement, placement, sweeping->placements)
+        g_clear_pointer(&placement->task, task_free);
+}
+
+static void want_planned_builds(const Sweeping *sweeping) {
+    FOR_EACH(const Placement, placement, sweeping->placements) {
+        const char *target = member_text(queue_model(placement->queue), "target");
+        FOR_EACH(const Variant, variant, placement->c->list->variants)
+            builds_get(sweeping->builds, placement->c, variant, target);
+    }
+}
+
+/* Which tunings a search has tried before depends on the build of its first run. Making the task
+ * asks for their builds. */
+static void want_searched_builds(const Sweeping *sweeping) {
+    FOR_EACH(Placement, placement, sweeping->placements)
+        if (placement->c->list->sweep->search.tunings)
+            task_of(sweeping, placement);
+    forget_tasks(sweeping);
+}
+
+static bool revise_runs(Sweeping *sweeping, GError **error) {
+    FOR_EACH(Placement, placement, sweeping->placements)
+        if (g_hash_table_contains(sweeping->recorder.journal->groups, placement->c->id.text) &&
+            !recorder_revise_runs(&sweeping->recorder, task_of(sweeping, placement),
+                                  model_name(placement->queue), error))
+            return false;
     return true;
 }
 
-static bool revise_runs(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                        GError **error) {
-    if (!g_hash_table_contains(sweeping->recorder.journal->groups, c->id.text))
-        return true;
-    g_autoptr(Task) task = task_for(sweeping, c, queue);
-    return recorder_revise_runs(&sweeping->recorder, task, model_name(queue), error);
+static bool awaits_compiler(const Task *task) {
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (!*run->build->object && !run->build->failure)
+            return true;
+    return false;
 }
 
-static bool open_ahead(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                       GError **error) {
-    if (c->device != GPU || sweeping->schedule.ahead.device)
-        return true;
-    g_autoptr(Task) task = task_for(sweeping, c, queue);
-    for (size_t i = 0; i < task->count; i++)
-        if (!*task->runs[i].build->object && !task->runs[i].build->failure)
-            schedule_open_ahead(&sweeping->schedule, task, queue_model(queue));
-    return true;
+static void open_gpu_ahead(Sweeping *sweeping) {
+    FOR_EACH(Placement, placement, sweeping->placements) {
+        if (sweeping->schedule.ahead.device)
+            return;
+        if (placement->c->device == GPU && awaits_compiler(task_of(sweeping, placement)))
+            schedule_open_ahead(&sweeping->schedule, placement->task,
+                                queue_model(placement->queue));
+    }
 }
 
 /* Whatever has changed is in the journal before anything slow begins, so that no stop leaves a row
  * standing that is out of date. */
 static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **error) {
     bool any_unbuilt;
-    if (!visit_cases(sweeping, want_builds, error) ||
-        !builds_look_up(sweeping->builds, &any_unbuilt, error))
+    want_planned_builds(sweeping);
+    if (!builds_look_up(sweeping->builds, &any_unbuilt, error))
         return false;
     for (;;) {
-        if (!visit_cases(sweeping, want_searched_builds, error) ||
-            !builds_look_up(sweeping->builds, &any_unbuilt, error) ||
-            !revise_sources(sweeping, error) || !visit_cases(sweeping, revise_runs, error) ||
+        want_searched_builds(sweeping);
+        if (!builds_look_up(sweeping->builds, &any_unbuilt, error) ||
+            !revise_sources(sweeping, error) || !revise_runs(sweeping, error) ||
             !revise_files(&sweeping->recorder, plan, error))
             return false;
         if (!any_unbuilt || stop_signal())
             return true;
-        if (!visit_cases(sweeping, open_ahead, error) ||
-            !builds_make(sweeping->builds, sweeping->options->progress, error))
+        open_gpu_ahead(sweeping);
+        if (!builds_make(sweeping->builds, sweeping->options->progress, error))
             return false;
+        forget_tasks(sweeping);
     }
 }
 
-/* So that no speed-up spans two days. */
-static bool want_baseline(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                          GError **error) {
-    if (!c->against)
-        return true;
-    g_autoptr(Task) task = task_for(sweeping, c, queue);
-    task_resume(task, sweeping->recorder.journal, model_name(queue), sweeping->options->retry);
-    for (size_t i = 0; i < task->count; i++)
-        if (task->runs[i].pending && *task->runs[i].build->object)
-            g_hash_table_add(sweeping->needed, (Case *)c->against);
-    return true;
-}
-
-/* A download that failed last time is tried again without --retry. A check takes only the first
- * size of an open-ended range. */
-static bool add_task(Sweeping *sweeping, const Batch *batch, const Case *c, DeviceQueue *queue,
-                     GError **error) {
+/* A download that failed last time is tried again without --retry. */
+static void resume(const Sweeping *sweeping, Placement *placement) {
     const Journal *journal = sweeping->recorder.journal;
-    const Revision *file = c->input->url ? journal_revision(journal, c->input->id, NULL) : NULL;
-    if (c->after && !sweeping->recorder.writer)
-        return true;
-    Task *task = task_for(sweeping, c, queue);
-    task_resume(task, journal, model_name(queue),
-                sweeping->options->retry || (file && !*file->stamp));
-    if (g_hash_table_contains(sweeping->needed, c))
-        task_renew(task);
-    limits_learn(queue->limits, task);
+    const Input *input = placement->c->input;
+    const Revision *file = input->url ? journal_revision(journal, input->id, NULL) : NULL;
+    const bool download_failed = file && !*file->stamp;
+    task_resume(task_of(sweeping, placement), journal, model_name(placement->queue),
+                sweeping->options->retry || download_failed);
+}
+
+static bool has_run_to_measure(const Task *task) {
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        if (run->pending && *run->build->object)
+            return true;
+    return false;
+}
+
+/* A baseline on another device is measured again too, so that no speed-up spans two days. */
+static void renew_baselines(const Sweeping *sweeping) {
+    g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const Placement, placement, sweeping->placements)
+        if (placement->c->against && has_run_to_measure(placement->task))
+            g_hash_table_add(needed, (Case *)placement->c->against);
+    FOR_EACH(const Placement, placement, sweeping->placements)
+        if (g_hash_table_contains(needed, placement->c))
+            task_renew(placement->task);
+}
+
+/* The later sizes of an open-ended range are counted as they are reached. A check takes none. */
+static void queue_if_unfinished(Sweeping *sweeping, Placement *placement) {
+    g_autoptr(Task) task = g_steal_pointer(&placement->task);
+    const bool is_later_size = task->c->after != NULL;
+    if (is_later_size && is_check(sweeping))
+        return;
+    limits_learn(task->limits, task);
     searching_open(task);
-    if (!task_next(task).count && !task->searches->len) {
-        task_free(task);
-        return true;
-    }
-    task->limits = queue->limits;
-    task->batch = batch;
-    g_queue_push_tail(&queue->tasks, task);
-    if (!c->after)
-        schedule_count(&sweeping->schedule, task);
-    return true;
+    if (!task_next(task).count && !task->searches->len)
+        return;
+    if (!is_later_size)
+        sweeping->schedule.total += task->pending;
+    g_queue_push_tail(&placement->queue->tasks, g_steal_pointer(&task));
 }
 
 /* GPUs work all at once. Any other device may be the processor, or one of those GPUs, so each has
@@ -275,20 +311,23 @@ static bool record_builds(const Sweeping *sweeping, GError **error) {
 static bool do_what_is_left(Sweeping *sweeping, GError **error) {
     Schedule *schedule = &sweeping->schedule;
     schedule->recorder = &sweeping->recorder;
+    schedule->queues = sweeping->queues;
     if (stop_signal())
         return true;
-    if (!visit_cases(sweeping, want_baseline, error) || !visit_cases(sweeping, add_task, error))
-        return false;
+    FOR_EACH(Placement, placement, sweeping->placements)
+        resume(sweeping, placement);
+    renew_baselines(sweeping);
+    FOR_EACH(Placement, placement, sweeping->placements)
+        queue_if_unfinished(sweeping, placement);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     FOR_EACH(DeviceQueue, queue, sweeping->queues)
         for (const GList *node = queue->tasks.head; node; node = node->next)
             g_ptr_array_add(inputs, ((Task *)node->data)->c->input);
     if (!inputs->len)
         return true;
-    if (sweeping->recorder.writer && !record_builds(sweeping, error))
+    if (!is_check(sweeping) && !record_builds(sweeping, error))
         return false;
     fetch_inputs(inputs, schedule->progress);
-    schedule->started = seconds_now();
     bool measured = run_queues(sweeping, error);
     schedule->progress(NULL, 0, 0, NAN);
     return measured;
@@ -296,17 +335,20 @@ static bool do_what_is_left(Sweeping *sweeping, GError **error) {
 
 static Sweeping sweeping_new(const Plan *plan, const RunOptions *options, Builds *builds,
                              Journal *journal) {
-    bool split = options->shards > 1 || !options->shard;
-    if (split)
+    const bool is_split = options->shards > 1 || !options->shard;
+    if (is_split)
         plan_split(plan, options->shards);
-    return (Sweeping){options,
-                      plan_batches(plan, split ? options->shard : 0),
-                      g_ptr_array_new_with_free_func((GDestroyNotify)queue_free),
-                      builds,
-                      {journal, .folder = intern(options->folder),
-                       .announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
-                      {.progress = options->progress, .builds = builds},
-                      g_hash_table_new(NULL, NULL)};
+    const int shard = is_split ? options->shard : 0;
+    return (Sweeping){
+        .options = options,
+        .batches = plan_batches(plan, shard),
+        .queues = g_ptr_array_new_with_free_func((GDestroyNotify)queue_free),
+        .placements = g_ptr_array_new_with_free_func((GDestroyNotify)placement_free),
+        .builds = builds,
+        .recorder = {.journal = journal,
+                     .folder = intern(options->folder),
+                     .announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+        .schedule = {.progress = options->progress, .builds = builds}};
 }
 
 static bool read_back(const RunOptions *options, Journal *journal, GError **error) {
@@ -329,7 +371,7 @@ bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, boo
               GError **error) {
     g_autoptr(Builds) builds = builds_new((BuildOptions){.retry = options->retry});
     g_auto(Sweeping) sweeping = sweeping_new(plan, options, builds, journal);
-    if (!find_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
+    if (!place_on_devices(&sweeping, plan, error) || !open_journal(&sweeping, plan, error) ||
         !build_and_revise(&sweeping, plan, error) || !keep_sources(&sweeping, plan, error) ||
         !do_what_is_left(&sweeping, error))
         return false;
@@ -364,7 +406,7 @@ GArray *run_check(const Plan *plan, Builds *builds, Progress *progress, GError *
     g_autoptr(GArray) checked = g_array_new(false, false, sizeof(Checked));
     g_auto(Sweeping) sweeping = sweeping_new(plan, &options, builds, empty);
     sweeping.recorder.checked = checked;
-    if (!find_devices(&sweeping, plan, error) || !build_and_revise(&sweeping, plan, error) ||
+    if (!place_on_devices(&sweeping, plan, error) || !build_and_revise(&sweeping, plan, error) ||
         !do_what_is_left(&sweeping, error))
         return NULL;
     sort_as_planned(plan, checked);

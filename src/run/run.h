@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *folder;
-    int shard, shards;
+    int shard, shards; /* shard 0 is `submit`, which announces them all */
     bool retry;
     Progress *progress;
 } RunOptions;

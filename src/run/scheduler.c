@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "run/blame.h"
 #include "run/case_job.h"
+#include "run/forecast.h"
 #include "run/link.h"
 #include "run/searching.h"
 
@@ -19,28 +20,18 @@ typedef struct {
     const Batch *batch; /* whose input the worker holds */
     Task *task;
     Selection selection; /* in flight, unless it is empty */
+
+    /* For the time left. */
+    bool loads_input; /* its next job does */
+    bool has_answered;
+    double last_answer; /* by seconds_awake; at first, its start */
 } DeviceWorker;
-
-/* The part of a task's estimated time that each of its runs stands for. */
-static double run_estimate(const Task *task) {
-    return case_run_seconds(task->c) + task->batch->load_seconds / task->batch->cases->len /
-                                           (double)task->c->list->variants->len;
-}
-
-static void count_more(Schedule *schedule, const Task *task, size_t runs) {
-    schedule->total += runs;
-    schedule->estimate_total += (double)runs * run_estimate(task);
-}
-
-void schedule_count(Schedule *schedule, const Task *task) {
-    count_more(schedule, task, task->pending);
-}
 
 static bool search_on(Schedule *schedule, Task *task, GError **error) {
     const size_t first = task->count;
     if (!searching_extend(task, schedule->builds, error))
         return false;
-    count_more(schedule, task, task->count - first);
+    schedule->total += task->count - first;
     for (const RunState *run = task->runs + first; run < task->runs + task->count; run++)
         if (!recorder_revise_build(schedule->recorder, run->build, error))
             return false;
@@ -102,7 +93,7 @@ static Task *take_wanted_task(Schedule *schedule, const GPtrArray *workers,
     while ((task = take_task(workers, worker)) && limits_have_ended(task->limits, task->c))
         task_free(task);
     if (task && task->c->after)
-        schedule_count(schedule, task);
+        schedule->total += task->pending;
     return task;
 }
 
@@ -114,8 +105,8 @@ static bool conclude(Schedule *schedule, DeviceWorker *worker, Group *group, con
     bool recorded = recorder_add(schedule->recorder, task, &worker->selection, worker->device,
                                  group, printed, error);
     schedule->done += before - task->pending;
-    schedule->estimate_done += (double)(before - task->pending) * run_estimate(task);
-    count_more(schedule, task, task_keep_to_timing(task, group->timing));
+    schedule->total += task_keep_to_timing(task, group->timing);
+    schedule->outlook.is_stale = true;
     worker->selection.count = 0;
     limits_learn(task->limits, task);
     return recorded;
@@ -203,6 +194,7 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
         if (worker->batch != worker->task->batch && input->path &&
             !recorder_revise_file(schedule->recorder, input->id, input->path, error))
             return false;
+        worker->loads_input |= worker->batch != worker->task->batch;
         worker->batch = worker->task->batch;
         if (worker->task->searches->len && !worker->task->pending) {
             if (!search_on(schedule, worker->task, error))
@@ -216,13 +208,31 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
         }
         g_autoptr(Group) refusal =
             blame_before_sending(schedule->recorder, worker->task, &worker->selection);
-        if (!(refusal ? conclude(schedule, worker, refusal, NULL, error)
-                      : send_selection(schedule, worker, error)))
+        if (refusal) {
+            if (!conclude(schedule, worker, refusal, NULL, error))
+                return false;
+            continue;
+        }
+        if (!send_selection(schedule, worker, error))
             return false;
-        if (!refusal && can_build_ahead(worker) && !search_on(schedule, worker->task, error))
+        if (can_build_ahead(worker) && !search_on(schedule, worker->task, error))
             return false;
     }
     return true;
+}
+
+static Effort effort_in_flight(const DeviceWorker *worker) {
+    return forecast_effort(worker->task, &worker->selection, worker->loads_input);
+}
+
+/* All since the worker's last answer counts, and so does compiling for a search. */
+static void learn_pace(DeviceWorker *worker) {
+    const double now = seconds_awake();
+    pace_learn(worker->task->pace, effort_in_flight(worker), now - worker->last_answer,
+               !worker->has_answered);
+    worker->last_answer = now;
+    worker->has_answered = true;
+    worker->loads_input = false;
 }
 
 /* Ends a worker that died, hung or lost its device. The runs that are not to blame are still
@@ -250,6 +260,7 @@ static bool take_reply(Schedule *schedule, DeviceWorker *worker, const json_t *r
     if (group->count != worker->selection.count)
         return bury(schedule, worker, ERROR_CRASHED, "the worker's answer made no sense", was_used,
                     error);
+    learn_pace(worker);
     bool recorded = conclude(schedule, worker, group, worker->link->printed->str, error);
     if (group->worn)
         link_end(g_steal_pointer(&worker->link), false);
@@ -288,7 +299,8 @@ static GPtrArray *workers_for(const GPtrArray *queues) {
         FOR_EACH(json_t, device, queue->devices) {
             DeviceWorker *worker = g_hash_table_lookup(by_device, device);
             if (!worker) {
-                worker = g_memdup2(&(DeviceWorker){device, g_ptr_array_new()}, sizeof *worker);
+                worker = g_new(DeviceWorker, 1);
+                *worker = (DeviceWorker){device, g_ptr_array_new(), .last_answer = seconds_awake()};
                 g_hash_table_insert(by_device, device, worker);
                 g_ptr_array_add(workers, worker);
             }
@@ -297,23 +309,67 @@ static GPtrArray *workers_for(const GPtrArray *queues) {
     return workers;
 }
 
-/* The estimate of what is left, corrected by how it has held so far: by a factor, or by a time for
- * each run. Where small cases come first, their overheads would make that factor far too large. */
-static void show_progress(const Schedule *schedule) {
-    const double prior = 0.3; /* seconds for which the estimate is taken to be right */
-    double spent = seconds_now() - schedule->started;
-    double left = fmax(0, schedule->estimate_total - schedule->estimate_done);
-    double by_factor = left * (spent + prior) / (schedule->estimate_done + prior);
-    double overhead = fmax(0, spent - schedule->estimate_done) / (double)(schedule->done + 1);
-    double by_run = left + overhead * (double)(schedule->total - schedule->done);
-    if (schedule->recorder->writer)
-        schedule->progress("measuring", schedule->done, schedule->total, fmin(by_factor, by_run));
-    else
+static double queue_seconds(const DeviceQueue *queue, const Batch *loaded) {
+    double seconds = 0;
+    for (const GList *node = queue->tasks.head; node; node = node->next) {
+        const Task *task = node->data;
+        seconds += forecast_seconds_left(task, task->batch != loaded);
+        loaded = task->batch;
+    }
+    return seconds;
+}
+
+/* The queues at hand are shared among the workers. Each of the others has its turn alone. */
+static double queued_seconds(const Schedule *schedule, const GPtrArray *at_hand,
+                             const GPtrArray *workers) {
+    const DeviceWorker *first = workers->pdata[0];
+    double seconds = 0;
+    FOR_EACH(const DeviceQueue, queue, schedule->queues) {
+        if (g_ptr_array_find((GPtrArray *)at_hand, queue, NULL))
+            seconds += queue_seconds(queue, first->batch) / workers->len;
+        else
+            seconds += queue_seconds(queue, NULL);
+    }
+    return seconds;
+}
+
+/* Going through a million runs takes a while, so that is done only as often as costs nothing. */
+static void review_outlook(Schedule *schedule, const GPtrArray *at_hand, const GPtrArray *workers) {
+    const double most_share_of_time = 0.002, start = seconds_now();
+    Outlook *outlook = &schedule->outlook;
+    if (!outlook->is_stale || start < outlook->next_review)
+        return;
+    outlook->queued = queued_seconds(schedule, at_hand, workers);
+    outlook->is_stale = false;
+    outlook->next_review = start + (seconds_now() - start) / most_share_of_time;
+}
+
+/* A job that is overdue is taken to need half as long again. */
+static double worker_seconds_left(const DeviceWorker *worker) {
+    if (!worker->selection.count)
+        return 0;
+    const double elapsed = seconds_awake() - worker->last_answer;
+    const double for_job = pace_seconds(worker->task->pace, effort_in_flight(worker));
+    const double for_task = forecast_seconds_left(worker->task, worker->loads_input);
+    const double after_job = fmax(0, for_task - for_job);
+    return after_job + fmax(for_job - elapsed, (elapsed - for_job) / 2);
+}
+
+static void show_progress(Schedule *schedule, const GPtrArray *at_hand, const GPtrArray *workers) {
+    if (!schedule->recorder->writer) {
         schedule->progress("checking", schedule->done, schedule->total, NAN);
+        return;
+    }
+    review_outlook(schedule, at_hand, workers);
+    double left = schedule->outlook.queued;
+    FOR_EACH(const DeviceWorker, worker, workers)
+        left += worker_seconds_left(worker) / workers->len;
+    schedule->progress("measuring", schedule->done, schedule->total, left);
 }
 
 bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error) {
     g_autoptr(GPtrArray) workers = workers_for(queues);
+    schedule->outlook = (Outlook){.is_stale = true};
     FOR_EACH(DeviceWorker, worker, workers)
         if (worker->device == schedule->ahead.device) {
             worker->link = g_steal_pointer(&schedule->ahead.link);
@@ -333,7 +389,7 @@ bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error) {
         }
         if (!busy || stop_signal())
             return true;
-        show_progress(schedule);
+        show_progress(schedule, queues, workers);
         if (poll(*watched, descriptors->len, TICK_MS) < 0)
             continue;
         for (guint i = 0; i < workers->len; i++) {

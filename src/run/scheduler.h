@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *devices;   /* descriptions */
     GQueue tasks;
     Limits *limits;
+    Pace pace;
 } DeviceQueue;
 
 /* A worker that was started before there was work for it. */
@@ -20,21 +21,26 @@ typedef struct {
     const char *role;
 } WorkerAhead;
 
+/* The seconds that the tasks in the queues were last expected to take. */
+typedef struct {
+    double queued;
+    bool is_stale;
+    double next_review; /* by seconds_now */
+} Outlook;
+
 typedef struct {
     Recorder *recorder;
     Progress *progress;
     Builds *builds;
-    size_t done, total; /* runs */
-    double estimate_done, estimate_total, started;
+    const GPtrArray *queues; /* all, also those whose turn is still to come */
+    size_t done, total;      /* runs */
+    Outlook outlook;
     WorkerAhead ahead;
 } Schedule;
 
 /* Works off the queues, all of their devices at once. Ends early, with no error, at a stop signal.
  */
 bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error);
-
-/* Adds a task's runs to the total that progress is shown against. */
-void schedule_count(Schedule *schedule, const Task *task);
 
 /* Opening a GPU takes about as long as compiling for it, so one worker does that meanwhile. */
 void schedule_open_ahead(Schedule *schedule, const Task *task, const json_t *device);

@@ -4,6 +4,7 @@
 #include "journal/journal.h"
 #include "plan/shard.h"
 #include "run/builds.h"
+#include "run/pace.h"
 
 enum { GROUP_RUNS = 16 };
 
@@ -27,6 +28,7 @@ typedef struct {
     const Case *c;
     const Batch *batch;
     struct Limits *limits; /* of its device model */
+    Pace *pace;            /* the same */
     JobKind kind;
     Digest company;       /* of all its runs as they are now */
     bool one_at_a_time;   /* one of its kernels has spoilt a worker, and it is not known which */
