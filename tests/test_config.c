@@ -170,3 +170,35 @@ Test(config, a_baseline_is_never_replaced) {
     expect_sh(0, "ksweep run c.cfg");
     cr_expect_str_eq(joined(read_csv("results/c/results.csv"), "baseline"), "csr csr ");
 }
+
+/* The workload in workload.c calls itself softmax. */
+static void write_two_sweeps(const char *first_baseline, const char *second_settings) {
+    write_text(
+        "c.cfg",
+        format("devices = \"cpu\"; figures = (); measure = { samples = 1; guards = false; }; "
+               "sweeps = ("
+               "{ workload = \"workload.c\"; cols = 8; rows = 2; baseline = \"%s\"; kernels = ("
+               "  { name = \"a\"; source = \"kernel.c\"; }, { name = \"b\"; source = \"kernel.c\"; "
+               "}); },"
+               "{ workload = \"SpMV\"; matrices = \"gen:fem\"; sizes = 99; kernels = [\"csr\", "
+               "\"coo\"];"
+               "  %s });",
+               first_baseline, second_settings));
+}
+
+Test(config, a_later_baseline_finds_a_sweep_that_has_no_name) {
+    expect_sh(0, "ksweep init workload .");
+    write_two_sweeps("a", "baseline = \"csr\";");
+    expect_sh(0, "ksweep run c.cfg");
+    write_two_sweeps("b", "baseline = \"coo\";");
+    const char *summary = expect_sh(0, "ksweep report c.cfg --config c.cfg").out;
+    expect_has(summary, "against b\n");
+    expect_has(summary, "against coo\n");
+    write_two_sweeps("b", "baseline = \"coo\"; name = \"new\";");
+    expect_has(expect_sh(0, "ksweep report c.cfg --config c.cfg").err, "have no sweep \"new\"");
+}
+
+Test(config, plan_does_not_guess_the_memory_of_a_users_workload) {
+    expect_sh(0, "ksweep init workload .");
+    expect_has(expect_sh(0, "ksweep plan sweep.cfg").out, "Peak memory: not known");
+}

@@ -283,3 +283,36 @@ Test(night, the_limits_of_a_cgroup_hold) {
     cr_expect_eq(count_records(rows, "threads", "1"), 2);
     expect_has(cell(find_record(rows, "status", "skipped"), "reason"), "381 MiB is free");
 }
+
+/* `body` follows the right product. */
+static void write_kernel_that(const char *body) {
+    write_text("mine.c",
+               format("#include <ksweep/spmv.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+                      "void ksweep_run(ksweep_context *c, const ksweep_spmv *p) {\n"
+                      "for (int row = 0; row < p->rows; row++) { p->y[row] = 0;\n"
+                      "for (int i = p->a.row_start[row]; i < p->a.row_start[row + 1]; i++)\n"
+                      "p->y[row] += p->a.values[i] * p->x[p->a.columns[i]]; }\n%s }\n",
+                      body));
+    write_config("c", "kernels = ({ source = \"mine.c\"; });");
+}
+
+Test(night, a_crash_shows_the_last_that_was_printed) {
+    write_kernel_that(
+        "for (int i = 1; i <= 50; i++) fprintf(stderr, \"step %d.\\n\", i); abort();");
+    const char *said = expect_sh(1, "ksweep run c.cfg").err;
+    expect_has(said, "step 50.\n(report.html has the rest)");
+    cr_expect(!strstr(said, "step 1."), "%s", said);
+}
+
+Test(night, only_an_error_like_rounding_points_to_allow) {
+    write_kernel_that("p->y[0] *= 1 + 1e-11;");
+    expect_has(expect_sh(1, "ksweep check c.cfg").out, "off by 1.0e-11 of its value");
+    expect_has(expect_sh(1, "ksweep run c.cfg").err, "allow = {");
+    g_autoptr(json_t) verdict = json_loads(expect_sh(1, "ksweep check c.cfg --json").out, 0, NULL);
+    const json_t *where =
+        json_object_get(json_array_get(json_object_get(verdict, "runs"), 0), "where");
+    cr_expect_float_eq(member_number(where, "got") / member_number(where, "expected"), 1 + 1e-11,
+                       1e-13);
+    write_kernel_that("p->y[0] *= 1.001;");
+    cr_expect(!strstr(expect_sh(1, "ksweep check c.cfg").out, "allow"));
+}

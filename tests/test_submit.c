@@ -72,3 +72,31 @@ Test(submit, an_array_is_no_larger_than_the_cluster_allows) {
     expect_has(read_text("calls"), " --array=1-3 ");
     expect_has(read_text("results/c/slurm/shards.sh"), "TASK_ID/3\"");
 }
+
+static void write_tuned_job(const char *values, const char *more) {
+    write_text("mine.c", "#include <ksweep/spmv.h>\n_Static_assert(A > 2, \"too small\");\n"
+                         "void ksweep_run(ksweep_context *c, const ksweep_spmv *p) {}\n");
+    write_sweep("spmv", format("matrices = \"gen:fem\"; sizes = 100; slurm = { cpus = 1; }; %s"
+                               "kernels = ({ source = \"mine.c\"; tune = { A = %s; }; });",
+                               more, values));
+}
+
+Test(submit, only_a_kernel_that_never_compiles_holds_a_sweep_back) {
+    write_tuned_job("[1, 2]", "");
+    expect_has(expect_sh(1, "ksweep submit c.cfg").err, "mine does not compile, so nothing is");
+    cr_expect(!exists("calls"));
+    write_tuned_job("[2, 3]", "");
+    const char *said = expect_sh(0, "ksweep submit c.cfg --out some").err;
+    expect_has(said, "too small");
+    expect_has(said, "Submitted 1 of 1");
+    expect_sh(1, "ksweep prepare c.cfg");
+    write_tuned_job("[2, 3]", "search = { tunings = 2; };");
+    expect_has(expect_sh(0, "ksweep submit c.cfg --out searched").err, "Submitted 1 of 1");
+}
+
+Test(submit, a_prepared_search_still_needs_a_compiler) {
+    write_tuned_job("[3]", "");
+    expect_has(expect_sh(0, "ksweep prepare c.cfg").err, "no network and no compiler");
+    write_tuned_job("[3, 4]", "search = { tunings = 2; };");
+    expect_has(expect_sh(0, "ksweep prepare c.cfg").err, "does need a compiler");
+}

@@ -33,8 +33,8 @@ static json_t *json_of_run(const Checked *checked) {
     if (result->status == STATUS_OK)
         return run;
     json_t *where = codec_encode(&fault_layout, &result->fault);
-    if (json_object_get(where, "index"))
-        json_object_set_new(where, "index", json_integer((json_int_t)result->fault.index));
+    put_number(where, "got", result->fault.got);
+    put_number(where, "expected", result->fault.expected);
     json_object_set_new(run, "where", where);
     put_text(run, "log", result->log);
     return run;
@@ -53,11 +53,15 @@ static void print_json(bool passed, const char *problem, json_t *runs) {
 static void append_run(const Checked *checked, GString *text) {
     const Result *result = &checked->result;
     g_autofree char *where = case_describe(checked->c);
-    g_autofree char *line =
-        g_strdup_printf("%s on %s: %s: %s", result->label, where, status_names[result->status],
-                        result->status == STATUS_OK ? result->flags : result->reason);
+    const char *detail = result->status == STATUS_OK ? result->flags : result->reason;
+    g_autofree char *line = g_strdup_printf("%s on %s: %s: %s\n", result->label, where,
+                                            status_names[result->status], detail);
+    g_autofree char *advice = recorder_advice(checked->c, checked->build->variant->kernel, result);
     append_printable(text, line);
-    g_string_append_c(text, '\n');
+    if (advice) {
+        append_printable(text, advice);
+        g_string_append_c(text, '\n');
+    }
 }
 
 /* Each kernel's first run with each status and flags. A plain `ok` needs no line. */

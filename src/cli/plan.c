@@ -13,13 +13,19 @@ static void describe_values(const char *key, const GPtrArray *values, GString *t
     enum { SHOWN = 8 };
     if (!values->len)
         return;
-    g_string_append_printf(text, "  %-11s", key);
-    for (guint i = 0; i < values->len; i++)
-        if (i < SHOWN - 1 || i + 1 == values->len) {
-            g_string_append(text, !i ? " " : i >= SHOWN ? ", ... " : ", ");
-            append_printable(text, values->pdata[i]);
-        }
-    g_string_append_printf(text, values->len > SHOWN ? " (%u)\n" : "\n", values->len);
+    const bool is_cut = values->len > SHOWN;
+    const guint before_last = is_cut ? SHOWN - 1 : values->len - 1;
+    g_string_append_printf(text, "  %-11s ", key);
+    for (guint i = 0; i < before_last; i++) {
+        append_printable(text, values->pdata[i]);
+        g_string_append(text, ", ");
+    }
+    if (is_cut)
+        g_string_append(text, "... ");
+    append_printable(text, values->pdata[values->len - 1]);
+    if (is_cut)
+        g_string_append_printf(text, " (%u)", values->len);
+    g_string_append_c(text, '\n');
 }
 
 static void add_once(GPtrArray *values, GHashTable *seen, const char *value) {
@@ -85,34 +91,54 @@ static void describe_sweep(const Plan *plan, const Sweep *sweep, GString *text) 
     describe_searches(sweep, text);
 }
 
-static void describe_cost(const Plan *plan, GString *text) {
+/* Of sampling, where every run uses up its budget. */
+static double longest_seconds(const Case *c) {
+    const Measure *measure = &c->list->sweep->settings.measure;
+    const double each_run = measure->samples ? 0 : measure->budget;
+    return case_search_seconds(c) + c->list->variants->len * each_run;
+}
+
+static void describe_time(const Plan *plan, GString *text) {
     g_autoptr(GPtrArray) batches = plan_batches(plan, 0);
-    double seconds = 0, most = 0, host = 0, device = 0;
+    double usual = 0, longest = 0;
     FOR_EACH(const Batch, batch, batches) {
-        seconds += batch->seconds;
-        most += batch->load_seconds;
-        FOR_EACH(const Case, c, batch->cases) {
-            if (case_is_beyond_reach(c))
-                continue;
-            Cost cost = case_cost(c);
-            double operands =
-                cost.device_memory + cost.kernel_memory * MIN(c->list->variants->len, GROUP_RUNS);
-            host = fmax(host,
-                        cost.host_memory + (c->device == CPU ? operands : 2 * cost.device_memory));
-            device = fmax(device, c->device == CPU ? 0 : operands);
-            most += case_search_seconds(c);
-            const Measure *measure = &c->list->sweep->settings.measure;
-            if (!measure->samples)
-                most += c->list->variants->len * measure->budget;
+        usual += batch->seconds;
+        longest += batch->load_seconds;
+        FOR_EACH(const Case, c, batch->cases)
+            if (!case_is_beyond_reach(c))
+                longest += longest_seconds(c);
+    }
+    g_string_append_printf(text, "Time: about %s on one device",
+                           text_duration(fmax(usual, 1)).text);
+    if (longest > 2 * usual)
+        g_string_append_printf(text, "; %s if every run is noisy", text_duration(longest).text);
+    g_string_append_c(text, '\n');
+}
+
+/* Only a worker learns the operands of a user's workload. */
+static void describe_memory(const Plan *plan, GString *text) {
+    double host = 0, gpu = 0;
+    if (plan->workloads->len) {
+        g_string_append(text, "Peak memory: not known for a workload of your own\n");
+        return;
+    }
+    FOR_EACH(const Case, c, plan->cases) {
+        if (case_is_beyond_reach(c))
+            continue;
+        const Cost cost = case_cost(c);
+        const guint runs_at_once = MIN(c->list->variants->len, GROUP_RUNS);
+        const double on_device = cost.device_memory + cost.kernel_memory * runs_at_once;
+        if (c->device == CPU)
+            host = fmax(host, cost.host_memory + on_device);
+        else {
+            host = fmax(host, cost.host_memory + 2 * cost.device_memory);
+            gpu = fmax(gpu, on_device);
         }
     }
-    g_string_append_printf(
-        text, "Total: %s in %s\nTime: about %s on one device", text_count(plan->runs, "run").text,
-        text_count(plan->cases->len, "case").text, text_duration(fmax(seconds, 1)).text);
-    if (most > 2 * seconds)
-        g_string_append_printf(text, "; %s if every run is noisy", text_duration(most).text);
-    g_string_append_printf(text, "\nPeak memory: up to %s on the host", text_bytes(host).text);
-    g_string_append_printf(text, device > 0 ? ", %s on a GPU\n" : "\n", text_bytes(device).text);
+    g_string_append_printf(text, "Peak memory: up to %s on the host", text_bytes(host).text);
+    if (gpu > 0)
+        g_string_append_printf(text, ", %s on a GPU", text_bytes(gpu).text);
+    g_string_append_c(text, '\n');
 }
 
 static void describe_shards(const Plan *plan, GString *text) {
@@ -151,7 +177,10 @@ static int plan_sweeps(char **operands, GError **error) {
     } else {
         FOR_EACH(const Sweep, sweep, plan->sweeps)
             describe_sweep(plan, sweep, text);
-        describe_cost(plan, text);
+        g_string_append_printf(text, "Total: %s in %s\n", text_count(plan->runs, "run").text,
+                               text_count(plan->cases->len, "case").text);
+        describe_time(plan, text);
+        describe_memory(plan, text);
         if (plan->slurm.given)
             describe_shards(plan, text);
     }

@@ -4,23 +4,45 @@
 #include "run/devices.h"
 #include "run/run.h"
 
+static bool search_compiles(const Plan *plan) {
+    FOR_EACH(const Sweep, sweep, plan->sweeps)
+        FOR_EACH(const Kernel, kernel, sweep->kernels) {
+            const bool is_compiled = sweep->workload->planning.programs ||
+                                     (!kernel->built_in && !kernel_is_python(kernel));
+            if (kernel->searched && kernel->suited && is_compiled)
+                return true;
+        }
+    return false;
+}
+
 static int prepare(char **operands, GError **error) {
     g_autoptr(Plan) plan = load_checked_plan(operands[0], devices_include, true, NULL, error);
     if (!plan)
         return EXIT_USAGE;
     stop_on_signals();
-    size_t not_fetched = 0;
-    g_autoptr(Builds) builds = run_prepare(plan, &not_fetched, console_progress, error);
+    Setbacks setbacks;
+    g_autoptr(Builds) builds = run_prepare(plan, true, &setbacks, console_progress, error);
     if (!builds)
         return EXIT_PROBLEM;
     if (stop_signal())
         return EXIT_SIGNAL + stop_signal();
-    if (not_fetched) {
-        error_set(error, ERROR_FAILED, "%s failed", text_count(not_fetched, "download").text);
+    if (setbacks.builds) {
+        error_set(error, ERROR_FAILED, "%s failed", text_count(setbacks.builds, "build").text);
+        return EXIT_PROBLEM;
+    }
+    if (setbacks.downloads) {
+        error_set(error, ERROR_FAILED, "%s failed",
+                  text_count(setbacks.downloads, "download").text);
         return EXIT_PROBLEM;
     }
     g_autofree char *cache = cache_path("%s", "");
-    say("Ready. A machine that sees %s needs no network and no compiler for this sweep.", cache);
+    if (search_compiles(plan))
+        say("Ready. A machine that sees %s needs no network for this sweep. It does need a "
+            "compiler, because a search builds each tuning as it chooses it.",
+            cache);
+    else
+        say("Ready. A machine that sees %s needs no network and no compiler for this sweep.",
+            cache);
     return EXIT_OK;
 }
 

@@ -2,9 +2,22 @@
 #include "cli/cli.h"
 #include "journal/merge.h"
 #include "report/view.h"
+#include "run/own_workload.h"
 
 static char *out, *config;
 static gboolean samples;
+
+static void tell_of_unused_baselines(const json_t *view, const Journal *journal) {
+    const char *name;
+    json_t *patterns;
+    json_object_foreach(json_object_get(view, "baselines"), name, patterns) {
+        bool is_used = !*name; /* the top level's is for all sweeps */
+        FOR_EACH(const PlannedSweep, sweep, journal->sweeps)
+            is_used |= same(sweep->name, name);
+        if (!is_used)
+            notice("these results have no sweep \"%s\", so its baseline has no effect", name);
+    }
+}
 
 static int report(char **folders, GError **error) {
     if (folders[1] && !out) {
@@ -13,7 +26,7 @@ static int report(char **folders, GError **error) {
     }
     find_result_folders(folders);
     const char *folder = out ? out : folders[0];
-    g_autoptr(json_t) given = config ? plan_load_view(config, error) : NULL;
+    g_autoptr(json_t) given = config ? plan_load_view(config, own_workload_load, error) : NULL;
     if (config && !given)
         return EXIT_USAGE;
     g_autoptr(Journal) journal = journal_open((const char *const *)folders, samples, error);
@@ -25,6 +38,7 @@ static int report(char **folders, GError **error) {
     g_autoptr(json_t) view = given ? json_incref(given) : view_in_force(journal, folder);
     if (!view_set_baselines(view, journal, error))
         return EXIT_USAGE;
+    tell_of_unused_baselines(given, journal);
     g_autoptr(Table) table = table_new(journal, 0);
     Counts counts = count_runs(table, NULL);
     int status = report_and_judge(table, folder, given, counts, error);

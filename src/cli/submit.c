@@ -31,10 +31,9 @@ static bool hand_over(const Submission *submission, const json_t *earlier, GErro
         print(text);
         return true;
     }
-    g_autofree char *job =
-        write_script(submission, "shards.sh", SHARDS_SCRIPT_START, shards, &shards_path, error)
-            ? jobs_submit(shards, shards_path, NULL, error)
-            : NULL;
+    if (!write_script(submission, "shards.sh", SHARDS_SCRIPT_START, shards, &shards_path, error))
+        return false;
+    g_autofree char *job = jobs_submit(shards, shards_path, NULL, error);
     if (!job || !jobs_write(submission, earlier, job, error))
         return false;
     g_autofree char *report_job = jobs_submit(report, report_path, job, error);
@@ -55,27 +54,43 @@ static void choose_shards(const Journal *journal, int shards, const json_t *stat
                           GArray *wanted) {
     g_autoptr(Table) table = table_new(journal, 0);
     g_autofree Counts *counts = count_shards(table, shards);
-    for (int shard = 1; shard <= shards; shard++)
-        if ((counts[shard].missing || counts[shard].unconfirmed || (retry && counts[shard].runs)) &&
-            !jobs_state_is_active(member_text(states, text_whole(shard).text)))
+    for (int shard = 1; shard <= shards; shard++) {
+        const Counts *own = &counts[shard];
+        const bool has_work = own->missing || own->unconfirmed || (retry && own->runs);
+        if (has_work && !jobs_state_is_active(member_text(states, text_whole(shard).text)))
             g_array_append_val(wanted, shard);
+    }
 }
 
-static bool submit_frozen(Submission submission, Builds *builds, GError **error) {
+/* The job of any shard that is running or in the queue, or NULL. */
+static const char *active_job(const json_t *record, json_t *states) {
+    const char *shard, *job = NULL;
+    json_t *state;
+    json_object_foreach(states, shard, state)
+        if (jobs_state_is_active(json_string_value(state)))
+            job = member_text(json_object_get(record, "jobs"), shard);
+    return job;
+}
+
+static bool show_script(Submission submission, GError **error) {
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(int));
+    for (int shard = 1; shard <= submission.shards; shard++)
+        g_array_append_val(all, shard);
+    submission.wanted = all;
+    return hand_over(&submission, NULL, error);
+}
+
+static bool submit_what_is_missing(Submission submission, Builds *builds, GError **error) {
     /* The lock of shard 0, which is no task's, keeps a second `submit` out. */
-    g_autoptr(Writer) lock = dry_run ? NULL : writer_open(submission.folder, "0", error);
-    if (!dry_run && !lock)
+    g_autoptr(Writer) lock = writer_open(submission.folder, "0", error);
+    if (!lock)
         return false;
-    g_autoptr(json_t) earlier = dry_run ? NULL : jobs_read(submission.folder);
+    g_autoptr(json_t) earlier = jobs_read(submission.folder);
     g_autoptr(json_t) states = jobs_states(submission.folder, earlier, error);
     if (!states)
         return fail_within(
             error, "this sweep's jobs may still be in the queue, so nothing is submitted; ");
-    const char *shard, *active = NULL;
-    json_t *state;
-    json_object_foreach(states, shard, state)
-        if (jobs_state_is_active(json_string_value(state)))
-            active = member_text(json_object_get(earlier, "jobs"), shard);
+    const char *active = active_job(earlier, states);
     if (active && !jobs_match(&submission, earlier))
         return fail_as(error, ERROR_USAGE,
                        "job %s is still at an earlier version of this sweep in %s; wait for it, "
@@ -83,18 +98,18 @@ static bool submit_frozen(Submission submission, Builds *builds, GError **error)
                        active, submission.folder);
     g_autoptr(Journal) journal = journal_new(false);
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(int));
-    RunOptions options = {submission.folder, 0, submission.shards};
-    if (!dry_run && !run_announce(submission.plan, &options, builds, journal, error))
+    const RunOptions options = {submission.folder, 0, submission.shards};
+    if (!run_announce(submission.plan, &options, builds, journal, error))
         return false;
-    if (!dry_run)
-        choose_shards(journal, submission.shards, states, wanted);
-    for (int all = 1; dry_run && all <= submission.shards; all++)
-        g_array_append_val(wanted, all);
+    choose_shards(journal, submission.shards, states, wanted);
     submission.wanted = wanted;
-    if (!wanted->len)
-        say(active ? "Nothing to submit: what is missing is in the queue already."
-                   : "Nothing to submit: no run is missing. --retry runs the failures again.");
-    return !wanted->len || hand_over(&submission, earlier, error);
+    if (wanted->len)
+        return hand_over(&submission, earlier, error);
+    if (active)
+        say("Nothing to submit: what is missing is in the queue already.");
+    else
+        say("Nothing to submit: no run is missing. --retry runs the failures again.");
+    return true;
 }
 
 static bool job_has_gpus;
@@ -126,6 +141,29 @@ static int shards_for(const Plan *plan, GError **error) {
     return MIN(wanted, most);
 }
 
+/* As in `run`, a tuning that does not compile costs only its own runs. A kernel that is of no use
+ * at all is not worth the wait in the queue. */
+static bool accept_setbacks(Setbacks setbacks, GError **error) {
+    if (setbacks.unusable)
+        return fail(error, "%s does not compile, so nothing is submitted", setbacks.unusable->name);
+    if (setbacks.builds)
+        notice("%s failed; all other runs go ahead", text_count(setbacks.builds, "build").text);
+    if (setbacks.downloads)
+        notice("%s failed; the tasks will try again, and all other runs go ahead",
+               text_count(setbacks.downloads, "download").text);
+    return true;
+}
+
+/* Returns the folder with the copies of the config and the sources. */
+static char *freeze(const Plan *plan, const Builds *builds, GError **error) {
+    g_autoptr(GPtrArray) files = builds_files(builds);
+    const char *name;
+    json_t *text;
+    json_object_foreach(plan->config_files, name, text)
+        g_ptr_array_add(files, resolve_path(plan->folder, name));
+    return frozen_make(files, error);
+}
+
 static int submit(char **operands, GError **error) {
     g_autoptr(Plan) plan = load_for_job(operands[0], error);
     if (!plan)
@@ -139,24 +177,23 @@ static int submit(char **operands, GError **error) {
     if (shards < 1 || !report_check_folder(folder, error))
         return EXIT_PROBLEM;
     stop_on_signals();
-    size_t not_fetched = 0;
-    g_autoptr(Builds) builds =
-        run_prepare(plan, dry_run ? NULL : &not_fetched, console_progress, error);
-    if (!builds || stop_signal())
-        return builds ? EXIT_SIGNAL + stop_signal() : EXIT_PROBLEM;
-    if (not_fetched)
-        notice("%s failed; the tasks will try again, and all other runs go ahead",
-               text_count(not_fetched, "download").text);
-    g_autoptr(GPtrArray) files = builds_files(builds);
-    const char *name;
-    json_t *text;
-    json_object_foreach(plan->config_files, name, text)
-        g_ptr_array_add(files, resolve_path(plan->folder, name));
-    g_autofree char *frozen = frozen_make(files, error);
-    Submission submission = {plan, config, frozen, folder, shards, .retry = retry};
-    if (!frozen || !submit_frozen(submission, builds, error))
+    Setbacks setbacks;
+    g_autoptr(Builds) builds = run_prepare(plan, !dry_run, &setbacks, console_progress, error);
+    if (!builds)
         return EXIT_PROBLEM;
-    if (!out && !dry_run)
+    if (stop_signal())
+        return EXIT_SIGNAL + stop_signal();
+    if (!accept_setbacks(setbacks, error))
+        return EXIT_PROBLEM;
+    g_autofree char *frozen = freeze(plan, builds, error);
+    if (!frozen)
+        return EXIT_PROBLEM;
+    const Submission submission = {plan, config, frozen, folder, shards, .retry = retry};
+    if (dry_run)
+        return show_script(submission, error) ? EXIT_OK : EXIT_PROBLEM;
+    if (!submit_what_is_missing(submission, builds, error))
+        return EXIT_PROBLEM;
+    if (!out)
         claim_default_folder(folder, config);
     return EXIT_OK;
 }

@@ -1,13 +1,34 @@
 #include "journal/result.h"
 
+#include <math.h>
+
 const char *const status_names[] = {"ok", "wrong", "failed", "crashed", "timeout", "skipped", NULL};
+
+/* A line of JSON has numbers to seven digits, in which a wrong value may equal the right one. So
+ * these go as text. Older journals have them as numbers. */
+static json_t *encode_exactly(const void *value) {
+    const double number = *(const double *)value;
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    return isfinite(number) ? json_string(g_ascii_dtostr(text, sizeof text, number)) : NULL;
+}
+
+static void decode_exactly(const json_t *json, void *value) {
+    double *number = value;
+    if (json_is_string(json))
+        *number = g_ascii_strtod(json_string_value(json), NULL);
+    else
+        *number = json_is_number(json) ? json_number_value(json) : NAN;
+}
+
+static const Layout exact_layout = {sizeof(double), .encode = encode_exactly,
+                                    .decode = decode_exactly};
 
 static const Member fault_members[] = {
     {MEMBER(Fault, step, TEXT)},
     {MEMBER(Fault, operand, TEXT)},
     {MEMBER(Fault, index, NUMBER)},
-    {MEMBER(Fault, got, NUMBER)},
-    {MEMBER(Fault, expected, NUMBER)},
+    {MEMBER(Fault, got, STRUCT), &exact_layout},
+    {MEMBER(Fault, expected, STRUCT), &exact_layout},
     {MEMBER(Fault, file, TEXT)},
     {MEMBER(Fault, line, INTEGER)},
     {MEMBER(Fault, of_workload, TRUTH)},

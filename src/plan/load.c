@@ -127,31 +127,66 @@ static bool has_own_workload(const Config *config) {
     return false;
 }
 
-static const char *numbered_name(const char *name, int number) {
-    g_autofree char *numbered = g_strdup_printf("%s-%d", name, number);
-    return intern(number == 1 ? name : numbered);
+/* Returns `stem`, with a number from the second time on. */
+static const char *take_name(GHashTable *taken, const char *stem) {
+    const char *name = intern(stem);
+    for (int number = 2; !g_hash_table_add(taken, (char *)name); number++) {
+        g_autofree char *numbered = g_strdup_printf("%s-%d", stem, number);
+        name = intern(numbered);
+    }
+    return name;
+}
+
+/* Empty where it is absent or no text, which `plan` refuses. */
+static const char *text_or_empty(const Setting *setting) {
+    const char *text = "";
+    g_autoptr(GError) ignored = NULL;
+    return setting_text(setting, &text, &ignored) ? text : "";
+}
+
+/* One in C may name itself. Where that cannot be built, its file's name is the best guess. */
+static const char *workload_name(const Config *config, size_t sweep, WorkloadLoader *load) {
+    const char *written = text_or_empty(workload_setting(config, sweep));
+    g_autoptr(GError) ignored = NULL;
+    if (!names_workload_file(written)) {
+        const Workload *built_in = workload_find(written, &ignored);
+        return built_in ? built_in->name : written;
+    }
+    g_autofree char *stem = file_stem(written);
+    Workload *own =
+        g_str_has_suffix(written, ".c") ? load(config->folder, written, &ignored) : NULL;
+    const char *name = intern(own ? own->name : stem);
+    g_clear_pointer(&own, workload_free);
+    return name;
+}
+
+static bool has_unnamed_sweep_with_baseline(const Setting *sweeps) {
+    for (size_t i = 0; i < setting_count(sweeps); i++) {
+        const Setting *sweep = setting_item(sweeps, i);
+        if (config_setting_is_group(sweep) && setting_member(sweep, "baseline") &&
+            !setting_member(sweep, "name"))
+            return true;
+    }
+    return false;
 }
 
 /* By the sweeps' names. The top level's is under "". */
-static json_t *read_baselines(const Config *config) {
+static json_t *read_baselines(const Config *config, WorkloadLoader *load) {
     const Setting *root = config_root_setting(&config->tree),
                   *sweeps = setting_member(root, "sweeps");
     json_t *baselines = json_object();
     if (setting_member(root, "baseline"))
         json_object_set_new(baselines, "", setting_json(setting_member(root, "baseline")));
+    const bool needs_all_names = has_unnamed_sweep_with_baseline(sweeps);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < setting_count(sweeps); i++) {
         const Setting *sweep = setting_item(sweeps, i);
-        const char *given = NULL, *workload = "";
         if (!config_setting_is_group(sweep))
             continue;
-        g_autoptr(GError) ignored = NULL;
-        if (setting_text(setting_member(sweep, "name"), &given, &ignored))
-            setting_text(workload_setting(config, i), &workload, &ignored);
-        g_autofree char *stem = file_stem(workload);
-        const char *name = given ? intern(given) : numbered_name(stem, 1);
-        for (int number = 2; !g_hash_table_add(taken, (char *)name); number++)
-            name = numbered_name(stem, number);
+        const char *stem = text_or_empty(setting_member(sweep, "name"));
+        if (!setting_member(sweep, "name") && needs_all_names)
+            stem = workload_name(config, i, load);
+        const char *name = take_name(taken, stem);
         if (setting_member(sweep, "baseline"))
             json_object_set_new(baselines, name, setting_json(setting_member(sweep, "baseline")));
     }
@@ -159,31 +194,28 @@ static json_t *read_baselines(const Config *config) {
 }
 
 /* The keys of a user's workload are not known without building it. */
-json_t *plan_load_view(const char *path, GError **error) {
+json_t *plan_load_view(const char *path, WorkloadLoader *load_workload, GError **error) {
     g_autoptr(Config) config = config_load(path, error);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     if (!config || (!has_own_workload(config) && !check_top_level(config, none, error)))
         return NULL;
     json_t *view = read_view(config, error);
     if (view)
-        json_object_set_new(view, "baselines", read_baselines(config));
+        json_object_set_new(view, "baselines", read_baselines(config, load_workload));
     return view;
 }
 
-static bool name_is_taken(const Plan *plan, const Sweep *sweep, const char *name) {
-    FOR_EACH(const Sweep, other, plan->sweeps)
-        if (other != sweep && same(other->name, name))
-            return true;
-    return false;
-}
-
-/* A sweep with no name is called after its workload, and numbered from the second on. */
+/* A sweep with no name is called after its workload. */
 static bool name_sweep(const Plan *plan, const Section *section, Sweep *sweep, GError **error) {
-    if (sweep->name && name_is_taken(plan, sweep, sweep->name))
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const Sweep, other, plan->sweeps)
+        if (other != sweep)
+            g_hash_table_add(taken, (char *)intern(other->name));
+    if (!sweep->name)
+        sweep->name = take_name(taken, sweep->workload->name);
+    else if (g_hash_table_contains(taken, intern(sweep->name)))
         return setting_fail(section->group, error,
                             "two sweeps are called \"%s\"; give each its own name", sweep->name);
-    for (int number = 1; !sweep->name || name_is_taken(plan, sweep, sweep->name); number++)
-        sweep->name = numbered_name(sweep->workload->name, number);
     return true;
 }
 
@@ -227,8 +259,8 @@ static void separate_labels(const Plan *plan) {
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(const Input, input, sweep->inputs) {
             const char *owner = g_hash_table_lookup(owners, input->label);
-            g_hash_table_insert(owners, g_strdup(input->label),
-                                !owner || same(owner, input->id) ? input->id : "");
+            const bool is_shared = owner && !same(owner, input->id);
+            g_hash_table_insert(owners, g_strdup(input->label), is_shared ? "" : input->id);
         }
     FOR_EACH(const Sweep, sweep, plan->sweeps)
         FOR_EACH(Input, input, sweep->inputs)

@@ -150,14 +150,15 @@ typedef struct {
     Slurm slurm;
 } Plan;
 
+/* Builds a user's workload, and has a worker describe it. */
+typedef Workload *WorkloadLoader(const char *folder, const char *source, GError **error);
+
 /* What the planner needs done elsewhere. */
 typedef struct {
     /* These decide the devices of a sweep that names none, or "all". */
     bool (*has)(const DeviceKind *kind);
     bool job_has_gpus; /* those that the `slurm` group asks for count too */
-
-    /* Builds a user's workload, and has a worker describe it. */
-    Workload *(*load_workload)(const char *folder, const char *source, GError **error);
+    WorkloadLoader *load_workload;
 } PlanSite;
 
 Plan *plan_load(const char *path, PlanSite site, GError **error);
@@ -169,8 +170,9 @@ void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* A config's `figures`, `tables` and `baselines` alone. A figure or table has its place in the
- * config under the key "@". */
-json_t *plan_load_view(const char *path, GError **error);
+ * config under the key "@". A workload is loaded only where a baseline's sweep is named after it.
+ */
+json_t *plan_load_view(const char *path, WorkloadLoader *load_workload, GError **error);
 
 /* Whether its workload is in Python, or any kernel of its sweep for its device. */
 bool case_needs_python(const Case *c);

@@ -17,9 +17,9 @@ typedef struct {
 
 static bool on_bytes(double done, double total, void *data) {
     const Fetching *fetching = data;
-    g_autofree char *stage =
-        g_strdup_printf("downloading %s (%s of %s)", fetching->input->label, text_bytes(done).text,
-                        total > 0 ? text_bytes(total).text : "?");
+    const Short whole = total > 0 ? text_bytes(total) : (Short){"?"};
+    g_autofree char *stage = g_strdup_printf("downloading %s (%s of %s)", fetching->input->label,
+                                             text_bytes(done).text, whole.text);
     fetching->progress(stage, fetching->done, fetching->total, NAN);
     return !stop_signal();
 }
@@ -59,38 +59,67 @@ static void want_builds(Builds *builds, const Case *c, const Variant *variant) {
         builds_get(builds, c, variant, member_text(json_array_get(devices, i), "target"));
 }
 
-/* That a whole program does not build is a result, and stops nothing. */
-static size_t count_failed_kernels(const Builds *builds) {
-    size_t count = 0;
-    FOR_EACH(const KernelBuild, build, builds_all(builds)) {
-        if (!build->failure || !*build->stage)
-            continue;
-        if (!build->reference && !count++)
-            notice("%s does not compile:\n%s", build->variant->label, build->log);
-        if (build->reference && same(build->target, ANY_TARGET))
-            notice("%s on %s: %s", build->variant->label, build->c->input->label,
-                   build->failure->message);
-    }
-    return count;
+static bool failed_to_compile(const KernelBuild *build) {
+    return build->failure && *build->stage;
 }
 
-Builds *run_prepare(const Plan *plan, size_t *not_fetched, Progress *progress, GError **error) {
+/* That a whole program does not build is a result, and stops nothing. */
+static void tell_of_failed_programs(const Builds *builds) {
+    FOR_EACH(const KernelBuild, build, builds_all(builds))
+        if (build->reference && failed_to_compile(build) && same(build->target, ANY_TARGET))
+            notice("%s on %s: %s", build->variant->label, build->c->input->label,
+                   build->failure->message);
+}
+
+/* Of a search only the first tuning is built, which says little about the others. */
+static void note_failed_kernels(const Builds *builds, Setbacks *setbacks) {
+    g_autoptr(GHashTable) compiled = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const KernelBuild, build, builds_all(builds))
+        if (!failed_to_compile(build))
+            g_hash_table_add(compiled, (Kernel *)build->variant->kernel);
+    FOR_EACH(const KernelBuild, build, builds_all(builds)) {
+        const Kernel *kernel = build->variant->kernel;
+        if (build->reference || !failed_to_compile(build))
+            continue;
+        setbacks->builds++;
+        if (g_hash_table_add(told, (char *)kernel->name))
+            notice("%s does not compile:\n%s", build->variant->label, build->log);
+        if (!setbacks->unusable && !kernel->searched && !g_hash_table_contains(compiled, kernel))
+            setbacks->unusable = kernel;
+    }
+}
+
+static bool compiles_for_every_gpu(const Builds *builds) {
+    FOR_EACH(const KernelBuild, build, builds_all(builds)) {
+        const Build *own = build->own;
+        if (own && !build->reference && own->status == BUILD_PENDING && strstr(own->flags, ANY_GPU))
+            return true;
+    }
+    return false;
+}
+
+Builds *run_prepare(const Plan *plan, bool with_downloads, Setbacks *setbacks, Progress *progress,
+                    GError **error) {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(Builds) builds = builds_new((BuildOptions){.retry = true});
+    *setbacks = (Setbacks){0};
     FOR_EACH(const Case, c, plan->cases) {
         g_ptr_array_add(inputs, c->input);
         FOR_EACH(const Variant, variant, c->list->variants)
             want_builds(builds, c, variant);
     }
-    if (not_fetched)
-        *not_fetched = fetch_inputs(inputs, progress);
+    if (with_downloads)
+        setbacks->downloads = fetch_inputs(inputs, progress);
     bool any_unbuilt;
-    if (!builds_look_up(builds, &any_unbuilt, error) || !builds_make(builds, progress, error))
+    if (!builds_look_up(builds, &any_unbuilt, error))
         return NULL;
-    size_t not_built = count_failed_kernels(builds);
-    if (not_built) {
-        error_set(error, ERROR_FAILED, "%s failed", text_count(not_built, "build").text);
+    if (compiles_for_every_gpu(builds))
+        notice("compiling for every GPU that nvcc knows, which is slow. If you know yours, name it "
+               "in the kernel's entry, as in flags = \"-arch=sm_90\"");
+    if (!builds_make(builds, progress, error))
         return NULL;
-    }
+    tell_of_failed_programs(builds);
+    note_failed_kernels(builds, setbacks);
     return g_steal_pointer(&builds);
 }

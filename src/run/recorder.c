@@ -82,27 +82,51 @@ bool recorder_check_files(const Recorder *recorder, const Case *c, GError **erro
     return true;
 }
 
-static char *first_lines(const char *log) {
+/* A compiler's first error is the cause. Of what a kernel has printed, the end is. */
+static char *excerpt_of(const char *log, bool from_start) {
     enum { MOST_LINES = 20 };
-    g_auto(GStrv) lines = g_strsplit(log, "\n", MOST_LINES + 1);
-    if (g_strv_length(lines) > MOST_LINES) {
-        g_free(lines[MOST_LINES]);
-        lines[MOST_LINES] = g_strdup("(report.html has the rest)");
-    }
-    return g_strchomp(g_strjoinv("\n", lines));
+    g_autofree char *trimmed = g_strchomp(g_strdup(log));
+    g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
+    const guint count = g_strv_length(lines);
+    if (count <= MOST_LINES)
+        return g_steal_pointer(&trimmed);
+    const guint first = from_start ? 0 : count - MOST_LINES;
+    GString *excerpt = g_string_new(NULL);
+    for (guint i = first; i < first + MOST_LINES; i++)
+        g_string_append_printf(excerpt, "%s\n", lines[i]);
+    return g_string_free(g_string_append(excerpt, "(report.html has the rest)"), false);
+}
+
+char *recorder_advice(const Case *c, const Kernel *kernel, const Result *result) {
+    const Precision *precision = case_precision(c);
+    const double off_by = fabs(result->fault.got / result->fault.expected - 1);
+    const bool looks_like_rounding =
+        precision->kind == FLOATING && off_by > 0 && off_by < sqrt(precision->epsilon) / 10;
+    if (result->status != STATUS_WRONG || !looks_like_rounding || kernel->built_in ||
+        kernel->allowed_error > 0)
+        return NULL;
+    return g_strdup_printf("That is off by %.1e of its value. If %s rounds so by design, give its "
+                           "entry allow = { tolerance = ...; }, which flags its rows as loose",
+                           off_by, kernel->name);
 }
 
 /* Each kernel's first failure of each kind is shown at once, so that nobody sleeps on a typo. */
-static void announce(Recorder *recorder, const Case *c, const Variant *variant,
+static void announce(Recorder *recorder, const Case *c, const KernelBuild *build,
                      const Result *result) {
+    const Variant *variant = build->variant;
     char *kind = g_strdup_printf("%p %d", (const void *)variant->kernel, result->status);
     if (!g_hash_table_add(recorder->announced, kind) ||
         !g_hash_table_add(recorder->announced, g_strdup(result->reason)))
         return;
-    g_autofree char *shown = first_lines(result->log);
+    g_autofree char *printed = excerpt_of(result->log, build->failure != NULL);
+    g_autofree char *advice = recorder_advice(c, variant->kernel, result);
     g_autofree char *where = case_describe(c);
-    notice("%s on %s: %s: %s%s%s", variant->label, where, status_names[result->status],
-           result->reason, *shown ? "\n" : "", shown);
+    g_autoptr(GString) text = g_string_new(result->reason);
+    if (advice)
+        g_string_append_printf(text, "\n%s", advice);
+    if (*printed)
+        g_string_append_printf(text, "\n%s", printed);
+    notice("%s on %s: %s: %s", variant->label, where, status_names[result->status], text->str);
 }
 
 static void complete_result(const Task *task, const Pick *pick, Result *result) {
@@ -208,7 +232,7 @@ bool recorder_add(Recorder *recorder, Task *task, const Selection *selection, co
         if (!recorder->writer)
             add_checked(recorder, task, pick, device, result);
         else if (status_is_failure(result->status))
-            announce(recorder, task->c, task->runs[pick->run].build->variant, result);
+            announce(recorder, task->c, task->runs[pick->run].build, result);
     }
     return !recorder->writer || append_group(recorder, task, device, recorded, error);
 }

@@ -39,6 +39,9 @@ bool recorder_revise_runs(Recorder *recorder, const Task *task, const char *mode
 /* Fails, with the reason for all of its runs, where the case's files are not as they must be. */
 bool recorder_check_files(const Recorder *recorder, const Case *c, GError **error);
 
+/* What to tell a user whose kernel is wrong by little more than rounding; otherwise NULL. */
+char *recorder_advice(const Case *c, const Kernel *kernel, const Result *result);
+
 /* Completes a group that has a result for each pick, settles their runs, and records it. `printed`
  * is kept with those that failed. */
 bool recorder_add(Recorder *recorder, Task *task, const Selection *selection, const json_t *device,

@@ -19,9 +19,15 @@ bool run_plan(const Plan *plan, const RunOptions *options, Journal *journal, boo
 bool run_announce(const Plan *plan, const RunOptions *options, Builds *builds, Journal *journal,
                   GError **error);
 
-/* Compiles all that the plan needs, for this machine and for any other, and downloads its
- * inputs unless `not_fetched` is NULL. That gets the number of downloads that failed. */
-Builds *run_prepare(const Plan *plan, size_t *not_fetched, Progress *progress, GError **error);
+/* What went wrong in preparing. The user has been told of it. */
+typedef struct {
+    size_t downloads, builds;
+    const Kernel *unusable; /* one that compiles with none of its tunings, or NULL */
+} Setbacks;
+
+/* Compiles all that the plan needs, for this machine and for any other. */
+Builds *run_prepare(const Plan *plan, bool with_downloads, Setbacks *setbacks, Progress *progress,
+                    GError **error);
 
 /* Builds and checks each run, and times none. Returns an array of Checked, which point to the
  * builds.
