@@ -82,8 +82,10 @@ static gboolean append_file(void *name, void *text, void *all) {
 }
 
 static Digest key_of(const Build *build, const BuildStep *step, const Outcome *before) {
-    g_autoptr(GString) text = g_string_new(before ? before->content.text : "");
-    if (!before)
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (before)
+        g_string_append(text, before->content.text);
+    else
         g_tree_foreach(build->files, append_file, text);
     FOR_EACH(const char, name, build->declared)
         g_string_append_printf(text, "declared %s\n", name);

@@ -219,12 +219,24 @@ static bool is_irrelevant(const char *path, const StepPlaces *places) {
     return false;
 }
 
+/* In microseconds, as g_get_real_time. */
+static int64_t change_time(const struct stat *file) {
+    return file->st_ctim.tv_sec * G_USEC_PER_SEC + file->st_ctim.tv_nsec / 1000;
+}
+
+/* By the file system's clock: that of the link which inputs_watch made. */
+static int64_t start_of_step(const StepPlaces *places) {
+    g_autofree char *path = g_build_filename(places->temporary, "watch.so", NULL);
+    struct stat link = {0};
+    lstat(path, &link);
+    return change_time(&link);
+}
+
 static bool changed_since(const char *path, int64_t start) {
     struct stat file;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return false;
-    int64_t changed = file.st_ctim.tv_sec * G_USEC_PER_SEC + file.st_ctim.tv_nsec / 1000;
-    return changed > start && changed <= g_get_real_time();
+    return change_time(&file) > start && change_time(&file) <= g_get_real_time();
 }
 
 static void put_state(json_t *states, const char *name, const char *state) {
@@ -255,7 +267,9 @@ static bool add_path(Collection *collection, const char *path, const char *event
     bool of_system = of_tool || (!ours && is_installed_for_python(path)) ||
                      (!ours && !relative && is_below_any(path, collection->system_roots));
     const char *kind = of_system ? STAMP : CONTENT;
-    g_autofree char *state = state_of(path, strchr(events, EVENT_LISTED) ? LISTING : kind);
+    if (strchr(events, EVENT_LISTED))
+        kind = LISTING;
+    g_autofree char *state = state_of(path, kind);
     bool was_read = strchr(events, EVENT_READ) && starts_with(state, CONTENT);
     if (of_system) {
         put_state(inputs->system, path, state);
@@ -270,9 +284,12 @@ static bool add_path(Collection *collection, const char *path, const char *event
     }
     while (relative && starts_with(relative, "./"))
         relative += strlen("./");
-    put_state(was_read ? inputs->read : inputs->looked_at, relative ? relative : path, state);
-    if (was_read)
+    const char *name = relative ? relative : path;
+    if (was_read) {
+        put_state(inputs->read, name, state);
         add_script_variables(inputs, path);
+    } else
+        put_state(inputs->looked_at, name, state);
     return true;
 }
 
@@ -294,10 +311,7 @@ bool inputs_collect(const StepPlaces *places, const GPtrArray *declared, Inputs 
     add_variable(inputs, "PATH");
     add_variable(inputs, "LD_LIBRARY_PATH");
 
-    g_autofree char *started_with = g_build_filename(places->temporary, "watch.so", NULL);
-    struct stat link = {0};
-    lstat(started_with, &link);
-    int64_t start = link.st_ctim.tv_sec * G_USEC_PER_SEC + link.st_ctim.tv_nsec / 1000;
+    const int64_t start = start_of_step(places);
     bool steady = true;
     GHashTableIter each;
     void *path, *done;

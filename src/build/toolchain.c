@@ -115,8 +115,8 @@ static void add_target(const Compilation *compilation) {
     const Toolchain *toolchain = compilation->toolchain;
     bool known = !same(compilation->build->target, ANY_TARGET) &&
                  same(toolchain->device, compilation->linking->device);
-    g_autoptr(GString) words =
-        g_string_new(known ? toolchain->for_this_device : toolchain->for_any_device);
+    const char *pattern = known ? toolchain->for_this_device : toolchain->for_any_device;
+    g_autoptr(GString) words = g_string_new(pattern);
     g_string_replace(words, "%s", compilation->build->target, 0);
     arguments_add_words(compilation->arguments, words->str);
 }
@@ -174,8 +174,10 @@ static void add_library(const Compilation *compilation, const char *library) {
         g_autofree char *path = resolve_path(folder, library + strlen("-L"));
         arguments_add(arguments, library);
         add_run_path(arguments, path);
-    } else {
-        g_autofree char *option = g_strconcat(*library == '-' ? "" : "-l", library, NULL);
+    } else if (*library == '-')
+        arguments_add(arguments, library);
+    else {
+        g_autofree char *option = g_strconcat("-l", library, NULL);
         arguments_add(arguments, option);
     }
 }
@@ -209,8 +211,9 @@ static void add_unit(Build *build, const Sources *sources, guint index) {
     g_autofree char *name = g_strdup_printf("unit-%u%s", index, toolchain->unit);
     g_autoptr(GString) text = g_string_new(sources->macros);
     if (toolchain->reads_headers)
-        g_string_append_printf(text, "#include <%s>\n%s", sources->header,
-                               sources->declarations ? sources->declarations : "");
+        g_string_append_printf(text, "#include <%s>\n", sources->header);
+    if (toolchain->reads_headers && sources->declarations)
+        g_string_append(text, sources->declarations);
     g_string_append_printf(text, "%s#include \"%s\"\n", sources->tuning, source);
     build_add_file(build, name, text->str);
     g_ptr_array_add(build->declared, (char *)source);

@@ -98,16 +98,25 @@ static int call(const CliCommand *command, char **arguments, GError **error) {
             return EXIT_USAGE;
         return command->run(operands, error);
     }
-    error_set(error, ERROR_USAGE, "%s%susage: %s %s; see `%s --help`", wrong ? wrong->message : "",
-              wrong ? "; " : "", name, command->operands, name);
+    error_set(error, ERROR_USAGE, "usage: %s %s; see `%s --help`", name, command->operands, name);
+    if (wrong)
+        g_prefix_error(error, "%s; ", wrong->message);
     return EXIT_USAGE;
+}
+
+static void print_version(void) {
+    if (*installed_commit())
+        printf("ksweep %s (%s)\n", KSWEEP_VERSION, installed_commit());
+    else
+        printf("ksweep %s\n", KSWEEP_VERSION);
 }
 
 static int dispatch(char **arguments, GError **error) {
     const char *word = arguments[0];
-    if (same(word, "--version") || same(word, "version"))
-        return printf(*installed_commit() ? "ksweep %s (%s)\n" : "ksweep %s\n", KSWEEP_VERSION,
-                      installed_commit()) < 0;
+    if (same(word, "--version") || same(word, "version")) {
+        print_version();
+        return EXIT_OK;
+    }
     if (same(word, "help") && same(arguments[1], "--man")) {
         print_manual();
         return EXIT_OK;

@@ -45,9 +45,24 @@ static int end_task(Counts counts, bool progressed, GError **error) {
     bool unfinished = counts.missing || counts.unconfirmed;
     if (stop_signal() == SIGUSR1 && unfinished && !jobs_requeue(progressed, error))
         return EXIT_PROBLEM;
-    return stop_signal() && unfinished     ? EXIT_SIGNAL + stop_signal()
-           : counts.failures || unfinished ? EXIT_PROBLEM
-                                           : EXIT_OK;
+    if (stop_signal() && unfinished)
+        return EXIT_SIGNAL + stop_signal();
+    return counts.failures || unfinished ? EXIT_PROBLEM : EXIT_OK;
+}
+
+static int end_with_report(const Table *table, const char *folder, Counts counts, bool progressed,
+                           GError **error) {
+    if (!progressed && !stop_signal() && !counts.missing)
+        say("There was nothing to measure.");
+    const int status = report_and_judge(table, folder, NULL, counts, error);
+    if (stop_signal()) {
+        say("Stopped. The same command goes on from here.");
+        return EXIT_SIGNAL + stop_signal();
+    }
+    if (counts.failures)
+        say("A kernel that you edit runs again by itself; --retry runs the failures again as they "
+            "are.");
+    return counts.missing ? EXIT_PROBLEM : status;
 }
 
 static int run(char **operands, GError **error) {
@@ -56,10 +71,10 @@ static int run(char **operands, GError **error) {
     RunOptions options = {.retry = retry, .progress = console_progress};
     if (requeue) /* the warning may come while a large plan is read */
         stop_on_signals();
-    g_autoptr(Plan) plan = parse_shard(&options, error) && (!frozen || frozen_use(frozen, error))
-                               ? load_checked_plan(operands[0], requeue ? job_has : devices_include,
-                                                   false, NULL, error)
-                               : NULL;
+    if (!parse_shard(&options, error) || (frozen && !frozen_use(frozen, error)))
+        return EXIT_USAGE;
+    bool (*has_device)(const DeviceKind *) = requeue ? job_has : devices_include;
+    g_autoptr(Plan) plan = load_checked_plan(operands[0], has_device, false, NULL, error);
     if (!plan)
         return EXIT_USAGE;
     g_autofree char *folder = result_folder(plan, out);
@@ -81,15 +96,7 @@ static int run(char **operands, GError **error) {
     Counts counts = count_own(table, plan, &options);
     if (requeue)
         return end_task(counts, progressed, error);
-    if (!progressed && !stop_signal() && !counts.missing)
-        say("There was nothing to measure.");
-    int status = report_and_judge(table, folder, NULL, counts, error);
-    if (stop_signal())
-        say("Stopped. The same command goes on from here.");
-    else if (counts.failures)
-        say("A kernel that you edit runs again by itself; --retry runs the failures again as they "
-            "are.");
-    return stop_signal() ? EXIT_SIGNAL + stop_signal() : counts.missing ? EXIT_PROBLEM : status;
+    return end_with_report(table, folder, counts, progressed, error);
 }
 
 const CliCommand run_command = {

@@ -40,12 +40,17 @@ static const char *state_otherwise(bool holds_lock, bool has_job, const GError *
     return problem ? "unknown" : "ended";
 }
 
+/* As the newest session was split: the N of its K/N. */
+static int shards_of(const Journal *journal) {
+    const char *slash = strchr(member_text(journal_newest_session(journal)->record, "shard"), '/');
+    const int64_t shards = slash ? g_ascii_strtoll(slash + 1, NULL, 10) : 1;
+    return (int)CLAMP(shards, 1, MOST_SHARDS);
+}
+
 /* Returns whether any may be running or in the queue. */
 static bool list_shards(const Table *table, const char *folder, const json_t *record,
                         GString *text) {
-    const Session *newest = journal_newest_session(table->journal);
-    const char *slash = strchr(member_text(newest->record, "shard"), '/');
-    int shards = slash ? (int)CLAMP(g_ascii_strtoll(slash + 1, NULL, 10), 1, MOST_SHARDS) : 1;
+    const int shards = shards_of(table->journal);
     g_autofree Counts *counts = count_shards(table, shards);
     g_autoptr(GPtrArray) running = writer_running_shards(folder);
     const json_t *jobs =
@@ -62,14 +67,16 @@ static bool list_shards(const Table *table, const char *folder, const json_t *re
         const char *job = member_text(jobs, text_whole(shard).text),
                    *state = member_text(states, text_whole(shard).text);
         g_autofree char *task = g_strdup_printf("%s_%d", job, shard);
-        bool here = g_ptr_array_find_with_equal_func(running, name, g_str_equal, NULL);
+        bool holds_lock = g_ptr_array_find_with_equal_func(running, name, g_str_equal, NULL);
         active |= jobs_state_is_active(state);
+        if (!*state)
+            state = state_otherwise(holds_lock, *job, problem);
         sheet_put(sheet, "Shard", name);
         sheet_put_number(sheet, "Done", (double)(own->runs - own->missing - own->failures));
         sheet_put_number(sheet, "Failed", (double)own->failures);
         sheet_put_number(sheet, "Remaining", (double)own->missing);
         sheet_put(sheet, "Job", *job ? task : "");
-        sheet_put(sheet, "State", *state ? state : state_otherwise(here, *job, problem));
+        sheet_put(sheet, "State", state);
     }
     sheet_plain(sheet, "  ", text);
     if (problem)

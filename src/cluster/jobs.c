@@ -137,8 +137,10 @@ bool jobs_state_is_active(const char *state) {
 
 int jobs_most_shards(void) {
     g_autofree char *config = command_output((const char *[]){"scontrol", "show", "config", NULL});
-    g_autoptr(GPtrArray) sizes = text_matches("^MaxArraySize\\s*=\\s*(\\d+)", config ? config : "");
-    g_autoptr(GPtrArray) tasks = text_matches("\\bmax_array_tasks=(\\d+)", config ? config : "");
+    if (!config)
+        return MOST_SHARDS;
+    g_autoptr(GPtrArray) sizes = text_matches("^MaxArraySize\\s*=\\s*(\\d+)", config);
+    g_autoptr(GPtrArray) tasks = text_matches("\\bmax_array_tasks=(\\d+)", config);
     int64_t most = MOST_SHARDS;
     if (sizes->len) /* its indexes start at 0, and ours at 1 */
         most = MIN(most, g_ascii_strtoll(sizes->pdata[0], NULL, 10) - 1);
@@ -162,7 +164,8 @@ bool jobs_requeue(bool progressed, GError **error) {
      * answer, the signal that comes with that must tell. */
     g_autofree char *state = ask_queue(
         (const char *[]){"squeue", "--noheader", "--format=%T", "--jobs", job, NULL}, NULL);
-    if (state ? !starts_with(state, "RUNNING") : stop_signal() != SIGUSR1)
+    const bool is_running = state ? starts_with(state, "RUNNING") : stop_signal() == SIGUSR1;
+    if (!is_running)
         return fail(error, "the job %s is no longer running, so it is not requeued", job);
     notice("stopped near the time limit; requeueing %s, which goes on from here", job);
     int status = 0;

@@ -9,11 +9,17 @@
 
 /* sbatch splits a directive at spaces, and knows quotes, backslashes and comments. */
 static void append_word(GString *script, const char *word) {
-    bool plain = !word[strcspn(word, " \t\"'\\#")];
-    g_string_append(script, plain ? "" : "\"");
-    for (; *word; word++)
-        g_string_append_printf(script, "%s%c", strchr("\"\\", *word) ? "\\" : "", *word);
-    g_string_append(script, plain ? "" : "\"");
+    if (!strpbrk(word, " \t\"'\\#")) {
+        g_string_append(script, word);
+        return;
+    }
+    g_string_append_c(script, '"');
+    for (; *word; word++) {
+        if (strchr("\"\\", *word))
+            g_string_append_c(script, '\\');
+        g_string_append_c(script, *word);
+    }
+    g_string_append_c(script, '"');
 }
 
 static void direct(GString *script, const char *option, const char *value) {
@@ -130,8 +136,10 @@ char *script_for_shards(const Submission *submission, GError **error) {
     if (slurm->gpus && !same(slurm->gpus, "0"))
         g_string_append_printf(script, "#SBATCH --gres=gpu:%s\n", slurm->gpus);
     /* Slurm may signal up to a minute sooner, which a short job cannot spare twice. */
+    const bool is_short = slurm->seconds > 0 && slurm->seconds < 600;
+    const int warning_seconds = is_short ? 10 : 60;
     g_string_append_printf(script, "#SBATCH --requeue\n#SBATCH --signal=B:USR1@%d\n",
-                           slurm->seconds > 0 && slurm->seconds < 600 ? 10 : 60);
+                           warning_seconds);
     direct_options(script, slurm, true);
     append_start(script, submission);
     append_quoted(script, " run ", submission->config);

@@ -51,24 +51,32 @@ void journal_free(Journal *journal) {
     g_free(journal);
 }
 
-/* Reads a log, or where `folder` is NULL, a plan. */
-static bool read_file(Journal *journal, const char *path, const char *folder, GError **error) {
+static const char *text_of(GMappedFile *file) {
+    return g_mapped_file_get_length(file) ? g_mapped_file_get_contents(file) : "";
+}
+
+static bool read_log(Journal *journal, const char *path, const char *folder, GError **error) {
     g_autoptr(GMappedFile) file = map_file(path, error);
     if (!file)
         return false;
-    size_t length = g_mapped_file_get_length(file);
-    const char *text = length ? g_mapped_file_get_contents(file) : "";
-    g_autofree char *name =
-        g_strdup_printf("/plan-%s.jsonl", folder ? "" : digest_bytes(text, length).text);
-    if (!folder && !g_str_has_suffix(path, name))
-        return fail(error, "%s is damaged or cut short; run the sweep again to write it anew",
-                    path);
-    if (!folder)
-        return journal_parse_plan(journal, text, length, path, error);
     if (!g_hash_table_contains(journal->bookmarks, path))
         g_hash_table_insert(journal->bookmarks, g_strdup(path), g_new0(Bookmark, 1));
-    return journal_parse_log(journal, text, length, g_hash_table_lookup(journal->bookmarks, path),
-                             folder, path, error);
+    return journal_parse_log(journal, text_of(file), g_mapped_file_get_length(file),
+                             g_hash_table_lookup(journal->bookmarks, path), folder, path, error);
+}
+
+/* A plan's file is named after its digest. */
+static bool read_plan(Journal *journal, const char *path, GError **error) {
+    g_autoptr(GMappedFile) file = map_file(path, error);
+    if (!file)
+        return false;
+    const size_t length = g_mapped_file_get_length(file);
+    g_autofree char *name =
+        g_strdup_printf("/plan-%s.jsonl", digest_bytes(text_of(file), length).text);
+    if (!g_str_has_suffix(path, name))
+        return fail(error, "%s is damaged or cut short; run the sweep again to write it anew",
+                    path);
+    return journal_parse_plan(journal, text_of(file), length, path, error);
 }
 
 static int oldest_first(const void *a, const void *b) {
@@ -80,7 +88,7 @@ bool journal_read_logs(Journal *journal, const char *folder, GError **error) {
     g_autofree char *inside = g_build_filename(folder, "journal", NULL);
     g_autoptr(GPtrArray) logs = list_folder(inside, "log-*.jsonl");
     FOR_EACH(const char, path, logs)
-        if (!read_file(journal, path, folder, error))
+        if (!read_log(journal, path, folder, error))
             return false;
     g_ptr_array_sort(journal->sessions, oldest_first);
     return true;
@@ -115,8 +123,7 @@ bool journal_read_plans(Journal *journal, GError **error) {
     FOR_EACH(const Session, session, journal->sessions) {
         const char *plan = member_text(session->record, "plan");
         g_autofree char *path = journal_plan_path(session->folder, plan);
-        if (g_hash_table_lookup(last_use, plan) == session &&
-            !read_file(journal, path, NULL, error))
+        if (g_hash_table_lookup(last_use, plan) == session && !read_plan(journal, path, error))
             return false;
     }
     return true;

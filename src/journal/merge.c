@@ -50,6 +50,21 @@ static bool belongs_to_another_sweep(const Journal *journal, const char *folder,
     return false;
 }
 
+/* A copy has the mark of its origin in its name. An origin is known by its oldest log, wherever its
+ * folder has been moved. `marks` has those of the sessions so far. */
+static char *path_of_copy(const Session *session, const char *inside, GHashTable *marks) {
+    enum { MARK_LENGTH = 8 };
+    const char *name = strrchr(session->log, '/') + 1;
+    if (!g_hash_table_contains(marks, session->origin))
+        g_hash_table_insert(marks, (char *)session->origin,
+                            g_strndup(digest_format("%s", name).text, MARK_LENGTH));
+    if (journal_origin_mark(name))
+        return g_build_filename(inside, name, NULL);
+    const int stem_length = (int)(strlen(name) - strlen(".jsonl"));
+    const char *mark = g_hash_table_lookup(marks, session->origin);
+    return g_strdup_printf("%s/%.*s@%s.jsonl", inside, stem_length, name, mark);
+}
+
 bool journal_copy_into(const Journal *journal, const char *folder, GError **error) {
     g_autofree char *inside = g_build_filename(folder, "journal", NULL);
     g_autoptr(GPtrArray) present = list_folder(inside, "log-*.jsonl");
@@ -57,7 +72,6 @@ bool journal_copy_into(const Journal *journal, const char *folder, GError **erro
         return true;
     const Session *newest_own = NULL;
     g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
-    /* An origin is known by its oldest log, wherever its folder has been moved. */
     g_autoptr(GHashTable) marks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH(const Session, session, journal->sessions) {
@@ -72,14 +86,7 @@ bool journal_copy_into(const Journal *journal, const char *folder, GError **erro
         if (g_hash_table_add(sources, (char *)session->folder) &&
             !copy_saved_files(session->folder, folder, error))
             return false;
-        if (!g_hash_table_contains(marks, session->origin))
-            g_hash_table_insert(marks, (char *)session->origin,
-                                g_strndup(digest_format("%s", name).text, 8));
-        char *log = journal_origin_mark(name)
-                        ? g_build_filename(inside, name, NULL)
-                        : g_strdup_printf("%s/%.*s@%s.jsonl", inside,
-                                          (int)(strlen(name) - strlen(".jsonl")), name,
-                                          (char *)g_hash_table_lookup(marks, session->origin));
+        char *log = path_of_copy(session, inside, marks);
         g_autofree char *plan_from = journal_plan_path(session->folder, plan);
         g_autofree char *plan_to = journal_plan_path(folder, plan);
         g_hash_table_add(copies, log);

@@ -46,9 +46,10 @@ Writer *writer_open(const char *folder, const char *shard, GError **error) {
      * error; there a second run only repeats work. */
     if (fcntl(writer->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
         (errno == EAGAIN || errno == EACCES)) {
+        g_autofree char *doing =
+            *shard == '0' ? g_strdup("submitting") : g_strconcat("running shard ", shard, NULL);
         error_set(error, ERROR_USAGE,
-                  "another ksweep is already %s%s in %s; wait for it, or choose another --out",
-                  *shard == '0' ? "submitting" : "running shard ", *shard == '0' ? "" : shard,
+                  "another ksweep is already %s in %s; wait for it, or choose another --out", doing,
                   folder);
         return NULL;
     }

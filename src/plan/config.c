@@ -65,7 +65,9 @@ void setting_idle(const Setting *setting, const char *because) {
 }
 
 size_t setting_count(const Setting *setting) {
-    return !setting ? 0 : config_setting_is_list(setting) ? config_setting_length(setting) : 1;
+    if (!setting)
+        return 0;
+    return config_setting_is_list(setting) ? config_setting_length(setting) : 1;
 }
 
 const Setting *setting_item(const Setting *setting, size_t index) {
@@ -161,10 +163,11 @@ static bool add_range(const Setting *range, const Axis *axis, int64_t largest, G
         !setting_whole(step, 1, INT64_MAX, &increment, error) ||
         !setting_positive(times, &factor, error))
         return false;
-    if (to < 0 && largest >= from)
-        to = (int64_t)fmin((double)largest,
-                           times ? (double)from * pow(factor, LONGEST_OPEN_RANGE)
-                                 : (double)from + (double)increment * LONGEST_OPEN_RANGE);
+    if (to < 0 && largest >= from) {
+        const double farthest = times ? (double)from * pow(factor, LONGEST_OPEN_RANGE)
+                                      : (double)from + (double)increment * LONGEST_OPEN_RANGE;
+        to = (int64_t)fmin((double)largest, farthest);
+    }
     if (from < 0 || to < 0 || !times == !step)
         return setting_fail(range, error, "a range needs from, to, and either times or step");
     if (times && factor <= 1)
@@ -218,9 +221,14 @@ bool setting_sizes(const Setting *setting, const Axis *axis, int64_t largest, GP
             return setting_fail(item, error, "a range with no `to` must be the last of its list");
         if (range && !setting_member(item, "to"))
             *open_from = values->len;
-        if (!(range ? add_range(item, axis, largest, values, error)
-                    : (pairs || setting_text(item, &text, error)) &&
-                          add_value(item, text, axis, values, error)))
+        if (range) {
+            if (!add_range(item, axis, largest, values, error))
+                return false;
+            continue;
+        }
+        if (!pairs && !setting_text(item, &text, error))
+            return false;
+        if (!add_value(item, text, axis, values, error))
             return false;
     }
     return true;

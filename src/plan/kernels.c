@@ -134,7 +134,8 @@ static void add_keys(GPtrArray *keys, const char *const *more) {
 
 static const char *const keys_of_all[] = {"name", "source", "tune", "require", "allow", NULL};
 
-void kernels_add_keys(const Workload *workload, GPtrArray *keys) {
+/* Those that the entry of a user's kernel takes. */
+static void add_own_kernel_keys(const Workload *workload, GPtrArray *keys) {
     const Programs *programs = workload->planning.programs;
     add_keys(keys, keys_of_all);
     if (!programs) {
@@ -152,7 +153,7 @@ static bool check_entry_keys(const Setting *entry, const Workload *workload, boo
     const Programs *programs = workload->planning.programs;
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     if (!built_in)
-        kernels_add_keys(workload, keys);
+        add_own_kernel_keys(workload, keys);
     else {
         add_keys(keys, keys_of_all);
         g_ptr_array_add(keys, "kernel");
@@ -299,14 +300,15 @@ static bool read_own_kernel(const Setting *entry, const char *name, Sweep *sweep
     if (!toolchain)
         return setting_blame(source, error);
     g_autofree char *stem = file_stem(sources->pdata[0]);
+    if (!name)
+        name = stem;
     if (source_is_python(sources->pdata[0]))
-        return read_python_kernel(entry, name ? name : stem, sources->pdata[0], sweep, error);
+        return read_python_kernel(entry, name, sources->pdata[0], sweep, error);
     for (const char *const *key = python_keys; *key; key++)
         if (setting_member(entry, *key))
             return setting_fail(setting_member(entry, *key), error, "%s is for kernels in Python",
                                 *key);
-    Kernel *kernel =
-        add_kernel(sweep, name ? name : stem, device_named(toolchain->device), NULL, entry);
+    Kernel *kernel = add_kernel(sweep, name, device_named(toolchain->device), NULL, entry);
     g_ptr_array_extend(kernel->sources, sources, NULL, NULL);
     return setting_text(setting_member(entry, "compiler"), &kernel->compiler, error) &&
            setting_arguments(setting_member(entry, "flags"), kernel->flags, error) &&
@@ -323,13 +325,15 @@ static bool read_built_in(const Setting *entry, const char *name, Sweep *sweep, 
     if (!wanted)
         return setting_fail(entry, error,
                             "a kernel needs a source file, or the name of a built-in one");
+    const bool is_renamed = name && name != wanted;
     bool found = false, used = false;
     g_autoptr(GPtrArray) tunable = g_ptr_array_new();
     for (const BuiltIn *built_in = sweep->workload->planning.kernels; built_in->name; built_in++) {
         if (g_ascii_strcasecmp(wanted, built_in->name) != 0)
             continue;
-        Kernel *kernel = add_kernel(sweep, name && name != wanted ? name : built_in->name,
-                                    device_named(built_in->device), built_in, entry);
+        const char *own_name = is_renamed ? name : built_in->name;
+        Kernel *kernel =
+            add_kernel(sweep, own_name, device_named(built_in->device), built_in, entry);
         if (built_in->tunable)
             add_keys(tunable, built_in->tunable);
         if (!read_common(entry, sweep, kernel, error))
@@ -349,9 +353,10 @@ static bool read_built_in(const Setting *entry, const char *name, Sweep *sweep, 
 }
 
 static bool is_users_own(const Setting *entry, const Programs *programs) {
-    for (const char *const *key = programs ? programs->own_keys : NULL; key && *key; key++)
-        if (setting_member(entry, *key))
-            return true;
+    if (programs && programs->own_keys)
+        for (const char *const *key = programs->own_keys; *key; key++)
+            if (setting_member(entry, *key))
+                return true;
     return setting_member(entry, "source") != NULL;
 }
 
@@ -372,10 +377,11 @@ static bool read_entry(const Setting *entry, GHashTable *listed, Sweep *sweep, G
                     : read_own_kernel(entry, name, sweep, error);
 }
 
+/* In "mine BLOCK=128", the name ends at the space before the first `=`. */
 bool baseline_means(const char *pattern, const Kernel *kernel) {
     const char *equals = strchr(pattern, '=');
     const char *space = equals ? g_strrstr_len(pattern, equals - pattern, " ") : NULL;
-    g_autofree char *name = g_strndup(pattern, space ? (size_t)(space - pattern) : strlen(pattern));
+    g_autofree char *name = space ? g_strndup(pattern, space - pattern) : g_strdup(pattern);
     return name_matches(name, kernel->name) || name_matches(pattern, kernel->name);
 }
 

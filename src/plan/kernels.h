@@ -7,9 +7,6 @@
 bool kernels_read(const Section *section, Sweep *sweep, GError **error);
 void kernel_free(Kernel *kernel);
 
-/* The keys that the entry of a user's kernel takes. */
-void kernels_add_keys(const Workload *workload, GPtrArray *keys);
-
 /* Whether a baseline's pattern, without any tuning after the name, fits the kernel. */
 bool baseline_means(const char *pattern, const Kernel *kernel);
 

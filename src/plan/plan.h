@@ -126,8 +126,6 @@ typedef struct {
     bool joined;              /* they were written as one word */
 } SlurmOption;
 
-bool slurm_option_asks_for_gpus(const SlurmOption *option);
-
 /* The `slurm` group. What it leaves out is NULL or 0. */
 typedef struct {
     bool given;

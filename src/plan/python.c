@@ -12,13 +12,15 @@ static void append_code(const char *path, GHashTable *seen, GString *code) {
     if (g_hash_table_size(seen) == MOST_MODULES || !g_hash_table_add(seen, (char *)intern(path)))
         return;
     g_autofree char *text = frozen_text(path);
+    if (!text)
+        return;
     g_autoptr(GRegex) comment = g_regex_new("(?s:\"\"\".*?\"\"\")|#.*", G_REGEX_RAW, 0, NULL);
-    g_autofree char *own =
-        g_regex_replace_literal(comment, text ? without_bom(text) : "", -1, 0, "", 0, NULL);
-    g_string_append_printf(code, "\n%s", own ? own : "");
+    g_autofree char *own = g_regex_replace_literal(comment, without_bom(text), -1, 0, "", 0, NULL);
+    if (!own)
+        return;
+    g_string_append_printf(code, "\n%s", own);
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GPtrArray) modules =
-        text_matches("^\\s*(?:from|import)\\s+([\\w.]+)", own ? own : "");
+    g_autoptr(GPtrArray) modules = text_matches("^\\s*(?:from|import)\\s+([\\w.]+)", own);
     FOR_EACH(char, module, modules) {
         g_autofree char *file = g_strdup_printf("%s/%s.py", folder, g_strdelimit(module, ".", '/'));
         append_code(file, seen, code);

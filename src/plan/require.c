@@ -32,8 +32,9 @@ static GArray *numbers_of(const Sweep *sweep) {
 static Bounds value_in(const Case *c, const CaseNumber *number) {
     if (number->axis == AXIS_PRECISION)
         return (Bounds){(double)case_precision(c)->bytes, (double)case_precision(c)->bytes};
-    g_auto(GStrv) parts =
-        g_strsplit(c->values[number->axis] ? c->values[number->axis] : "", "x", -1);
+    if (!c->values[number->axis])
+        return UNKNOWN_BOUNDS;
+    g_auto(GStrv) parts = g_strsplit(c->values[number->axis], "x", -1);
     const char *text = parts[0] ? parts[MIN(number->part, g_strv_length(parts) - 1)] : "";
     double value;
     return parse_number(text, &value, NULL) ? (Bounds){value, value} : UNKNOWN_BOUNDS;

@@ -80,9 +80,14 @@ static bool read_zip_group(const Setting *setting, const Sweep *sweep, int numbe
 }
 
 static bool read_zip(const Setting *zip, const Sweep *sweep, Rules *rules, GError **error) {
-    bool several = setting_count(zip) && config_setting_is_list(setting_item(zip, 0));
-    for (size_t i = 0; zip && i < (several ? setting_count(zip) : 1); i++)
-        if (!read_zip_group(several ? setting_item(zip, i) : zip, sweep, (int)i + 1, rules, error))
+    if (!zip)
+        return true;
+    const bool has_several_groups =
+        setting_count(zip) && config_setting_is_list(setting_item(zip, 0));
+    if (!has_several_groups)
+        return read_zip_group(zip, sweep, 1, rules, error);
+    for (size_t i = 0; i < setting_count(zip); i++)
+        if (!read_zip_group(setting_item(zip, i), sweep, (int)i + 1, rules, error))
             return false;
     return true;
 }
@@ -136,8 +141,10 @@ static bool read_sample(const Setting *sample, const Sweep *sweep, Rules *rules,
     bool tuned = false;
     FOR_EACH(const Kernel, kernel, sweep->kernels)
         tuned |= kernel->parameters > 0;
-    if (!sample || !config_setting_is_group(sample))
-        return setting_whole(sample, 1, MOST_RUNS, tuned ? &rules->tunings : &rules->inputs, error);
+    if (!sample || !config_setting_is_group(sample)) {
+        int64_t *meant = tuned ? &rules->tunings : &rules->inputs;
+        return setting_whole(sample, 1, MOST_RUNS, meant, error);
+    }
     int64_t seed = (int64_t)rules->seed;
     bool read =
         setting_check_keys_in(sample, (const char *const[]){"tunings", "inputs", "seed", NULL},

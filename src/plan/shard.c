@@ -58,6 +58,7 @@ static double case_seconds(const Case *c) {
     return case_run_seconds(c) * c->list->variants->len + case_search_seconds(c);
 }
 
+/* Whether it is planned only where its device is found. */
 static bool is_optional(const Case *c) {
     return c->list->sweep->finds_devices && c->device != CPU;
 }
@@ -75,6 +76,16 @@ static Batch *add_batch(GPtrArray *batches, const Case *first) {
     return batch;
 }
 
+/* Cases with the same key can share one loaded input. */
+static char *loading_key(const Case *c) {
+    const Sweep *sweep = c->list->sweep;
+    const char *size = c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "";
+    const char *library = c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "";
+    const int64_t seed = c->input->path ? 0 : sweep->settings.seed;
+    return g_strdup_printf("%s %d %s %s %ld %s %s", c->device->name, is_optional(c),
+                           sweep->workload->name, size, seed, library, c->input->id);
+}
+
 /* `to_split` keeps all sizes of an input together where a cutoff ties them, and leaves out the
  * cases that go with their baseline's. */
 static GPtrArray *group_cases(const Plan *plan, int shard, bool to_split) {
@@ -83,19 +94,12 @@ static GPtrArray *group_cases(const Plan *plan, int shard, bool to_split) {
     FOR_EACH(Case, c, plan->cases) {
         if ((shard && c->shard != shard) || (to_split && c->against))
             continue;
-        const Sweep *sweep = c->list->sweep;
-        char *key = to_split && c->series
-                        ? g_strdup_printf("%p", (const void *)c->series)
-                        : g_strdup_printf("%s %d %s %s %ld %s %s", c->device->name, is_optional(c),
-                                          sweep->workload->name,
-                                          c->values[AXIS_SIZE] ? c->values[AXIS_SIZE] : "",
-                                          c->input->path ? 0 : sweep->settings.seed,
-                                          c->values[AXIS_LIBRARY] ? c->values[AXIS_LIBRARY] : "",
-                                          c->input->id);
+        const bool by_series = to_split && c->series;
+        char *key = by_series ? g_strdup_printf("%p", (const void *)c->series) : loading_key(c);
         Batch *batch = g_hash_table_lookup(by_input, key);
         if (!batch)
             batch = add_batch(batches, c);
-        else if (to_split && c->series && !case_is_beyond_reach(c))
+        else if (by_series && !case_is_beyond_reach(c))
             batch->seconds += case_cost(c).load_seconds;
         g_hash_table_insert(by_input, key, batch);
         g_ptr_array_add(batch->cases, c);
@@ -117,7 +121,8 @@ GPtrArray *plan_batches(const Plan *plan, int shard) {
     GPtrArray *batches = group_cases(plan, shard, false);
     FOR_EACH(Batch, batch, batches)
         FOR_EACH(const Case, c, batch->cases)
-            batch->work = c->series && batch->work == 0 ? case_work(c) : batch->work;
+            if (c->series && batch->work == 0)
+                batch->work = case_work(c);
     g_ptr_array_sort(batches, smallest_first);
     return batches;
 }
@@ -126,7 +131,8 @@ GPtrArray *plan_batches(const Plan *plan, int shard) {
 static GPtrArray *cut_batches(const GPtrArray *batches, double share) {
     GPtrArray *pieces = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     FOR_EACH(const Batch, batch, batches) {
-        double limit = share * (batch->load_seconds < 0.05 * batch->seconds ? 0.25 : 1);
+        const bool loads_quickly = batch->load_seconds < 0.05 * batch->seconds;
+        const double limit = loads_quickly ? share / 4 : share;
         Batch *piece = NULL;
         FOR_EACH(Case, c, batch->cases) {
             double seconds = case_seconds(c);
@@ -150,9 +156,11 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
     double total = 0;
     FOR_EACH(const Batch, batch, batches) {
         total += batch->seconds;
-        FOR_EACH(const Case, c, batch->cases)
-            balance->least = fmax(
-                balance->least, c->series ? batch->seconds : batch->load_seconds + case_seconds(c));
+        FOR_EACH(const Case, c, batch->cases) {
+            const double indivisible =
+                c->series ? batch->seconds : batch->load_seconds + case_seconds(c);
+            balance->least = fmax(balance->least, indivisible);
+        }
     }
     balance->total += total;
     g_autoptr(GPtrArray) pieces = cut_batches(batches, total / shards);
@@ -160,8 +168,10 @@ static void deal(const GPtrArray *batches, int shards, double *loads, Balance *b
     FOR_EACH(const Batch, piece, pieces) {
         int least = 0;
         for (int s = 1; s < shards; s++)
-            least = loads[s] < loads[least] ? s : least;
-        balance->longest = fmax(balance->longest, loads[least] += piece->seconds);
+            if (loads[s] < loads[least])
+                least = s;
+        loads[least] += piece->seconds;
+        balance->longest = fmax(balance->longest, loads[least]);
         FOR_EACH(Case, c, piece->cases)
             c->shard = least + 1;
     }
@@ -181,14 +191,15 @@ Balance plan_split(const Plan *plan, int shards) {
         deal(own, shards, loads, &balance);
     }
     FOR_EACH(Case, c, plan->cases)
-        c->shard = c->against ? c->against->shard : c->shard;
+        if (c->against)
+            c->shard = c->against->shard;
     balance.least = fmax(balance.least, balance.total / shards);
     return balance;
 }
 
 int plan_job_shards(const Plan *plan) {
     enum { SHARD_SECONDS = 600, USUAL_MOST = 64 };
-    return plan->slurm.shards
-               ? (int)plan->slurm.shards
-               : (int)fmin(ceil(plan_split(plan, 1).total / SHARD_SECONDS), USUAL_MOST);
+    if (plan->slurm.shards)
+        return (int)plan->slurm.shards;
+    return (int)fmin(ceil(plan_split(plan, 1).total / SHARD_SECONDS), USUAL_MOST);
 }

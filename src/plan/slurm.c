@@ -12,13 +12,16 @@ static bool read_text(const Setting *group, const char *key, const char *pattern
  */
 static double seconds_of(const char *time) {
     g_auto(GStrv) parts = g_strsplit_set(time, "-:", -1);
-    static const double units[] = {86400, 3600, 60, 1};
-    const double *unit = strchr(time, '-')           ? units
-                         : g_strv_length(parts) == 3 ? units + 1
-                                                     : units + 2;
+    enum { DAYS, HOURS, MINUTES, SECONDS };
+    static const double units[] = {[DAYS] = 86400, [HOURS] = 3600, [MINUTES] = 60, [SECONDS] = 1};
+    int unit = MINUTES;
+    if (strchr(time, '-'))
+        unit = DAYS;
+    else if (g_strv_length(parts) == 3)
+        unit = HOURS;
     double seconds = 0;
-    for (char **part = parts; *part && unit < units + G_N_ELEMENTS(units); part++)
-        seconds += g_ascii_strtod(*part, NULL) * *unit++;
+    for (char **part = parts; *part && unit <= SECONDS; part++, unit++)
+        seconds += g_ascii_strtod(*part, NULL) * units[unit];
     return seconds;
 }
 
@@ -38,8 +41,10 @@ static void parse_option(const char *text, Slurm *slurm) {
         *value == '"' || *value == '\'' ? g_shell_unquote(value, NULL) : NULL;
     if (unquoted)
         add_option(slurm, name, unquoted, joined);
+    else if (*value || joined)
+        add_option(slurm, name, value, joined);
     else
-        add_option(slurm, name, *value || joined ? value : NULL, joined);
+        add_option(slurm, name, NULL, false);
 }
 
 static bool read_options(const Setting *options, Slurm *slurm, GError **error) {
@@ -68,7 +73,7 @@ static bool read_options(const Setting *options, Slurm *slurm, GError **error) {
     return true;
 }
 
-bool slurm_option_asks_for_gpus(const SlurmOption *option) {
+static bool asks_for_gpus(const SlurmOption *option) {
     if (!option->value || g_regex_match_simple("(^|[:=])0$", option->value, 0, 0))
         return false;
     if (g_regex_match_simple("^(-G|--gpus(-per-\\w+)?)$", option->name, 0, 0))
@@ -80,7 +85,7 @@ bool slurm_option_asks_for_gpus(const SlurmOption *option) {
 bool slurm_has_gpus(const Slurm *slurm) {
     bool asked = slurm->gpus && !same(slurm->gpus, "0");
     FOR_EACH(const SlurmOption, option, slurm->options)
-        asked |= slurm_option_asks_for_gpus(option);
+        asked |= asks_for_gpus(option);
     return asked;
 }
 
@@ -113,19 +118,31 @@ bool slurm_read(const Setting *group, Slurm *slurm, GError **error) {
     return read_options(setting_member(group, "options"), slurm, error);
 }
 
+/* The N of "WORD:N", or `otherwise`. */
+static int64_t number_after_colon(const char *text, int64_t otherwise) {
+    const char *colon = strchr(text, ':');
+    return colon ? g_ascii_strtoll(colon + 1, NULL, 10) : otherwise;
+}
+
+/* Of "2" or "h100:2". */
+static int64_t gpus_asked_for(const Slurm *slurm) {
+    return number_after_colon(slurm->gpus, g_ascii_strtoll(slurm->gpus, NULL, 10));
+}
+
 bool plan_fit_job(Plan *plan, GError **error) {
     Slurm *slurm = &plan->slurm;
     int64_t gpus = 0, threads = 0;
     bool all_threads = false;
     FOR_EACH(const Case, c, plan->cases) {
-        const char *count = c->values[AXIS_THREADS], *number = strchr(c->values[AXIS_DEVICE], ':');
+        const char *count = c->values[AXIS_THREADS];
         if (c->device == GPU)
-            gpus = MAX(gpus, 1 + (number ? g_ascii_strtoll(number + 1, NULL, 10) : 0));
-        threads = MAX(threads, count ? g_ascii_strtoll(count, NULL, 10) : 0);
-        all_threads |= same(count, "all");
+            gpus = MAX(gpus, 1 + number_after_colon(c->values[AXIS_DEVICE], 0));
+        if (same(count, "all"))
+            all_threads = true;
+        else if (count)
+            threads = MAX(threads, g_ascii_strtoll(count, NULL, 10));
     }
-    const char *colon = slurm->gpus ? strchr(slurm->gpus, ':') : NULL;
-    if (slurm->gpus && g_ascii_strtoll(colon ? colon + 1 : slurm->gpus, NULL, 10) < gpus)
+    if (slurm->gpus && gpus_asked_for(slurm) < gpus)
         return fail_as(error, ERROR_USAGE, "the sweeps need %s, and slurm.gpus is %s",
                        text_count(gpus, "GPU").text, slurm->gpus);
     if (slurm->cpus && slurm->cpus < threads)
@@ -133,9 +150,13 @@ bool plan_fit_job(Plan *plan, GError **error) {
                        threads, slurm->cpus);
     if (gpus && !slurm_has_gpus(slurm))
         slurm->gpus = intern(text_whole(gpus).text);
-    if (!slurm->cpus && all_threads)
-        notice("slurm.cpus is not set, so \"all\" threads are only %s",
-               threads ? text_whole(threads).text : "the cluster's default, which is often 1");
-    slurm->cpus = slurm->cpus ? slurm->cpus : threads;
+    if (slurm->cpus)
+        return true;
+    slurm->cpus = threads;
+    if (all_threads && threads)
+        notice("slurm.cpus is not set, so \"all\" threads are only %ld", threads);
+    else if (all_threads)
+        notice("slurm.cpus is not set, so \"all\" threads are only the cluster's default, which is "
+               "often 1");
     return true;
 }

@@ -37,6 +37,11 @@ void sweep_free(Sweep *sweep) {
     g_free(sweep);
 }
 
+/* The place to blame for a setting that may be absent. */
+static const Setting *setting_or_group(const Setting *setting, const Section *section) {
+    return setting ? setting : section->group;
+}
+
 static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     const Planning *planning = &sweep->workload->planning;
     const Setting *setting = planning->input_key ? section_get(section, planning->input_key) : NULL;
@@ -49,7 +54,7 @@ static bool read_inputs(const Section *section, Sweep *sweep, GError **error) {
     else if (fallback && !planning->find_inputs(fallback, &place, sweep->inputs, error))
         return setting_blame(section->group, error);
     else if (!fallback && !setting_count(setting))
-        return setting_fail(setting ? setting : section->group, error, "this sweep needs %s: %s",
+        return setting_fail(setting_or_group(setting, section), error, "this sweep needs %s: %s",
                             planning->input_key, planning->input_help);
     for (size_t i = 0; i < setting_count(setting); i++) {
         const Setting *item = setting_item(setting, i);
@@ -79,11 +84,14 @@ static bool check_sizes(const Section *section, const Sweep *sweep, GError **err
         setting_idle(section_get(section, key), "files have their own size");
     if (!generated || sweep->axes[AXIS_SIZE].values->len)
         return true;
-    const Setting *inputs =
-        *generated->label ? section_get(section, sweep->workload->planning.input_key) : NULL;
-    return setting_fail(inputs ? inputs : section->group, error,
-                        "%s needs %s, as in %s = [\"1Ki\", \"4Ki\"];",
-                        *generated->label ? generated->label : "this sweep", key, key);
+    const Setting *inputs = NULL;
+    const char *subject = "this sweep";
+    if (*generated->label) {
+        inputs = section_get(section, sweep->workload->planning.input_key);
+        subject = generated->label;
+    }
+    return setting_fail(setting_or_group(inputs, section), error,
+                        "%s needs %s, as in %s = [\"1Ki\", \"4Ki\"];", subject, key, key);
 }
 
 static bool check_fit(const Section *section, const Sweep *sweep, GError **error) {
@@ -95,7 +103,7 @@ static bool check_fit(const Section *section, const Sweep *sweep, GError **error
                                 *axis->help ? ": " : "", axis->help);
         FOR_EACH(const char, value, sweep->axes[index].values)
             if (axis->rules.fits && !axis->rules.fits(sweep->inputs, value, error))
-                return setting_blame(setting ? setting : section->group, error);
+                return setting_blame(setting_or_group(setting, section), error);
     }
     /* An option of the top level may be there for another sweep. */
     for (const Option *option = sweep->workload->planning.options; option->key; option++) {
@@ -234,8 +242,8 @@ static bool read_option(const Section *section, const Option *option, Sweep *swe
     if (option->check && !option->check(value, error))
         return setting_blame(setting, error);
     Settings *settings = &sweep->settings;
-    json_object_set(option->incidental ? settings->incidental_options : settings->options,
-                    option->key, value);
+    json_t *options = option->incidental ? settings->incidental_options : settings->options;
+    json_object_set(options, option->key, value);
     json_object_set(sweep->options, option->key, value);
     return true;
 }

@@ -47,12 +47,12 @@ static size_t count_suspects(const Selection *selection) {
 static GError *error_of(const Death *death, const char *step, bool of_kernel, bool of_workload) {
     g_autofree char *end = process_describe(death->wait_status);
     ErrorCode code = of_workload ? ERROR_WORKLOAD : death->code;
+    const char *who = of_kernel || of_workload ? "it" : "the worker";
     GError *error = NULL;
     if (death->cause)
         error_set(&error, code, "%s, during %s", death->cause, step);
     else
-        error_set(&error, code, "%s %s, during %s", of_kernel || of_workload ? "it" : "the worker",
-                  end, step);
+        error_set(&error, code, "%s %s, during %s", who, end, step);
     return error;
 }
 
@@ -73,10 +73,12 @@ Group *blame_for_death(Task *task, const Selection *selection, const Death *deat
     g_autofree char *step = g_strndup(activity->step, sizeof activity->step);
     g_autoptr(GError) error = error_of(death, step, of_kernel, of_workload);
     Group *group = group_new(selection->count);
-    for (int i = 0; i < (int)selection->count; i++)
-        if (of_kernel ? i == activity->actor : !selection->picks[i].reference) {
-            result_set_error(&group->results[i], error);
-            group->results[i].fault.step = intern(step);
-        }
+    for (int i = 0; i < (int)selection->count; i++) {
+        const bool is_blamed = of_kernel ? i == activity->actor : !selection->picks[i].reference;
+        if (!is_blamed)
+            continue;
+        result_set_error(&group->results[i], error);
+        group->results[i].fault.step = intern(step);
+    }
     return group;
 }

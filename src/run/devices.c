@@ -26,10 +26,11 @@ const json_t *devices_of(const DeviceKind *kind, const char **problem) {
                             : ask_worker(JOB_DESCRIBE_DEVICES, kind->name);
         json_object_set_new(found, kind->name, reply);
         size_t index;
-        json_array_foreach(json_object_get(reply, "devices"), index, description)
-            json_object_set_new(description, "id",
-                                kind == CPU ? json_string(kind->name)
-                                            : json_sprintf("%s:%zu", kind->name, index));
+        json_array_foreach(json_object_get(reply, "devices"), index, description) {
+            json_t *id =
+                kind == CPU ? json_string(kind->name) : json_sprintf("%s:%zu", kind->name, index);
+            json_object_set_new(description, "id", id);
+        }
     }
     if (problem)
         *problem = member_text(reply, "problem");

@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-bool recorder_revise(Recorder *recorder, const char *name, const char *digest, const char *stamp,
-                     GError **error) {
+static bool revise(Recorder *recorder, const char *name, const char *digest, const char *stamp,
+                   GError **error) {
     const Revision *known = journal_revision(recorder->journal, name, NULL);
     if (known && same(known->digest, digest) && same(known->stamp, stamp))
         return true;
@@ -27,16 +27,16 @@ bool recorder_revise_file(Recorder *recorder, const char *id, const char *path, 
         return true;
     Digest digest = {"unreadable"};
     digest_file(path, &digest, NULL);
-    return recorder_revise(recorder, id, digest.text, stamp ? stamp : "", error);
+    return revise(recorder, id, digest.text, stamp ? stamp : "", error);
 }
 
 bool recorder_revise_workload(Recorder *recorder, const Workload *workload, GError **error) {
     return !workload->source ||
-           recorder_revise(recorder, workload->source, workload->sources.text, "", error);
+           revise(recorder, workload->source, workload->sources.text, "", error);
 }
 
 bool recorder_revise_build(Recorder *recorder, const KernelBuild *build, GError **error) {
-    return !*build->source || recorder_revise(recorder, build->name, build->source, "", error);
+    return !*build->source || revise(recorder, build->name, build->source, "", error);
 }
 
 bool recorder_revise_runs(Recorder *recorder, const Task *task, const char *model, GError **error) {
@@ -58,7 +58,7 @@ bool recorder_revise_runs(Recorder *recorder, const Task *task, const char *mode
         g_autofree char *name = journal_run_name(task->c->id.text, model, label);
         bool matters = g_hash_table_contains(changed, label) ||
                        journal_revision(recorder->journal, name, NULL);
-        if (matters && !recorder_revise(recorder, name, run->fingerprint.text, "", error))
+        if (matters && !revise(recorder, name, run->fingerprint.text, "", error))
             return false;
     }
     return true;

@@ -21,9 +21,7 @@ typedef struct {
     GHashTable *announced; /* failures that the user has been told of */
 } Recorder;
 
-/* Journals a revision, unless it is the newest already. */
-bool recorder_revise(Recorder *recorder, const char *name, const char *digest, const char *stamp,
-                     GError **error);
+/* Journals the revision of a build's sources, unless it is the newest already. */
 bool recorder_revise_build(Recorder *recorder, const KernelBuild *build, GError **error);
 
 /* The same for a file's content, which is read only if its stamp has changed. */

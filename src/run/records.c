@@ -100,11 +100,17 @@ static json_t *record_case(const Case *c) {
         const char *value = axis == AXIS_INPUT ? c->input->label : c->values[axis];
         json_array_append_new(values, json_string(value ? value : ""));
     }
-    return json_pack(
-        "{ss ss si so ss* so* ss* ss*}", "type", "case", "id", c->id.text, "list",
-        (int)c->list->index, "values", values, "file", c->input->path ? c->input->id : NULL,
-        "shard", c->shard ? json_integer(c->shard) : NULL, "after",
-        c->after ? c->after->id.text : NULL, "against", c->against ? c->against->id.text : NULL);
+    json_t *record = json_pack("{ss ss si so}", "type", "case", "id", c->id.text, "list",
+                               (int)c->list->index, "values", values);
+    if (c->input->path)
+        json_object_set_new(record, "file", json_string(c->input->id));
+    if (c->shard)
+        json_object_set_new(record, "shard", json_integer(c->shard));
+    if (c->after)
+        put_text(record, "after", c->after->id.text);
+    if (c->against)
+        put_text(record, "against", c->against->id.text);
+    return record;
 }
 
 GString *record_plan(const Plan *plan, bool with_cases) {

@@ -16,7 +16,13 @@ static const char *first_match(const char *pattern, const char *text) {
     return matches->len ? intern(matches->pdata[0]) : NULL;
 }
 
-Finding sanitize_read_report(const char *report) {
+typedef struct {
+    const char *reason; /* interned; NULL where the report has none */
+    const char *file;
+    int line;
+} Finding;
+
+static Finding first_finding(const char *report) {
     const char *asan = first_match("ERROR: AddressSanitizer: ([\\w -]+?)(?: on |:|$)", report);
     const char *access = first_match("^((?:READ|WRITE) of size \\d+)", report);
     const char *gpu =
@@ -34,8 +40,11 @@ Finding sanitize_read_report(const char *report) {
         finding.file = intern(starts_with(file, "./") ? file + 2 : file);
         finding.line = (int)g_ascii_strtoll(strrchr(place, ':') + 1, NULL, 10);
     }
-    g_autoptr(GString) reason = g_string_new(asan ? "AddressSanitizer: " : "compute-sanitizer: ");
-    g_string_append(reason, asan ? asan : gpu);
+    g_autoptr(GString) reason = g_string_new(NULL);
+    if (asan)
+        g_string_printf(reason, "AddressSanitizer: %s", asan);
+    else
+        g_string_printf(reason, "compute-sanitizer: %s", gpu);
     if (access)
         g_string_append_printf(reason, ", a %s", access);
     if (place)
@@ -65,7 +74,7 @@ static char *read_reports(const char *folder) {
 }
 
 static void take_finding(Result *result, const char *report) {
-    Finding finding = sanitize_read_report(report);
+    Finding finding = first_finding(report);
     g_autofree char *log = g_strndup(report, LONGEST_LOG);
     if (!finding.reason)
         return;

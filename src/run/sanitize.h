@@ -5,12 +5,3 @@
 
 /* Makes each of the Checked runs `wrong` in which a sanitizer finds a fault. */
 bool sanitize_runs(GArray *checked, Progress *progress, GError **error);
-
-/* A report's first finding. */
-typedef struct {
-    const char *reason; /* interned; NULL where it has none */
-    const char *file;
-    int line;
-} Finding;
-
-Finding sanitize_read_report(const char *report);

@@ -33,9 +33,12 @@ static void note(Limits *limits, const Case *c, const char *label, double second
         g_hash_table_insert(limits->by_run, g_steal_pointer(&key), g_memdup2(&own, sizeof own));
 }
 
+/* The limit that a smaller case has met, or NULL. */
 static const Limit *passed(const Limits *limits, const Case *c, const char *label) {
-    g_autofree char *key = c->series ? key_of(c, label) : NULL;
-    const Limit *limit = key ? g_hash_table_lookup(limits->by_run, key) : NULL;
+    if (!c->series)
+        return NULL;
+    g_autofree char *key = key_of(c, label);
+    const Limit *limit = g_hash_table_lookup(limits->by_run, key);
     return limit && limit->work < case_work(c) ? limit : NULL;
 }
 
@@ -56,10 +59,12 @@ char *limits_cut_off(const Limits *limits, const Case *c, const Variant *variant
     if (!limit)
         return NULL;
     const Sweep *sweep = c->list->sweep;
-    bool timed_out = isinf(limit->seconds);
-    return g_strdup_printf("it took %s%.3g s at size %s, and the cutoff is %g s",
-                           timed_out ? "over " : "", timed_out ? sweep->timeout : limit->seconds,
-                           limit->c->values[AXIS_SIZE], sweep->cutoff);
+    const char *size = limit->c->values[AXIS_SIZE];
+    if (isinf(limit->seconds))
+        return g_strdup_printf("it took over %.3g s at size %s, and the cutoff is %g s",
+                               sweep->timeout, size, sweep->cutoff);
+    return g_strdup_printf("it took %.3g s at size %s, and the cutoff is %g s", limit->seconds,
+                           size, sweep->cutoff);
 }
 
 bool limits_have_ended(const Limits *limits, const Case *c) {
