@@ -100,3 +100,27 @@ Test(submit, a_prepared_search_still_needs_a_compiler) {
     write_tuned_job("[3, 4]", "search = { tunings = 2; };");
     expect_has(expect_sh(0, "ksweep prepare c.cfg").err, "does need a compiler");
 }
+
+/* As a kill would leave it. */
+static void cut_log_after_first_group(void) {
+    expect_sh(0, "sed -i '/\"type\":\"group\"/q' results/c/journal/log-*");
+}
+
+Test(submit, a_search_that_was_killed_before_any_success_goes_on) {
+    write_tuned_job("[1, 2]", "search = { tunings = 5; };");
+    expect_sh(1, "ksweep run c.cfg");
+    expect_has(expect_sh(0, "ksweep submit c.cfg").err, "Nothing to submit");
+    cut_log_after_first_group();
+    expect_has(expect_sh(0, "ksweep status c.cfg").out, "1 failed, 0 remaining");
+    expect_has(expect_sh(0, "ksweep submit c.cfg").err, "Submitted 1 of 1");
+}
+
+Test(submit, status_knows_that_a_stopped_search_is_not_over) {
+    write_config("c", "search = { tunings = 2; };"
+                      "kernels = ({ source = \"kernel.c\"; tune = { CHUNK = [8, 64]; }; });");
+    expect_sh(0, "cp '%s' . && ksweep run c.cfg", checkout("configs/start/spmv/kernel.c"));
+    cr_expect(!strstr(expect_sh(0, "ksweep status c.cfg").out, "Not running"));
+    cut_log_after_first_group();
+    expect_has(expect_sh(0, "ksweep status c.cfg").out,
+               "Winners still to be found: 1\nNot running");
+}

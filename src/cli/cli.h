@@ -64,6 +64,10 @@ void claim_default_folder(const char *folder, const char *config);
 int report_and_judge(const Table *table, const char *folder, const json_t *view, Counts counts,
                      GError **error);
 
+/* searches.c: makes a row `unconfirmed` in each case whose search was stopped before any of its
+ * tunings had worked. */
+void mark_stopped_searches(Table *table, const Plan *plan);
+
 /* skips.c */
 typedef struct Skips Skips;
 Skips *skips_new(void);

@@ -93,6 +93,8 @@ static int run(char **operands, GError **error) {
     if (!out)
         claim_default_folder(folder, operands[0]);
     g_autoptr(Table) table = table_new(journal, 0);
+    if (stop_signal())
+        mark_stopped_searches(table, plan);
     Counts counts = count_own(table, plan, &options);
     if (requeue)
         return end_task(counts, progressed, error);

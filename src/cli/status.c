@@ -102,7 +102,9 @@ static int status(char **operands, GError **error) {
                            counts.failures, counts.missing);
     bool active = list_shards(table, operands[0], jobs, text);
     list_failures(table, text);
-    if (!active && counts.missing)
+    if (counts.unconfirmed)
+        g_string_append_printf(text, "Winners still to be found: %zu\n", counts.unconfirmed);
+    if (!active && (counts.missing || counts.unconfirmed))
         g_string_append_printf(text, "Not running; `ksweep %s` goes on from here.\n",
                                jobs ? "submit" : "run");
     print(text);

@@ -50,9 +50,11 @@ static bool hand_over(const Submission *submission, const json_t *earlier, GErro
 }
 
 /* The shards with something to do that no task is at. */
-static void choose_shards(const Journal *journal, int shards, const json_t *states,
-                          GArray *wanted) {
+static void choose_shards(const Submission *submission, const Journal *journal,
+                          const json_t *states, GArray *wanted) {
+    const int shards = submission->shards;
     g_autoptr(Table) table = table_new(journal, 0);
+    mark_stopped_searches(table, submission->plan);
     g_autofree Counts *counts = count_shards(table, shards);
     for (int shard = 1; shard <= shards; shard++) {
         const Counts *own = &counts[shard];
@@ -101,7 +103,7 @@ static bool submit_what_is_missing(Submission submission, Builds *builds, GError
     const RunOptions options = {submission.folder, 0, submission.shards};
     if (!run_announce(submission.plan, &options, builds, journal, error))
         return false;
-    choose_shards(journal, submission.shards, states, wanted);
+    choose_shards(&submission, journal, states, wanted);
     submission.wanted = wanted;
     if (wanted->len)
         return hand_over(&submission, earlier, error);

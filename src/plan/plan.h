@@ -9,6 +9,9 @@
 #define MOST_RUNS 10000000
 enum { MOST_SHARDS = 100000, MOST_TUNED = 32, MOST_SEARCHED = 10000 };
 
+/* A search ends after so many with no success. */
+enum { MOST_FAILED_TUNINGS = 100 };
+
 /* An axis or a tuning parameter, with its values. */
 typedef struct {
     const char *key, *column;
