@@ -31,6 +31,23 @@ Test(docs, the_tutorial_works) {
     cr_expect(exists("results/first/plots/main.pdf") && exists("first.tar.gz"));
 }
 
+Test(docs, the_librarys_example_prints_what_it_says) {
+    g_autoptr(GPtrArray) blocks = blocks_of(checkout("docs/library.md"));
+#ifdef __SANITIZE_ADDRESS__
+    const char *sanitizers = "-fsanitize=address,undefined";
+#else
+    const char *sanitizers = "";
+#endif
+    write_text("product.c", (const char *)blocks->pdata[0] + strlen("c\n"));
+    const Ran ran = expect_sh(
+        0,
+        "tree=$(dirname \"$(command -v ksweep)\")/.. && "
+        "cc product.c -I\"$tree/include\" -L\"$tree/lib\" -Wl,-rpath,\"$tree/lib\" -lksweep "
+        "%s -o product && ./product",
+        sanitizers);
+    cr_expect(*ran.out && g_str_has_suffix(blocks->pdata[1], ran.out), "%s", ran.out);
+}
+
 static bool matches(const char *pattern, const char *text) {
     return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }

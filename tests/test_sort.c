@@ -107,7 +107,7 @@ static void expect_awkward_keys_sorted(const char *built_in, const char *extensi
 }
 
 Test(sort, cpu_awkward_keys) {
-    expect_awkward_keys_sorted("cpu/auto", "c", "sizes = [700, 100003]; threads = [1, 2];", 4);
+    expect_awkward_keys_sorted("cpu/ours", "c", "sizes = [700, 100003]; threads = [1, 2];", 4);
 }
 
 Test(sort, gpu_awkward_keys) {

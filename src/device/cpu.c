@@ -131,9 +131,24 @@ static bool finish(GError **error) {
     return false;
 }
 
-WIDEST_VECTORS static void update_piece(uint64_t *words) {
-    for (size_t i = 0; i < PIECE_BYTES / sizeof *words; i++)
-        words[i]++;
+/* Changes every cache line, as several streams at once. */
+WIDEST_VECTORS static void update_streams(char *start, size_t bytes, int streams) {
+    typedef uint64_t Half __attribute__((vector_size(32)));
+    Half *halves = (Half *)start;
+    size_t length = bytes / 64 / streams * 2;
+    for (size_t i = 0; i < length; i += 2)
+        for (int stream = 0; stream < streams; stream++) {
+            halves[stream * length + i] += 1;
+            halves[stream * length + i + 1] += 1;
+        }
+}
+
+static void update_all(char *start, size_t bytes, int streams) {
+#pragma omp parallel
+    {
+        size_t share = bytes / omp_get_num_threads() / 64 * 64;
+        update_streams(start + share * omp_get_thread_num(), share, streams);
+    }
 }
 
 static double measure_bandwidth(bool writes, GError **error) {
@@ -145,11 +160,9 @@ static double measure_bandwidth(bool writes, GError **error) {
         read_all(pages, bytes, 1 << attempt % 4, attempt / 4 % 2 * 64UL);
         least = fmin(least, seconds_now() - start);
     }
-    for (int attempt = 0; pages && writes && attempt < 4; attempt++) {
+    for (int attempt = 0; pages && writes && attempt < 6; attempt++) {
         double start = seconds_now();
-#pragma omp parallel for schedule(static)
-        for (size_t at = 0; at < bytes / PIECE_BYTES * PIECE_BYTES; at += PIECE_BYTES)
-            update_piece((uint64_t *)(pages + at));
+        update_all(pages, bytes, 1 << attempt % 3);
         least = fmin(least, (seconds_now() - start) / 2);
     }
     return pages ? (double)bytes / least : NAN;

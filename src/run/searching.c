@@ -166,8 +166,7 @@ static int batch_size(const Task *task, const RunState *first) {
 
 /* So many failures in a row have a cause that no tuning will mend. */
 static bool is_hopeless(const Task *task, const Searching *searching, int tried) {
-    enum { FAIR_CHANCE = 100 };
-    return tried >= FAIR_CHANCE && isinf(task_least_time(task, searching->tunings.kernel));
+    return tried >= MOST_FAILED_TUNINGS && isinf(task_least_time(task, searching->tunings.kernel));
 }
 
 static int propose(const Task *task, Searching *searching, int tried, int *tunings) {

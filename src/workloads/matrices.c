@@ -11,8 +11,9 @@
 #define GENERATED "gen:"
 #define COLLECTED "suitesparse:"
 
-const ksweep_parameter matrix_size_parameter = {"size", .help = "rows of each generated matrix",
-                                                .least = 1, .most = MATRIX_LIMIT, .key = "sizes"};
+const ksweep_parameter matrix_size_parameter = {
+    "size", .help = "rows of each generated matrix; for gen:cover, columns", .least = 1,
+    .most = MATRIX_LIMIT, .key = "sizes"};
 
 const ksweep_parameter matrix_ordering_parameter = {"ordering", NO_ORDERING,
                                                     "how the rows and columns are renumbered",

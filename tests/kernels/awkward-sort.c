@@ -67,7 +67,8 @@ static void try_pattern(ksweep_context *context, const ksweep_sort *given, int p
     }
     ksweep_sort p = *given;
     p.in = (const ksweep_value *)ksweep_upload(context, in, bytes);
-    p.payload_in = ksweep_upload(context, indexes, count * sizeof *indexes);
+    if (p.payload_bytes)
+        p.payload_in = ksweep_upload(context, indexes, count * sizeof *indexes);
     run(context, &p);
     const ksweep_value *out = (const ksweep_value *)fetch(context, p.out, bytes);
     if (p.payload_bytes)
