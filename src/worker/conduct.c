@@ -105,21 +105,27 @@ static bool is_slower(double seconds, double than) {
     return seconds > than * (1 + NEGLIGIBLE) + jitter;
 }
 
-/* Noise can make a pair or two look like that, but not nearly all. */
+/* Leaves `on_new` empty unless the kernel is slower on new input. Noise only adds time, and can
+ * make a few pairs look either way. So that takes both the quickest calls, and most pairs. */
 static bool time_pairs(Trial *trial, Entry *entry, void *spare, GArray *on_new, GError **error) {
-    const guint pairs = entry->time.value < 0.1 ? STATISTICS_BATCHES : STATISTICS_BATCHES / 2;
-    int alike = 0;
-    while (on_new->len < pairs) {
+    const bool is_quick = entry->time.value < 0.1;
+    const guint pairs = is_quick ? STATISTICS_BATCHES : STATISTICS_BATCHES / 2;
+    const guint enough_alike = is_quick ? 3 : 2;
+    Pair least = {INFINITY, INFINITY};
+    guint alike = 0;
+    bool is_cleared = false;
+    while (on_new->len < pairs && !is_cleared) {
         Pair pair;
         if (!time_pair(trial, entry, spare, &pair, error))
             return false;
         g_array_append_val(on_new, pair.on_new);
+        least = (Pair){fmin(least.on_new, pair.on_new), fmin(least.on_same, pair.on_same)};
         alike += !is_slower(pair.on_new, pair.on_same);
-        if (alike == 2 || !is_slower(pair.on_new, entry->time.value)) {
-            g_array_set_size(on_new, 0);
-            break;
-        }
+        is_cleared = !is_slower(least.on_new, entry->time.value) || alike > pairs / 3 ||
+                     (alike >= enough_alike && !is_slower(least.on_new, least.on_same));
     }
+    if (is_cleared || !is_slower(least.on_new, least.on_same))
+        g_array_set_size(on_new, 0);
     return true;
 }
 

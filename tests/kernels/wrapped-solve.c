@@ -35,6 +35,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_sptrsv *problem) {
     Function *prepare;
     *(void **)&inner_run = inner("ksweep_run");
     *(void **)&prepare = inner("ksweep_prepare");
+    context->kernel = "auto";
     if (prepare)
         prepare(context, problem);
 }

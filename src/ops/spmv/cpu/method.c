@@ -21,7 +21,7 @@ static void prepare(ksweep_plan *plan, const Request *request) {
     KEEP_COPY(plan, a.row_start, a.rows + INT64_C(1));
     KEEP_COPY(plan, a.columns, a.nnz);
     KEEP_COPY(plan, a.values, a.nnz);
-    plan->state = plan_keep(plan, 1, rows_plan_bytes(plan->threads));
+    plan->state = plan_keep(plan, 1, rows_plan_bytes(&a, plan->threads));
     plan->run = run;
     rows_plan(plan->state, &a, plan->threads);
     plan_describe(plan, "CSR");

@@ -10,8 +10,8 @@ typedef struct {
     Share shares[]; /* count + 1 */
 } RowsPlan;
 
-static inline size_t rows_plan_bytes(int threads) {
-    return sizeof(RowsPlan) + (threads + 1) * sizeof(Share);
+static inline size_t rows_plan_bytes(const Csr *a, int threads) {
+    return sizeof(RowsPlan) + (share_count(a, threads) + 1) * sizeof(Share);
 }
 
 /* The plan goes on reading the matrix's arrays. */

@@ -5,7 +5,7 @@
 void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
     const Csr a = {problem->rows,        problem->cols,      problem->nnz,
                    problem->a.row_start, problem->a.columns, problem->a.values};
-    rows_plan(ksweep_state(context, rows_plan_bytes(context->threads)), &a, context->threads);
+    rows_plan(ksweep_state(context, rows_plan_bytes(&a, context->threads)), &a, context->threads);
     context->memory_bytes = format_csr_bytes(problem);
 }
 
