@@ -9,8 +9,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmm *p) {
     const ksweep_sparse a = {DATATYPE,       p->rows,      p->cols,    p->nnz,
                              p->a.row_start, p->a.columns, p->a.values};
     Planner planner;
-    planner_start(&planner, context,
-                  NAMES("ISA", "CLUSTER", "PREFETCH", "STREAM", "SHARES", "STACK", "STEPS"));
+    planner_start(&planner, context, NAMES("ISA", "CLUSTER", "STACK", "STEPS"));
     ksweep_spmm_plan(&planner.plan, &a, p->width, p->width, p->width, &planner.options,
                      &planner.error);
     planner_finish(&planner, context);

@@ -11,7 +11,7 @@ enum { AXIS_WIDTH = CORE_AXES, AXIS_TRANSPOSE };
 static const BuiltIn kernels[] = {
     {"auto", "cpu", "ours", false,
      "our fastest: sums in registers, and rows in an order that suits the caches",
-     TUNABLE("ISA", "CLUSTER", "PREFETCH", "STREAM", "SHARES")},
+     TUNABLE("ISA", "CLUSTER")},
     {"auto", "gpu", "ours", false,
      "our fastest: tiles of equal work, of rows that use the same rows of X",
      TUNABLE("CLUSTER", "STACK", "STEPS")},

@@ -11,13 +11,8 @@ static void run(const ksweep_plan *owner, const Operands *operands) {
 }
 
 static void prepare(ksweep_plan *owner, const Request *request) {
-    const Wishes wishes = {choose_isa(owner, request),
-                           owner->threads,
-                           (size_t)cache_bytes(2),
-                           (int)tuning_of(request, "CLUSTER", CHOOSE),
-                           (int)tuning_of(request, "PREFETCH", CHOOSE),
-                           (int)tuning_of(request, "STREAM", CHOOSE),
-                           (int)tuning_of(request, "SHARES", CHOOSE)};
+    const Wishes wishes = {choose_isa(owner, request), owner->threads, (size_t)cache_bytes(2),
+                           (int)tuning_of(request, "CLUSTER", CHOOSE)};
     const Csr a = csr_of(&request->sparse);
     Plan *plan = KEEP(owner, Plan, 1);
     plan_make(owner, plan, &a, (size_t)request->out[0].cols, &wishes);
@@ -27,7 +22,6 @@ static void prepare(ksweep_plan *owner, const Request *request) {
                   plan->clustered ? "in clusters" : "as given");
 }
 
-static const Tunable tunables[] = {ISA_TUNABLE,      {"CLUSTER", CHOOSE, 1}, {"PREFETCH", 0, 1},
-                                   {"STREAM", 0, 1}, {"SHARES", 1, 256},     {0}};
+static const Tunable tunables[] = {ISA_TUNABLE, {"CLUSTER", CHOOSE, 1}, {0}};
 
 DEFINE_METHOD(cpu, spmm) = {prepare, NULL, combine, tunables};

@@ -14,9 +14,8 @@ enum { CHOOSE = -1 };
 typedef struct {
     Isa isa;
     int threads;
-    size_t cache_bytes;                /* of a core's own last cache */
-    int clusters, prefetches, streams; /* 0, 1 or CHOOSE */
-    int shares;                        /* for each thread, or CHOOSE */
+    size_t cache_bytes; /* of a core's own last cache */
+    int clusters;       /* 0, 1 or CHOOSE */
 } Wishes;
 
 /* A row whose pieces' sums are rows `first` and on of the partial sums. */
@@ -177,14 +176,12 @@ static void convert(ksweep_plan *owner, Plan *plan, const Csr *a, const int32_t 
 }
 
 /* A small product does not pay for starting and joining the threads. */
-static int count_shares(const Plan *plan, const Csr *a, const Wishes *wishes) {
+static int count_shares(const Plan *plan, const Csr *a) {
     enum { LARGE_WORK = 1 << 17, MOST_A_THREAD = 32 };
     const int64_t vectors = (int64_t)((plan->width - 1) / plan->lanes + 1);
     const int64_t work = (a->nnz + (int64_t)PIECE_COST * a->rows) * (vectors + 1) / 2;
     if (plan->threads == 1 || work < 2000 + 250 * (int64_t)plan->threads)
         return 1;
-    if (wishes->shares != CHOOSE)
-        return plan->threads * wishes->shares;
     const int64_t each = work / plan->threads / LARGE_WORK + 1;
     return plan->threads * (int)(each < MOST_A_THREAD ? each : MOST_A_THREAD);
 }
@@ -194,12 +191,10 @@ static void choose_manner(Plan *plan, const Csr *a, const Wishes *wishes) {
     const size_t row_bytes = plan->width * sizeof(Stored),
                  near = wishes->cache_bytes * wishes->threads;
     const size_t matrix_bytes = a->nnz * (sizeof(int32_t) + sizeof(ksweep_sum));
-    const size_t slab_bytes = plan->manner.vectors * plan->lanes * sizeof(Stored);
-    const bool is_far = matrix_bytes + ((size_t)a->rows + a->cols) * row_bytes > near / 2;
-    if (wishes->prefetches == CHOOSE ? is_far : wishes->prefetches)
+    if (matrix_bytes + ((size_t)a->rows + a->cols) * row_bytes > near / 2)
         plan->manner.ahead = (int)(FURTHEST_AHEAD / lines_in_slab(plan));
-    const bool streams = wishes->streams == CHOOSE ? a->rows * row_bytes > near : wishes->streams;
-    plan->manner.streams = streams && slab_bytes % LINE_BYTES == 0;
+    const size_t slab_bytes = plan->manner.vectors * plan->lanes * sizeof(Stored);
+    plan->manner.streams = a->rows * row_bytes > near && slab_bytes % LINE_BYTES == 0;
 }
 
 static void plan_make(ksweep_plan *owner, Plan *plan, const Csr *a, size_t width,
@@ -207,7 +202,7 @@ static void plan_make(ksweep_plan *owner, Plan *plan, const Csr *a, size_t width
     *plan = (Plan){.manner.rows = a->rows, .width = width, .threads = wishes->threads};
     choose_vectors(plan, wishes->isa);
     choose_manner(plan, a, wishes);
-    plan->share_count = count_shares(plan, a, wishes);
+    plan->share_count = count_shares(plan, a);
     plan->slots = rows_in_cache(plan, wishes);
     const int32_t *order = choose_order(owner, plan, a, wishes);
     plan->clustered = order;
