@@ -55,6 +55,8 @@ static void *fetch(ksweep_context *context, void *memory, size_t bytes) {
 }
 
 /* With the plan that was made for `given`, whose output it borrows. */
+static void (*release)(ksweep_context *context);
+
 static void try_pattern(ksweep_context *context, const ksweep_sort *given, int pattern) {
     const size_t count = given->count, bytes = count * sizeof(ksweep_value);
     ksweep_value *in = (ksweep_value *)ksweep_scratch(context, bytes);
@@ -90,6 +92,7 @@ void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
         ksweep_fail(context, "%s", dlerror());
     *(void **)&prepare = dlsym(built_in, "ksweep_prepare");
     *(void **)&run = dlsym(built_in, "ksweep_run");
+    *(void **)&release = dlsym(built_in, "ksweep_release");
     context->kernel = "auto";
     prepare(context, p);
     for (int pattern = 0; pattern < PATTERNS; pattern++)
@@ -98,4 +101,8 @@ void ksweep_prepare(ksweep_context *context, const ksweep_sort *p) {
 
 void ksweep_run(ksweep_context *context, const ksweep_sort *p) {
     run(context, p);
+}
+
+void ksweep_release(ksweep_context *context) {
+    release(context);
 }
