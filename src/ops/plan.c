@@ -133,7 +133,7 @@ ksweep_status plan_new(ksweep_plan **plan, Request *request, const ksweep_option
         return lack_memory(error, sizeof *made);
 
     const ksweep_options given = options ? *options : (ksweep_options){0};
-    ksweep_error unwanted;
+    ksweep_error unwanted = {0};
     *made = (ksweep_plan){.direct = OPERATIONS,
                           .threads = given.threads ? given.threads : omp_get_max_threads(),
                           .stream = given.stream,

@@ -185,11 +185,17 @@ static uint32_t widest_gap(Pattern pattern, int32_t row, int32_t cols) {
     return (uint32_t)cols / 3 + 1;
 }
 
+static void *grown(void *array, size_t bytes) {
+    void *larger = realloc(array, bytes);
+    cr_assert(larger != NULL);
+    return larger;
+}
+
 static void add_entry(Sparse *a, int32_t column, double complex value) {
     const int32_t entry = a->on_device.nnz++;
     if ((entry & (entry - 1)) == 0) {
-        a->columns = realloc(a->columns, (2 * (size_t)entry + 1) * sizeof *a->columns);
-        a->values = realloc(a->values, (2 * (size_t)entry + 1) * sizeof *a->values);
+        a->columns = grown(a->columns, (2 * (size_t)entry + 1) * sizeof *a->columns);
+        a->values = grown(a->values, (2 * (size_t)entry + 1) * sizeof *a->values);
     }
     a->columns[entry] = column;
     a->values[entry] = value;

@@ -176,7 +176,7 @@ static void choose_run(ksweep_plan *whole, Plan *plan) {
     }
 }
 
-static void describe_packed(ksweep_plan *whole, const Part *first, Isa isa, Grid grid) {
+static void describe_packed(ksweep_plan *whole, const Part *first, Isa isa, int lanes, Grid grid) {
     char parts[48];
     snprintf(parts, sizeof parts, "%dx%dx%d parts", (int)grid.rows, (int)grid.cols,
              (int)grid.layers);
@@ -186,9 +186,8 @@ static void describe_packed(ksweep_plan *whole, const Part *first, Isa isa, Grid
         return;
     }
     plan_describe(whole, "%s; %s; tiles of %dx%d; B %s in blocks of %" PRId64 "x%" PRId64,
-                  isa_name(isa), parts, first->rows + (first->taller > 0),
-                  first->vectors * first->kernels->lanes, first->packed ? "packed" : "in place",
-                  first->kc, first->nc);
+                  isa_name(isa), parts, first->rows + (first->taller > 0), first->vectors * lanes,
+                  first->packed ? "packed" : "in place", first->kc, first->nc);
 }
 
 /* With `adapting`, this is `auto`. */
@@ -211,5 +210,5 @@ static void prepare_packed(ksweep_plan *whole, const Request *request, Isa isa, 
         plan_part(whole, request, &plan->parts[i], adapting);
     }
     choose_run(whole, plan);
-    describe_packed(whole, plan->parts, isa, grid);
+    describe_packed(whole, plan->parts, isa, all[isa]->lanes, grid);
 }
