@@ -30,7 +30,8 @@ grep -q ',mine,.*,ok,' results/sweep/results.csv
 
 eval "cc -fsyntax-only -DKSWEEP_F64 -DCHUNK=64 $(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags ksweep) mine/kernel.c"
 
-"$checkout/tests/library/installed.sh" "$prefix"
+# With the arguments as its environment, so that CMake takes the compiler that built the library.
+env "$@" "$checkout/tests/library/installed.sh" "$prefix"
 
 # shellcheck source=packaging/ksweep.bash
 source "$prefix/share/bash-completion/completions/ksweep"

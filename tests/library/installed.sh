@@ -14,7 +14,7 @@ declared=$(grep -o '\bksweep_[a-z_]*(' "$prefix/include/ksweep/ops.h" | tr -d '(
 diff <(exports_of "$prefix/lib/libksweep.so") <(grep -vx ksweep_cuda <<<"$declared")
 readelf -d "$prefix/lib/libksweep.so" | awk '/NEEDED/ && !/lib(c|m|g?omp|pthread)\.so|ld-linux/' | nothing_in
 nm -Du "$prefix/lib/libksweep.so" | awk '$2 ~ /^(_*(v?f?printf|puts|exit|abort)(_chk)?|stdout|stderr)@/' | nothing_in
-nm -g --defined-only "$prefix"/lib/libksweep*.a | awk 'NF == 3 && $3 !~ /ksweep_/' | nothing_in
+nm -g --defined-only "$prefix"/lib/libksweep*.a | awk 'NF == 3 && $3 !~ /ksweep_|^\.gomp_/' | nothing_in
 # No variable outlasts a call. Constants that hold addresses are in .data.rel.ro.
 size -A "$prefix/lib/libksweep.a" | awk '$1 ~ /^\.t?(data|bss)/ && $1 !~ /rel\.ro/ && $2 > 0' | nothing_in
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/isa.h"
+#include "ops/plan.h"
 #include "ops/spmv/cpu/shares.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ static inline void rows_plan(RowsPlan *plan, const Csr *a, int threads) {
     for (int i = 1; i <= plan->count; i++)
         plan->shares[i] = share_at(a, i, plan->count);
 }
+
+/* clang 14 shows the linker this name, so each type needs its own. */
+#define multiply_rows METHOD_NAME(cpu, multiply_rows, TYPE_NAME)
 
 FOR_EACH_PROCESSOR static void multiply_rows(const Csr *a, Share *share, const ksweep_value *x,
                                              ksweep_value *y) {

@@ -246,6 +246,10 @@ solve_positions(const Plan *plan, int32_t first, int32_t end, const ksweep_value
     }
 }
 
+/* clang 14 shows the linker these names, so each type needs its own. */
+#define solve_alone METHOD_NAME(cpu, solve_alone, TYPE_NAME)
+#define solve_stretch METHOD_NAME(cpu, solve_stretch, TYPE_NAME)
+
 FOR_EACH_PROCESSOR static void solve_alone(const Plan *plan, const ksweep_value *b,
                                            ksweep_value *x) {
     solve_positions(plan, 0, plan->rows, b, x, false);
