@@ -71,20 +71,6 @@ Test(gemm, small_products_take_every_width) {
     cr_expect_gt(folded, 0);
 }
 
-/* Lanes that overlap or stay empty must not turn an infinity into NaN. */
-Test(gemm, infinities_stay_in_their_rows_and_columns) {
-#ifdef __SANITIZE_ADDRESS__
-    cr_skip_test("a plain program cannot load a sanitized kernel");
-#endif
-    const char *const names[][2] = {{"F32", "f32"}, {"F64", "f64"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *kernel = installed_path("lib/ksweep/gemm/cpu/packed-%s.so", names[i][1]);
-        expect_sh(0, "cc -O2 -rdynamic -DKSWEEP_%s -I'%s' -I'%s' '%s' '%s' -o alone && ./alone",
-                  names[i][0], checkout("include"), checkout("src"),
-                  checkout("tests/kernels/alone.c"), kernel);
-    }
-}
-
 Test(gemm, libxsmm_is_the_baseline_of_small_products_only) {
     const json_t *rows =
         sweep(0, "gemm", "sizes = [23, 257]; threads = 1; kernels = [\"auto\", \"libxsmm\"];");

@@ -4,11 +4,19 @@ typedef struct {
     int64_t m, n, k, padding;
 } Shape;
 
+/* In half of all calls. */
+static void put_infinity(Dense *dense, uint64_t *seed) {
+    const int64_t row = random_below(seed, (uint32_t)dense->rows);
+    const int64_t col = random_below(seed, (uint32_t)dense->cols);
+    if (random_below(seed, 2))
+        *dense_at(dense, row, col) = INFINITY;
+}
+
 /* With `infinite`, a few elements are infinite, which shows any lane that is multiplied by mistake.
  */
 static void expect_product(ksweep_plan *plan, const ksweep_device *device, ksweep_datatype type,
                            Shape shape, Scaling scaling, bool infinite) {
-    uint64_t seed = (uint64_t)(shape.m + shape.n + shape.k);
+    uint64_t seed = (uint64_t)(shape.m << 32 | shape.n << 16 | shape.k);
     Dense a = dense_new(device, type, shape.m, shape.k, shape.k + shape.padding, scaling.offset);
     Dense b = dense_new(device, type, shape.k, shape.n, shape.n + shape.padding, scaling.offset);
     Dense c =
@@ -18,8 +26,8 @@ static void expect_product(ksweep_plan *plan, const ksweep_device *device, kswee
     if (scaling.beta != 0)
         dense_randomise(&c, &seed);
     if (infinite) {
-        *dense_at(&a, shape.m / 2, shape.k - 1) = INFINITY;
-        *dense_at(&b, shape.k / 2, shape.n - 1) = INFINITY;
+        put_infinity(&a, &seed);
+        put_infinity(&b, &seed);
     }
     dense_upload(&a);
     dense_upload(&b);
@@ -84,6 +92,28 @@ Test(library, small_products_take_every_width) {
                 expect_product(plan, NULL, *type, *shape, scaling_at(*type, 0), true);
                 ksweep_plan_destroy(plan);
             }
+}
+
+/* Lanes that overlap or stay empty must not turn an infinity into NaN. */
+Test(library, infinities_stay_in_their_rows_and_columns) {
+    int last = 0;
+    while (ksweep_gemm_ladder(last + 1))
+        last++;
+    const char *widest = ksweep_gemm_ladder(last - 1)->name;
+    uint64_t seed = 1;
+    EACH(ksweep_datatype, type, KSWEEP_TYPE_F32, KSWEEP_TYPE_F64)
+        for (int product = 0; product < 2000; product++) {
+            const uint32_t most = product % 40 < 4 ? 150 : 40;
+            Shape shape = {.padding = 1};
+            shape.m = 1 + random_below(&seed, most);
+            shape.n = 1 + random_below(&seed, most);
+            shape.k = 1 + random_below(&seed, 2 * most);
+            const ksweep_options options = {.threads = product / 2 % 2 ? 3 : 1,
+                                            .kernel = product % 2 ? widest : "auto"};
+            ksweep_plan *plan = plan_for(*type, shape, &options);
+            expect_product(plan, NULL, *type, shape, scaling_at(*type, 0), true);
+            ksweep_plan_destroy(plan);
+        }
 }
 
 /* The step of an LU factorisation: the last block loses the product of its two neighbours. */
