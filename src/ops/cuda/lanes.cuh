@@ -169,3 +169,17 @@ static __device__ inline void finish_long_row(ksweep_value sum, int part, int pa
     if (first_lane)
         *y = sum;
 }
+
+/* Gives each lane the sum of its own and of the `before` lanes below it, fewer than `reach`. */
+static __device__ inline ksweep_value sum_with_lanes_below(ksweep_value sum, int before,
+                                                           int reach) {
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        if (distance >= reach)
+            break;
+        const ksweep_value below = from_lane_below(sum, distance);
+        if (before >= distance)
+            sum += below;
+    }
+    return sum;
+}

@@ -116,19 +116,6 @@ template <typename Index, int ITEMS, PackedValues KIND> struct LaneTerms {
     }
 };
 
-/* Gives each lane the sum of its own and of the `before` lanes below it, fewer than `reach`. */
-static __device__ ksweep_value sum_row_in_warp(ksweep_value sum, int before, int reach) {
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        if (distance >= reach)
-            break;
-        const ksweep_value below = from_lane_below(sum, distance);
-        if (before >= distance)
-            sum += below;
-    }
-    return sum;
-}
-
 /* For the whole block. Gives a warp the sum of those just before it in which no row ends. */
 static __device__ ksweep_value sum_earlier_warps(ksweep_value of_lane, bool some_row_ends) {
     __shared__ __align__(16) char storage[PACKED_WARPS * sizeof(ksweep_value)];
@@ -175,7 +162,7 @@ static __global__ void __launch_bounds__(PACKED_BLOCK, packed_blocks_at_once(ITE
     const unsigned earlier_ends = ends & ((1U << lane) - 1);
     const int row_start = WARP - __clz((int)earlier_ends);
     const int reach = STRADDLES ? (int)WARP : (int)a.reach;
-    ksweep_value sum = sum_row_in_warp(terms.sum(), lane - row_start, reach);
+    ksweep_value sum = sum_with_lanes_below(terms.sum(), lane - row_start, reach);
     if constexpr (STRADDLES) {
         const ksweep_value of_earlier_warps = sum_earlier_warps(sum, ends != 0);
         if (row_start == 0)

@@ -138,19 +138,6 @@ static __device__ inline ksweep_value subtract_own_block(ksweep_value sum, const
     return sum;
 }
 
-/* Gives each node's last lane the sum over its lanes. No node has more than `widest`. */
-static __device__ inline ksweep_value sum_nodes(ksweep_value sum, int lanes_before, int widest) {
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        if (distance >= widest)
-            break;
-        const ksweep_value below = from_lane_below(sum, distance);
-        if (lanes_before >= distance)
-            sum += below;
-    }
-    return sum;
-}
-
 static __device__ inline void wait_at_barrier(int barrier, int threads) {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
@@ -213,7 +200,8 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, blocks_at_once(BLOCK_THR
         wait_at_barrier(turn.barrier_before, turn.threads_before);
         sum = subtract_own_block(sum, terms, nearby);
     }
-    const ksweep_value result = sum_nodes(sum, turn.lanes_before, turn.widest) * reciprocal;
+    const ksweep_value result =
+        sum_with_lanes_below(sum, turn.lanes_before, turn.widest) * reciprocal;
     if (turn.threads_after) {
         if (is_last)
             store_shared(nearby.own, result);
