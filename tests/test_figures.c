@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "invented.h"
+#include "report/scale.h"
 #include "support.h"
 
 #include <math.h>
@@ -161,4 +162,19 @@ Test(figures, without_gnuplot) {
                "gnuplot is not installed");
     cr_expect(exists("results/c/plots/throughput.gp") && exists("results/c/plots/throughput.dat") &&
               exists("results/c/report.html"));
+}
+
+Test(figures, one_axis_has_one_notation) {
+    const double times[] = {1e-4, 1e-3, 0.02, 1}, ratios[] = {0, 0.005, 0.5, 2000};
+    const char *const of_times[] = {"100µ", "1m", "20m", "1"};
+    const char *const of_ratios[] = {"0", "0.005", "0.5", "2k"};
+    g_autoptr(GArray) time_tics = g_array_new(false, false, sizeof(double));
+    g_autoptr(GArray) ratio_tics = g_array_new(false, false, sizeof(double));
+    g_array_append_vals(time_tics, times, G_N_ELEMENTS(times));
+    g_array_append_vals(ratio_tics, ratios, G_N_ELEMENTS(ratios));
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+        const Short time = tic_text(times[i], time_tics), ratio = tic_text(ratios[i], ratio_tics);
+        cr_expect_str_eq(time.text, of_times[i]);
+        cr_expect_str_eq(ratio.text, of_ratios[i]);
+    }
 }

@@ -82,7 +82,7 @@ static void set_numbers(const Chart *chart, const Scale *scale, char axis, Range
         double value = g_array_index(tics, double, i);
         if (!i)
             g_string_append_printf(script, "set %ctics (", axis);
-        g_string_append_printf(script, "\"%s\" %.7g%s", tic_text(value).text, value,
+        g_string_append_printf(script, "\"%s\" %.7g%s", tic_text(value, tics).text, value,
                                i + 1 < tics->len ? ", " : ")\n");
     }
 }

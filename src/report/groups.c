@@ -51,10 +51,11 @@ static GArray *find_edges(const Panel *by_column) {
 static char *range_name(const GArray *edges, guint range) {
     const double *edge = (double *)edges->data;
     if (range == 0)
-        return g_strconcat("below ", tic_text(edge[0]).text, NULL);
+        return g_strconcat("below ", tic_text(edge[0], edges).text, NULL);
     if (range == edges->len)
-        return g_strconcat("from ", tic_text(edge[range - 1]).text, NULL);
-    return g_strconcat(tic_text(edge[range - 1]).text, " to ", tic_text(edge[range]).text, NULL);
+        return g_strconcat("from ", tic_text(edge[range - 1], edges).text, NULL);
+    return g_strconcat(tic_text(edge[range - 1], edges).text, " to ",
+                       tic_text(edge[range], edges).text, NULL);
 }
 
 static int by_number(const void *a, const void *b, void *by_column) {

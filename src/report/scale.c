@@ -60,7 +60,11 @@ Range range_of(const Chart *chart, const Scale *scale) {
     return range;
 }
 
-Short tic_text(double value) {
+static bool needs_small_prefix(double value) {
+    return value > 0 && value < 0.000999;
+}
+
+Short tic_text(double value, const GArray *all) {
     static const char *const prefixes[] = {"p", "n", "µ", "m", "", "k", "M", "G", "T", "P"};
     enum { NO_PREFIX = 4, LARGEST_POWER = 5 };
     Short text;
@@ -71,8 +75,11 @@ Short tic_text(double value) {
                    " KMGTP"[MIN(power, LARGEST_POWER)]);
         return text;
     }
+    bool has_prefix = value >= 1000;
+    for (guint i = 0; i < all->len && value > 0; i++)
+        has_prefix |= needs_small_prefix(g_array_index(all, double, i));
     int power = 0;
-    if (value >= 1000 || (value > 0 && value < 0.000999))
+    if (has_prefix)
         power = CLAMP((int)floor(log10(value) / 3 + 1e-9), -NO_PREFIX, LARGEST_POWER);
     g_snprintf(text.text, sizeof text.text, "%.4g%s", value / pow(1000, power),
                prefixes[NO_PREFIX + power]);

@@ -16,5 +16,5 @@ Range range_of(const Chart *chart, const Scale *scale);
 /* An array of double. */
 GArray *tics_of(const Chart *chart, const Scale *scale, Range range);
 
-/* 0.5, 20, 1k, 4Mi, 10µ */
-Short tic_text(double value);
+/* 0.5, 20, 1k, 4Mi, 10µ. `all` are the tics that it stands among: beside 100µ, 0.001 is 1m. */
+Short tic_text(double value, const GArray *all);
