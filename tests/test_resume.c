@@ -166,3 +166,21 @@ Test(resume, saved_outputs_have_names_of_their_own) {
     expect_sh(1, "cd results/c; cmp -s '%s' '%s'", cell(json_array_get(rows, 0), "saved"),
               cell(json_array_get(rows, 1), "saved"));
 }
+
+Test(resume, a_changed_libksweep_measures_its_kernels_again) {
+    write_sweep("spmv", "matrices = \"gen:uniform\"; sizes = 100; threads = 1;"
+                        "sweeps = ({ name = \"a\"; kernels = \"auto\"; },"
+                        "          { name = \"b\"; kernels = \"csr\"; });");
+    expect_sh(0, "mkdir tree && cd \"$(dirname \"$(command -v ksweep)\")/..\" && "
+                 "cp -r bin lib share include \"$OLDPWD/tree\"");
+    const char *run = "tree/bin/ksweep run c.cfg --out out";
+    expect_sh(0, "%s && %s", run, run);
+    cr_expect_eq(json_array_size(journal_records("out", "group")), 2);
+
+    expect_sh(0, "sed -i 's/the plan is NULL/THE PLAN IS NULL/' tree/lib/libksweep.so.0 && %s",
+              run);
+    const json_t *groups = journal_records("out", "group");
+    cr_assert_eq(json_array_size(groups), 3);
+    const json_t *newest = json_object_get(json_array_get(groups, 2), "runs");
+    cr_expect_str_eq(member_text(json_array_get(newest, 0), "run"), "auto");
+}

@@ -39,6 +39,7 @@ static void queue_free(DeviceQueue *queue) {
     g_ptr_array_unref(queue->devices);
     g_queue_clear_full(&queue->tasks, (GDestroyNotify)task_free);
     limits_free(queue->limits);
+    g_hash_table_unref(queue->winners);
     g_free(queue);
 }
 
@@ -67,7 +68,13 @@ static void add_to_queue(GPtrArray *queues, const char *selector, json_t *device
             return;
         }
     DeviceQueue *queue = g_new(DeviceQueue, 1);
-    *queue = (DeviceQueue){selector, g_ptr_array_new(), G_QUEUE_INIT, limits_new(), pace_new()};
+    *queue = (DeviceQueue){
+        .selector = selector,
+        .devices = g_ptr_array_new(),
+        .tasks = G_QUEUE_INIT,
+        .limits = limits_new(),
+        .pace = pace_new(),
+        .winners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
     g_ptr_array_add(queue->devices, device);
     g_ptr_array_add(queues, queue);
 }
@@ -165,6 +172,7 @@ static Task *task_of(const Sweeping *sweeping, Placement *placement) {
     task->batch = placement->batch;
     task->limits = placement->queue->limits;
     task->pace = &placement->queue->pace;
+    task->winners = placement->queue->winners;
     searching_recall(task, sweeping->builds, sweeping->recorder.journal);
     return placement->task = task;
 }

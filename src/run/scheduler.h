@@ -12,6 +12,7 @@ typedef struct {
     GQueue tasks;
     Limits *limits;
     Pace pace;
+    GHashTable *winners; /* as in a Task */
 } DeviceQueue;
 
 /* A worker that was started before there was work for it. */

@@ -122,17 +122,14 @@ static int tell_results(const Task *task, Searching *searching) {
 }
 
 /* A kernel's winners on the last few cases. They are good guesses, and one may be best overall. */
-static GPtrArray *winners_of(const Kernel *kernel) {
-    static GHashTable *by_kernel;
-    if (!by_kernel)
-        by_kernel = g_hash_table_new(NULL, NULL);
-    if (!g_hash_table_contains(by_kernel, kernel))
-        g_hash_table_insert(by_kernel, (void *)kernel, g_ptr_array_new());
-    return g_hash_table_lookup(by_kernel, kernel);
+static GPtrArray *winners_of(const Task *task, const Kernel *kernel) {
+    if (!g_hash_table_contains(task->winners, kernel))
+        g_hash_table_insert(task->winners, (void *)kernel, g_ptr_array_new());
+    return g_hash_table_lookup(task->winners, kernel);
 }
 
 static void note_winner(const Task *task, const Kernel *kernel) {
-    GPtrArray *winners = winners_of(kernel);
+    GPtrArray *winners = winners_of(task, kernel);
     const double least = task_least_time(task, kernel);
     for (const RunState *run = task->runs; run < task->runs + task->count; run++)
         if (run->ok && kernel_of(run) == kernel && run->time == least &&
@@ -142,10 +139,10 @@ static void note_winner(const Task *task, const Kernel *kernel) {
         g_ptr_array_remove_index(winners, 1);
 }
 
-static int borrow_winners(Searching *searching, int wanted, int *tunings) {
+static int borrow_winners(const Task *task, Searching *searching, int wanted, int *tunings) {
     const Kernel *kernel = searching->tunings.kernel;
     int count = 0;
-    FOR_EACH(const Variant, variant, winners_of(kernel)) {
+    FOR_EACH(const Variant, variant, winners_of(task, kernel)) {
         int *tuning = tunings + (size_t)count * kernel->parameters;
         if (count == wanted)
             break;
@@ -175,7 +172,7 @@ static int propose(const Task *task, Searching *searching, int tried, int *tunin
         return 0;
     int wanted =
         (int)CLAMP(limits->tunings - tried, 0, batch_size(task, &task->runs[searching->first]));
-    int count = borrow_winners(searching, wanted, tunings);
+    int count = borrow_winners(task, searching, wanted, tunings);
     if (count < wanted)
         count += search_propose(searching->search, wanted - count,
                                 tunings + (size_t)count * searching->tunings.kernel->parameters);

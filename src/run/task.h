@@ -29,6 +29,7 @@ typedef struct {
     const Batch *batch;
     struct Limits *limits; /* of its device model */
     Pace *pace;            /* the same */
+    GHashTable *winners;   /* of the searches on that model: for each Kernel, an array of Variant */
     JobKind kind;
     Digest company;       /* of all its runs as they are now */
     bool one_at_a_time;   /* one of its kernels has spoilt a worker, and it is not known which */
