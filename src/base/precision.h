@@ -22,24 +22,32 @@ const Precision *precision_find(const char *name, GError **error);
 double precision_widen(const Precision *precision, uint16_t bits);
 uint16_t precision_narrow(const Precision *precision, double value);
 
-/* These three are for floating-point formats, and take the parts of complex elements one by one. */
+/* These four are for floating-point formats, and take the parts of complex elements one by one. */
+static inline bool precision_has_doubles(const Precision *precision) {
+    return precision->bytes == precision->parts * sizeof(double);
+}
+
 static inline double precision_round(const Precision *precision, double value) {
-    return precision->bytes == precision->parts * sizeof(double) ? value
-           : precision->bytes > 2                                ? (float)value
-                                  : precision_widen(precision, precision_narrow(precision, value));
+    if (precision_has_doubles(precision))
+        return value;
+    if (precision->bytes > sizeof(uint16_t))
+        return (float)value;
+    return precision_widen(precision, precision_narrow(precision, value));
 }
 
 static inline double precision_get(const Precision *precision, const void *array, size_t index) {
-    return precision->bytes == precision->parts * sizeof(double) ? ((const double *)array)[index]
-           : precision->bytes > 2                                ? ((const float *)array)[index]
-                                  : precision_widen(precision, ((const uint16_t *)array)[index]);
+    if (precision_has_doubles(precision))
+        return ((const double *)array)[index];
+    if (precision->bytes > sizeof(uint16_t))
+        return ((const float *)array)[index];
+    return precision_widen(precision, ((const uint16_t *)array)[index]);
 }
 
 static inline void precision_set(const Precision *precision, void *array, size_t index,
                                  double value) {
-    if (precision->bytes == precision->parts * sizeof(double))
+    if (precision_has_doubles(precision))
         ((double *)array)[index] = value;
-    else if (precision->bytes > 2)
+    else if (precision->bytes > sizeof(uint16_t))
         ((float *)array)[index] = (float)value;
     else
         ((uint16_t *)array)[index] = precision_narrow(precision, value);

@@ -144,8 +144,8 @@ double cores_stray_seconds(void) {
 }
 
 int64_t cores_cache_bytes(int level) {
-    static const int64_t usual[] = {32 << 10, 1 << 20,
-                                    16 << 20}; /* some virtual machines do not say */
+    /* Some virtual machines do not say. */
+    static const int64_t usual[] = {32 << 10, 1 << 20, 16 << 20};
     static const hwloc_obj_type_t types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
                                              HWLOC_OBJ_L3CACHE};
     discover();

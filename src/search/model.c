@@ -19,8 +19,9 @@ typedef struct {
     int count;
     double *ranks; /* from 0 to 1 */
     bool *is_power;
-    double logs[WAYS], weights[WAYS]; /* the first are those of the second */
-    double squares[WAYS];             /* of the gradients so far */
+    double weights[WAYS];
+    double logs[WAYS];    /* of the weights */
+    double squares[WAYS]; /* of the gradients so far */
 } Parameter;
 
 struct Model {
@@ -49,14 +50,15 @@ static void rank_values(const Values *values, Parameter *parameter) {
 
 Model *model_new(const Values *parameters, int count) {
     Model *model = g_new(Model, 1);
-    const size_t most = MOST_MODELLED;
-    *model = (Model){count,
-                     g_new0(Parameter, count),
-                     .tunings = g_new(int, most *count),
-                     .targets = g_new(double, most),
-                     .likeness = g_new(double, most *most),
-                     .factor = g_new(double, most *most),
-                     .whitened = g_new(double, most)};
+    const size_t choices = (size_t)MOST_MODELLED * count;
+    const size_t pairs = (size_t)MOST_MODELLED * MOST_MODELLED;
+    *model = (Model){.width = count,
+                     .parameters = g_new0(Parameter, count),
+                     .tunings = g_new(int, choices),
+                     .targets = g_new(double, MOST_MODELLED),
+                     .likeness = g_new(double, pairs),
+                     .factor = g_new(double, pairs),
+                     .whitened = g_new(double, MOST_MODELLED)};
     for (int p = 0; p < count; p++) {
         Parameter *parameter = &model->parameters[p];
         *parameter = (Parameter){parameters[p].count, g_new(double, parameters[p].count),
@@ -144,7 +146,8 @@ static void factorise(Model *model) {
 
 /* Row j is column j of the factor's inverse, which starts at its element j. */
 static double *invert_factor(const Model *model) {
-    double *inverse = g_new0(double, (size_t)model->count *MOST_MODELLED);
+    const size_t elements = (size_t)model->count * MOST_MODELLED;
+    double *inverse = g_new0(double, elements);
     for (int j = 0; j < model->count; j++) {
         double *column = row_of(inverse, j);
         for (int i = j; i < model->count; i++) {
@@ -249,13 +252,14 @@ static const float *add_row(Forecast *forecast, const int *tuning, const double 
 
 Forecast *forecast_new(const Model *model, const int *tunings, int count, int assumptions) {
     Forecast *forecast = g_new(Forecast, 1);
-    *forecast = (Forecast){model,
-                           tunings,
-                           count,
-                           0,
-                           g_new(float, (size_t)(model->count + assumptions) * count),
-                           g_new0(double, count),
-                           g_new(double, count)};
+    const size_t most_rows = model->count + assumptions;
+    const size_t elements = most_rows * count;
+    *forecast = (Forecast){.model = model,
+                           .tunings = tunings,
+                           .count = count,
+                           .solved = g_new(float, elements),
+                           .means = g_new0(double, count),
+                           .variances = g_new(double, count)};
     for (int i = 0; i < count; i++)
         forecast->variances[i] = 1;
     for (int measured = 0; measured < model->count; measured++) {

@@ -52,41 +52,61 @@ void search_tell(Search *search, const int *tuning, double speed) {
                         GUINT_TO_POINTER(search->tunings->len));
 }
 
-static void fill_pool(Search *search) {
+static void add_to_pool(Search *search, const int *tuning) {
+    if (search->space.allows(tuning, search->space.data))
+        g_array_append_vals(search->pool, tuning, 1);
+}
+
+/* Goes through all of its `size` tunings, in a random order. */
+static void fill_pool_of_small_space(Search *search, uint64_t size, uint64_t order) {
     const SearchSpace *space = &search->space;
+    const unsigned bits = g_bit_storage(size);
     g_autofree int *tuning = g_malloc(search->bytes);
-    double size = 1;
-    for (int p = 0; p < space->count; p++)
-        size *= space->parameters[p].count;
-    const bool is_small = size <= MOST_TRIES;
-    const unsigned bits = is_small ? g_bit_storage((gulong)size) : 0;
-    const uint64_t tries = is_small ? UINT64_C(1) << bits : MOST_TRIES,
-                   order = random_next(&search->random);
-    for (uint64_t try = 0; try < tries && search->pool->len < POOL; try++) {
-        uint64_t index = is_small ? random_permute(try, bits, order) : 0;
-        if ((double)index >= size)
+    for (uint64_t step = 0; step < UINT64_C(1) << bits && search->pool->len < POOL; step++) {
+        uint64_t index = random_permute(step, bits, order);
+        if (index >= size)
             continue;
         for (int p = 0; p < space->count; p++) {
-            uint64_t count = space->parameters[p].count;
-            tuning[p] = (int)(is_small ? index % count : random_below(&search->random, count));
-            index /= count;
+            const uint64_t values = space->parameters[p].count;
+            tuning[p] = (int)(index % values);
+            index /= values;
         }
-        if (space->allows(tuning, space->data))
-            g_array_append_vals(search->pool, tuning, 1);
+        add_to_pool(search, tuning);
     }
+}
+
+static void fill_pool_by_drawing(Search *search) {
+    const SearchSpace *space = &search->space;
+    g_autofree int *tuning = g_malloc(search->bytes);
+    for (int try = 0; try < MOST_TRIES && search->pool->len < POOL; try++) {
+        for (int p = 0; p < space->count; p++)
+            tuning[p] = (int)random_below(&search->random, space->parameters[p].count);
+        add_to_pool(search, tuning);
+    }
+}
+
+static void fill_pool(Search *search) {
+    const uint64_t order = random_next(&search->random);
+    double size = 1;
+    for (int p = 0; p < search->space.count; p++)
+        size *= search->space.parameters[p].count;
+    if (size <= MOST_TRIES)
+        fill_pool_of_small_space(search, (uint64_t)size, order);
+    else
+        fill_pool_by_drawing(search);
 }
 
 Search *search_new(const SearchSpace *space, uint64_t seed) {
     Search *search = g_new(Search, 1);
     const size_t bytes = space->count * sizeof(int);
-    *search = (Search){*space,
-                       bytes,
-                       {seed},
-                       model_new(space->parameters, space->count),
-                       g_array_new(false, false, bytes),
-                       g_array_new(false, false, bytes),
-                       g_array_new(false, false, sizeof(double)),
-                       new_set()};
+    *search = (Search){.space = *space,
+                       .bytes = bytes,
+                       .random = {seed},
+                       .model = model_new(space->parameters, space->count),
+                       .pool = g_array_new(false, false, bytes),
+                       .tunings = g_array_new(false, false, bytes),
+                       .speeds = g_array_new(false, false, sizeof(double)),
+                       .known = new_set()};
     fill_pool(search);
     return search;
 }
@@ -113,9 +133,11 @@ static int highest_first(const void *a, const void *b) {
 /* Those that have been measured, the fastest first. */
 static GArray *rank_measured(const Search *search) {
     GArray *ranked = g_array_new(false, false, sizeof(Ranked));
-    for (guint i = 0; i < search->speeds->len; i++)
-        if (!isnan(g_array_index(search->speeds, double, i)))
-            g_array_append_vals(ranked, &(Ranked){g_array_index(search->speeds, double, i), i}, 1);
+    for (guint i = 0; i < search->speeds->len; i++) {
+        const Ranked one = {g_array_index(search->speeds, double, i), i};
+        if (!isnan(one.value))
+            g_array_append_val(ranked, one);
+    }
     g_array_sort(ranked, highest_first);
     return ranked;
 }
@@ -126,8 +148,9 @@ static void fit(Search *search, const GArray *ranked) {
     g_autoptr(GArray) tunings = g_array_new(false, false, search->bytes);
     double speeds[MOST_MODELLED];
     for (int i = 0; i < count; i++) {
-        size_t place = i < half ? (size_t)i
-                                : half + (size_t)(i - half) * (ranked->len - half) / (count - half);
+        size_t place = i;
+        if (i >= half)
+            place = half + (size_t)(i - half) * (ranked->len - half) / (count - half);
         const Ranked *one = &g_array_index(ranked, Ranked, place);
         g_array_append_vals(tunings, tuning_at(search->tunings, one->index), 1);
         speeds[i] = one->value;
@@ -167,7 +190,10 @@ static void consider_neighbours(Search *search, Candidates *candidates, const in
 }
 
 static void consider_random(Search *search, Candidates *candidates, guint wanted) {
-    const guint size = search->pool->len, start = size ? random_below(&search->random, size) : 0;
+    const guint size = search->pool->len;
+    if (!size)
+        return;
+    const guint start = random_below(&search->random, size);
     const guint end = candidates->tunings->len + wanted;
     for (guint i = 0; i < size && candidates->tunings->len < end; i++)
         consider(search, candidates, tuning_at(search->pool, (start + i) % size));

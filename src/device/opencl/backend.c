@@ -8,23 +8,29 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#define TERM_OF_WORD G_STRINGIFY(CHECKSUM_TERM(ulong, words[first + i], (uint)i))
+
 /* `contiguous` gives each thread a stretch of its own, as a CPU likes it. */
 static const char probes[] =
-    "__kernel void checksum(__global const uint *words, ulong first, ulong count, __global ulong "
-    "*sums, int contiguous) {\n"
-    "    ulong sum = 0, id = get_global_id(0), all = get_global_size(0), share = count / all + 1;\n"
-    "    for (ulong i = contiguous ? id * share : id; i < (contiguous ? min((id + 1) * share, "
-    "count) : count); i += contiguous ? 1 : all)\n"
-    "        sum += " G_STRINGIFY(CHECKSUM_TERM(
-        ulong, words[first + i],
-        (uint)i)) ";\n"
-                  "    sums[id] = sum;\n}\n"
-                  "__kernel void read_zeros(__global uint4 *zeros) {\n"
-                  "    __global uint4 *own = zeros + get_group_id(0) * get_local_size(0) * 4 + "
-                  "get_local_id(0);\n"
-                  "    size_t step = get_local_size(0);\n"
-                  "    uint4 any = own[0] | own[step] | own[2 * step] | own[3 * step];\n"
-                  "    if (any.x | any.y | any.z | any.w) own->x = 0;\n}\n";
+    "__kernel void checksum(__global const uint *words, ulong first, ulong count,\n"
+    "                       __global ulong *sums, int contiguous) {\n"
+    "    const ulong thread = get_global_id(0), threads = get_global_size(0);\n"
+    "    const ulong share = count / threads + 1;\n"
+    "    const ulong start = contiguous ? thread * share : thread;\n"
+    "    const ulong end = contiguous ? min(start + share, count) : count;\n"
+    "    const ulong step = contiguous ? 1 : threads;\n"
+    "    ulong sum = 0;\n"
+    "    for (ulong i = start; i < end; i += step)\n"
+    "        sum += " TERM_OF_WORD ";\n"
+    "    sums[thread] = sum;\n"
+    "}\n"
+    "__kernel void read_zeros(__global uint4 *zeros) {\n"
+    "    const size_t step = get_local_size(0);\n"
+    "    __global uint4 *own = zeros + get_group_id(0) * step * 4 + get_local_id(0);\n"
+    "    const uint4 any = own[0] | own[step] | own[2 * step] | own[3 * step];\n"
+    "    if (any.x | any.y | any.z | any.w)\n"
+    "        own->x = 0;\n"
+    "}\n";
 
 typedef struct {
     char *start;
@@ -41,7 +47,8 @@ static cl_int on_cpu, pending; /* the first error since `finish` */
 static void *ballast;
 
 static void note(cl_int status) {
-    pending = pending ? pending : status;
+    if (pending == CL_SUCCESS)
+        pending = status;
 }
 
 static Range *range_of(const void *address) {
@@ -66,8 +73,8 @@ static cl_program build(const char *source, char **log) {
                                   NULL) == CL_SUCCESS)
         return program;
     clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
-    clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, length,
-                          *log = g_malloc0(length + 1), NULL);
+    *log = g_malloc0(length + 1);
+    clGetProgramBuildInfo(program, opencl_shared.device, CL_PROGRAM_BUILD_LOG, length, *log, NULL);
     clReleaseProgram(program);
     return NULL;
 }
@@ -97,11 +104,12 @@ static bool open_device(int index, GError **error) {
     g_autofree char *log = NULL;
     Opencl *cl = &opencl_shared;
     cl_device_type type = 0;
-    if ((guint)index >= devices->len ||
-        !(cl->context = clCreateContext(NULL, 1, (cl_device_id *)&devices->pdata[index], NULL, NULL,
-                                        &pending)))
-        return fail(error, "cannot use the device: OpenCL error %d", pending);
+    if ((guint)index >= devices->len)
+        return fail(error, "cannot use the device: it is no longer listed");
     cl->device = devices->pdata[index];
+    cl->context = clCreateContext(NULL, 1, &cl->device, NULL, NULL, &pending);
+    if (!cl->context)
+        return fail(error, "cannot use the device: OpenCL error %d", pending);
     cl->queue = clCreateCommandQueue(cl->context, cl->device, 0, &pending);
     description = opencl_describe(cl->device);
     g_autofree char *identity = json_dumps(description, 0);
@@ -123,9 +131,9 @@ static bool open_device(int index, GError **error) {
     return finish(error);
 }
 
+/* Where the device is the CPU, our threads would spin beside its own. */
 static void settle(int threads) {
-    omp_set_num_threads(on_cpu ? 1
-                               : usable_processors()); /* or they would spin beside the device's */
+    omp_set_num_threads(on_cpu ? 1 : usable_processors());
 }
 
 static double cache_bytes(void) {
@@ -138,9 +146,11 @@ static size_t available(void) {
 
 static void fill(void *to, int byte, size_t bytes) {
     OpenclPlace place = locate(to);
+    const cl_uint pattern = byte * 0x01010101U;
+    const size_t pattern_bytes = bytes % sizeof pattern ? 1 : sizeof pattern;
     if (bytes)
-        note(clEnqueueFillBuffer(opencl_shared.queue, place.buffer, &(cl_uint){byte * 0x01010101U},
-                                 bytes % 4 ? 1 : 4, place.offset, bytes, 0, NULL, NULL));
+        note(clEnqueueFillBuffer(opencl_shared.queue, place.buffer, &pattern, pattern_bytes,
+                                 place.offset, bytes, 0, NULL, NULL));
 }
 
 static void *allocate(size_t bytes, GError **error) {
@@ -148,10 +158,9 @@ static void *allocate(size_t bytes, GError **error) {
     OPENCL_INFO(opencl_shared.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
     if (on_cpu && !memory_suffices(bytes, error))
         return NULL;
-    Range range = {NULL, bytes,
-                   bytes <= available()
-                       ? clCreateBuffer(opencl_shared.context, CL_MEM_READ_WRITE, bytes, NULL, NULL)
-                       : NULL};
+    Range range = {.bytes = bytes};
+    if (bytes <= available())
+        range.buffer = clCreateBuffer(opencl_shared.context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
     if (!range.buffer) {
         error_set(error, ERROR_MEMORY,
                   "needs %s more of the device's memory, and a buffer there may now have %s",
@@ -183,14 +192,17 @@ static void release(void *memory) {
 static void copy(void *to, const void *from, size_t bytes) {
     OpenclPlace target = locate(to), source = locate(from);
     cl_command_queue queue = opencl_shared.queue;
-    if (bytes)
-        note(!source.buffer ? clEnqueueWriteBuffer(queue, target.buffer, true, target.offset, bytes,
-                                                   from, 0, NULL, NULL)
-             : !target.buffer
-                 ? clEnqueueReadBuffer(queue, source.buffer, true, source.offset, bytes, to, 0,
-                                       NULL, NULL)
-                 : clEnqueueCopyBuffer(queue, source.buffer, target.buffer, source.offset,
-                                       target.offset, bytes, 0, NULL, NULL));
+    if (!bytes)
+        return;
+    if (!source.buffer)
+        note(clEnqueueWriteBuffer(queue, target.buffer, true, target.offset, bytes, from, 0, NULL,
+                                  NULL));
+    else if (!target.buffer)
+        note(clEnqueueReadBuffer(queue, source.buffer, true, source.offset, bytes, to, 0, NULL,
+                                 NULL));
+    else
+        note(clEnqueueCopyBuffer(queue, source.buffer, target.buffer, source.offset, target.offset,
+                                 bytes, 0, NULL, NULL));
 }
 
 static uint64_t checksum_on_device(Span span) {
@@ -215,12 +227,12 @@ static uint64_t checksum_on_device(Span span) {
 static void checksum(const Span *spans, size_t count, uint64_t *sums) {
     static uint32_t words[1 << 14];
     for (size_t i = 0; i < count; i++) {
-        if (spans[i].bytes <= sizeof words)
-            copy(words, spans[i].start, spans[i].bytes);
-        if (spans[i].bytes <= sizeof words)
-            cpu_backend.checksum(&(Span){words, spans[i].bytes}, 1, &sums[i]);
-        else
+        if (spans[i].bytes > sizeof words) {
             sums[i] = checksum_on_device(spans[i]);
+            continue;
+        }
+        copy(words, spans[i].start, spans[i].bytes);
+        cpu_backend.checksum(&(Span){words, spans[i].bytes}, 1, &sums[i]);
     }
 }
 
@@ -253,7 +265,8 @@ static double measure_bandwidth(bool writes, GError **error) {
         double start = seconds_now();
         for (int pass = 0; pass < 4; pass++)
             read_zeros(zeros, bytes);
-        least = finish(NULL) ? fmin(least, (seconds_now() - start) / 4) : least;
+        if (finish(NULL))
+            least = fmin(least, (seconds_now() - start) / 4);
     }
     release(zeros);
     return isinf(least) ? NAN : (double)bytes / least;

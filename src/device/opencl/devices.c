@@ -35,8 +35,8 @@ json_t *opencl_describe(cl_device_id device) {
     OPENCL_INFO(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory);
     OPENCL_INFO(device, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
     /* A GPU may report only its first level, and then nothing would be cold. */
-    put_number(description, "cache_bytes",
-               (double)(type & CL_DEVICE_TYPE_CPU ? MAX(cache, 8 << 20) : MAX(cache, 128 << 20)));
+    const cl_ulong least_cache = type & CL_DEVICE_TYPE_CPU ? 8 << 20 : 128 << 20;
+    put_number(description, "cache_bytes", (double)MAX(cache, least_cache));
     put_number(description, "memory_bytes", (double)memory);
     json_object_set_new(description, "f64", json_boolean(doubles));
     return description;

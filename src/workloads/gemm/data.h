@@ -41,7 +41,9 @@ static inline double scale_of(const Data *data, int operand, int64_t row) {
     if (operand == B)
         return short_range ? 1 : 0x1p18;
     int step = (int)((data->seeds[A] % 7 + (uint64_t)row) % 7); /* of seven, from the largest */
-    return (short_range ? 4 : 0x1p18) / (double)(UINT64_C(1) << step * (short_range ? 1 : 9));
+    const double largest = short_range ? 4 : 0x1p18;
+    const int bits_a_step = short_range ? 1 : 9;
+    return largest / (double)(UINT64_C(1) << step * bits_a_step);
 }
 
 /* A's large entries are in column 0, and B's in row 1, so that no two of them meet. */

@@ -141,11 +141,14 @@ static void set_arguments(ksweep_context *context, const void *problem, cl_kerne
         if (is_array != (strchr(type, '*') != NULL))
             ksweep_fail(context, "its argument %s must %sbe a pointer", name,
                         is_array ? "" : "not ");
-        cl_mem part = is_array ? part_at(context, argument->data) : NULL;
-        check(context,
-              is_array ? clSetKernelArg(kernel, i, sizeof(cl_mem), (void *)&part)
-                       : set_scalar(context, kernel, i, type, argument),
-              "clSetKernelArg");
+        cl_int status;
+        if (is_array) {
+            cl_mem part = part_at(context, argument->data);
+            status = clSetKernelArg(kernel, i, sizeof(cl_mem), (void *)&part);
+        } else {
+            status = set_scalar(context, kernel, i, type, argument);
+        }
+        check(context, status, "clSetKernelArg");
     }
 }
 
