@@ -146,7 +146,9 @@ $(B)/objects/%.c.o: %.c $(SETTINGS)
 	$(Q)$(CC) $(CORE_OPTIONS) $(CFLAGS) $(OWN_OPTIONS) -MMD -MP -c -o $@ $<
 
 $(call objects,src/run/builds.c src/build/toolchain.c): OWN_OPTIONS = $(IDENTITY)
+# The ceilings must be the same whatever CFLAGS say.
 $(call objects,src/device/cpu_peak.c): OWN_OPTIONS = -O2 -ffp-contract=fast -fno-sanitize=all
+$(call objects,src/device/cpu_streams.c): OWN_OPTIONS = -O3 -fno-sanitize=all
 $(call objects,src/base/curl/transfer.c): OWN_OPTIONS = $(call package,--cflags libcurl)
 $(B)/objects/src/device/cuda/%: OWN_OPTIONS = $(CUDA_INCLUDE)
 

@@ -3,23 +3,17 @@
 #include "device/cores.h"
 #include "device/counters.h"
 #include "device/cpu_peak.h"
+#include "device/cpu_streams.h"
 #include "device/device.h"
+#include "device/isa.h"
 
 #include <math.h>
-#include <omp.h>
-
-#ifdef __x86_64__
-#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDEST_VECTORS
-#endif
 
 enum { PIECE_BYTES = 1 << 16, PARALLEL_FROM = 1 << 18 };
 
 static double cache_size;
 static char *ballast; /* read to evict the caches */
 static size_t ballast_bytes;
-static volatile uint64_t sink;
 
 static json_t *describe(GError **error) {
     return json_pack("[o]", cores_describe());
@@ -69,38 +63,6 @@ static void checksum(const Span *spans, size_t count, uint64_t *sums) {
     }
 }
 
-/* Reads every cache line, as several streams at once and with `ahead` lines prefetched, which some
- * processors need to reach their bandwidth and others do not like. */
-WIDEST_VECTORS static uint64_t read_streams(const char *start, size_t bytes, int streams,
-                                            size_t ahead) {
-    /* Halves, since GCC takes a vector that is wider than the processor's through memory. */
-    typedef uint64_t Half __attribute__((vector_size(32)));
-    typedef struct {
-        Half low, high;
-    } Line;
-    const Line *lines = (const Line *)start;
-    size_t length = bytes / sizeof(Line) / streams;
-    Half sum = {0};
-    for (size_t i = 0; i < length; i++)
-        for (int stream = 0; stream < streams; stream++) {
-            const Line *line = &lines[stream * length + i];
-            if (ahead)
-                __builtin_prefetch(line + ahead, 0, 2);
-            sum ^= line->low ^ line->high;
-        }
-    return sum[0] ^ sum[1] ^ sum[2] ^ sum[3];
-}
-
-static void read_all(const char *start, size_t bytes, int streams, size_t ahead) {
-    uint64_t sum = 0;
-#pragma omp parallel reduction(^ : sum)
-    {
-        size_t share = bytes / omp_get_num_threads() / 64 * 64;
-        sum ^= read_streams(start + share * omp_get_thread_num(), share, streams, ahead);
-    }
-    sink = sum;
-}
-
 /* Untouched pages all map to one page of zeros, which would be read from cache. */
 static char *written_pages(size_t bytes, GError **error) {
     char *pages = pages_allocate(bytes, error);
@@ -120,7 +82,7 @@ static void evict(void) {
         ballast_bytes = ballast ? bytes : 0;
     }
     if (!evict_error)
-        read_all(ballast, bytes, 2, 0);
+        cpu_read_lines(ballast, bytes, 2, 0);
     cores_quieten();
 }
 
@@ -131,41 +93,28 @@ static bool finish(GError **error) {
     return false;
 }
 
-/* Changes every cache line, as several streams at once. */
-WIDEST_VECTORS static void update_streams(char *start, size_t bytes, int streams) {
-    typedef uint64_t Half __attribute__((vector_size(32)));
-    Half *halves = (Half *)start;
-    size_t length = bytes / 64 / streams * 2;
-    for (size_t i = 0; i < length; i += 2)
-        for (int stream = 0; stream < streams; stream++) {
-            halves[stream * length + i] += 1;
-            halves[stream * length + i + 1] += 1;
-        }
-}
-
-static void update_all(char *start, size_t bytes, int streams) {
-#pragma omp parallel
-    {
-        size_t share = bytes / omp_get_num_threads() / 64 * 64;
-        update_streams(start + share * omp_get_thread_num(), share, streams);
-    }
-}
-
+/* The best of two tries of each way to read, and of each way to update. */
 static double measure_bandwidth(bool writes, GError **error) {
-    size_t bytes = (size_t)fmax(8 * cache_size, 256 << 20);
+    enum { TRIES = 2, LINES_AHEAD = 64 };
+    const size_t bytes = (size_t)fmax(8 * cache_size, 256 << 20);
     auto_pages char *pages = written_pages(bytes, error);
+    if (!pages)
+        return NAN;
     double least = INFINITY;
-    for (int attempt = 0; pages && attempt < 16; attempt++) {
-        double start = seconds_now();
-        read_all(pages, bytes, 1 << attempt % 4, attempt / 4 % 2 * 64UL);
-        least = fmin(least, seconds_now() - start);
-    }
-    for (int attempt = 0; pages && writes && attempt < 6; attempt++) {
-        double start = seconds_now();
-        update_all(pages, bytes, 1 << attempt % 3);
-        least = fmin(least, (seconds_now() - start) / 2);
-    }
-    return pages ? (double)bytes / least : NAN;
+    for (int try = 0; try < TRIES; try++)
+        for (size_t ahead = 0; ahead <= LINES_AHEAD; ahead += LINES_AHEAD)
+            for (int streams = 1; streams <= 8; streams *= 2) {
+                const double start = seconds_now();
+                cpu_read_lines(pages, bytes, streams, ahead);
+                least = fmin(least, seconds_now() - start);
+            }
+    for (int try = 0; writes && try < TRIES; try++)
+        for (int streams = 1; streams <= 4; streams *= 2) {
+            const double start = seconds_now();
+            cpu_update_lines(pages, bytes, streams);
+            least = fmin(least, (seconds_now() - start) / 2); /* it moves each byte twice */
+        }
+    return (double)bytes / least;
 }
 
 static void vacate(void) {

@@ -28,11 +28,14 @@ static inline Isa isa_named(const char *name) {
     return (Isa)isa;
 }
 
-/* For plain code, which gains only from fused multiply-adds. It takes the GNU loader's help. */
+/* For plain code, which gains only from fused multiply-adds, or only from wider vectors. These take
+ * the GNU loader's help. */
 #if defined(__x86_64__) && defined(__GLIBC__)
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("fma", "default")))
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
+#define WIDEST_VECTORS
 #endif
 
 #ifdef __x86_64__
