@@ -4,11 +4,12 @@ TESTS := $(B)/bin/ksweep-tests $(B)/bin/library-tests $(B)/bin/replay $(B)/stand
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 60
 
-.PHONY: tests test test-plain test-sanitized test-slurm test-install test-library test-windows test-arm32 test-arm64 fuzz run-fuzzers
+.PHONY: tests sanitized-tests test test-plain test-sanitized test-slurm test-install test-library test-windows test-arm32 test-arm64 fuzz run-fuzzers
 tests: all $(TESTS)
 
-# One after the other, since each uses all cores.
-test: test-plain
+# Many tests wait for a clock, so the second build goes on in their gaps.
+test: tests
+	@$(MAKE) --no-print-directory test-plain sanitized-tests
 	@$(MAKE) --no-print-directory test-sanitized
 
 # FILTER='report/*' picks tests. Each skipped one is shown with its reason.
@@ -18,12 +19,18 @@ test-plain: tests
 	@awk '/# SKIP test was skipped/ { next } /# SKIP/ { print; skipped++; next } /^ok/ { passed++ } \
 	    /^not ok/ { failed++ } END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' $(B)/library.tap $(B)/tests.tap
 
-# Workers have nobody to show a report to, so all reports go to files.
+SANITIZED := B=$(B)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' NVCC=
+sanitized-tests:
+	@nice -n 19 $(MAKE) tests $(SANITIZED) >/dev/null
+
+# Workers have nobody to show a report to, so all reports go to files. Some tests kill ksweep at any
+# moment. A leak check that is cut short by that leaves a remark on its lost threads, which is no report.
+LOST_THREAD := ^==[0-9]+==(Unable to get registers from thread|Running thread [0-9]+ was not suspended)
 test-sanitized:
 	@rm -f $(B)/sanitized/report.*
 	ASAN_OPTIONS=handle_segv=0:log_path=$(abspath $(B))/sanitized/report \
-	    $(MAKE) --no-print-directory test-plain B=$(B)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' NVCC= ; \
-	    passed=$$?; ! cat $(B)/sanitized/report.* 2>/dev/null && exit $$passed
+	    $(MAKE) --no-print-directory test-plain $(SANITIZED); \
+	    passed=$$?; ! cat $(B)/sanitized/report.* 2>/dev/null | grep -Eav '$(LOST_THREAD)' && exit $$passed
 
 # Needs root, and the Slurm packages that .ci/run lists.
 test-slurm: tests

@@ -24,7 +24,7 @@ static const char *own(char *text) {
     return interned;
 }
 
-void enter_scratch(void) {
+void enter_scratch_pinned(void) {
     root = own(g_get_current_dir());
     scratch = own(g_dir_make_tmp("ksweep-test-XXXXXX", NULL));
     kept = json_array();
@@ -35,6 +35,11 @@ void enter_scratch(void) {
     g_setenv("KSWEEP_SHARED_CORES", "1", true);
     g_setenv("GOMP_SPINCOUNT", "100", false);
     g_setenv("no_proxy", "127.0.0.1", true);
+}
+
+void enter_scratch(void) {
+    enter_scratch_pinned();
+    g_setenv("KSWEEP_UNPINNED", "1", true);
 }
 
 void leave_scratch(void) {

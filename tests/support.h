@@ -10,6 +10,11 @@
 void enter_scratch(void);
 void leave_scratch(void);
 
+/* Tests run side by side, and with pinned threads they would all crowd onto the first core. So
+ * only the suites that depend on pinning have it. */
+#define PINNED_SUITE(name) TestSuite(name, .init = enter_scratch_pinned, .fini = leave_scratch)
+void enter_scratch_pinned(void);
+
 /* Results are interned, so tests free nothing. */
 const char *format(const char *pattern, ...) G_GNUC_PRINTF(1, 2);
 const char *checkout(const char *relative);

@@ -2,7 +2,7 @@
 #include "kernels/faults.h"
 #include "support.h"
 
-SUITE(faults);
+PINNED_SUITE(faults);
 
 typedef struct {
     int fault;

@@ -1,7 +1,7 @@
 /* Kernels with the mistakes that people and programs make must not get a good time. */
 #include "support.h"
 
-SUITE(mistakes);
+PINNED_SUITE(mistakes);
 
 /* "file flags", as EXPECTED.tsv names a control, or the name of a built-in kernel. */
 static const char *entry_of(const char *name, const char *file, const char *flags) {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-SUITE(program);
+PINNED_SUITE(program);
 
 #define COMPILE(source) "\"{flags}\", \"" source "\", \"{harness}\", \"-o\", \"{output}\""
 

@@ -67,8 +67,9 @@ int usable_processors(void) {
     const double in_mask = CPU_COUNT_S(sizeof mask, mask);
     const char *given = g_getenv("SLURM_CPUS_ON_NODE");
     const double of_job = given ? g_ascii_strtod(given, NULL) : 0;
-    unconfined = of_job >= 1 && of_job < in_mask;
-    const double allowed = unconfined ? of_job : in_mask;
+    const bool has_a_share = of_job >= 1 && of_job < in_mask;
+    const double allowed = has_a_share ? of_job : in_mask;
+    unconfined = has_a_share || g_getenv("KSWEEP_UNPINNED"); /* as most tests are */
     processors = (int)fmax(1, fmin(allowed, cgroup_limit(processor_quota)));
     return processors;
 }
