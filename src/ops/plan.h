@@ -95,10 +95,15 @@ struct ksweep_device {
 
 typedef struct Allocation Allocation;
 
+/* All of a small GEMM. Its operands stay in registers, and it returns KSWEEP_SUCCESS, so that
+ * ksweep_gemm_run can end in a jump to it. */
+typedef ksweep_status SmallProduct(const void *state, const void *a, const void *b, void *c);
+
 struct ksweep_plan {
     /* The operation, where a run with sound arguments needs only `run`; or else OPERATIONS. */
     Operation direct;
     void (*run)(const ksweep_plan *plan, const Operands *operands); /* NULL if it gives all zeros */
+    SmallProduct *small_product; /* does what `run` does; NULL for most plans */
     void *state;
     int threads;
     struct CUstream_st *stream;

@@ -192,9 +192,19 @@ ksweep_status ksweep_sptrsv_run(ksweep_plan *plan, const void *alpha, const void
     return run(plan, OP_SPTRSV, alpha, NULL, &(Operands){{b}, {x}}, error);
 }
 
+static __attribute__((noinline)) ksweep_status run_any_gemm(ksweep_plan *plan, const void *alpha,
+                                                            const void *a, const void *b,
+                                                            const void *beta, void *c,
+                                                            ksweep_error *error) {
+    return run(plan, OP_GEMM, alpha, beta, &(Operands){{a, b}, {c}}, error);
+}
+
 ksweep_status ksweep_gemm_run(ksweep_plan *plan, const void *alpha, const void *a, const void *b,
                               const void *beta, void *c, ksweep_error *error) {
-    return run(plan, OP_GEMM, alpha, beta, &(Operands){{a, b}, {c}}, error);
+    const Operands operands = {{a, b}, {c}};
+    if (plan && plan->small_product && !alpha && !beta && are_plainly_sound(plan, &operands, 2))
+        return plan->small_product(plan->state, a, b, c);
+    return run_any_gemm(plan, alpha, a, b, beta, c, error);
 }
 
 ksweep_status ksweep_sort_run(ksweep_plan *plan, const void *keys_in, void *keys_out,

@@ -95,6 +95,28 @@ ON_EACH_DEVICE(a_bad_run_is_refused) {
     free_on(device, x);
 }
 
+/* The smallest products on the CPU take a way of their own. */
+Test(library, a_bad_run_of_a_small_product_is_refused) {
+    enum { SIDE = 6, ELEMENTS = SIDE * SIDE };
+    double all[3 * ELEMENTS + 1] = {0};
+    double *a = all, *b = a + ELEMENTS, *c = b + ELEMENTS;
+    ksweep_plan *plan;
+    assert_succeeds(ksweep_gemm_plan(&plan, F64, SIDE, SIDE, SIDE, SIDE, SIDE, SIDE, NULL, &error));
+    cr_expect(strstr(ksweep_plan_summary(plan), "strips"), "%s", ksweep_plan_summary(plan));
+    expect_refusal(BAD, "the plan is NULL", ksweep_gemm_run(NULL, NULL, a, b, NULL, c, &error));
+    expect_refusal(BAD, "A is NULL", ksweep_gemm_run(plan, NULL, NULL, b, NULL, c, &error));
+    expect_refusal(BAD, "B is NULL", ksweep_gemm_run(plan, NULL, a, NULL, NULL, c, &error));
+    expect_refusal(BAD, "C is NULL", ksweep_gemm_run(plan, NULL, a, b, NULL, NULL, &error));
+    expect_refusal(BAD, "C overlaps B", ksweep_gemm_run(plan, NULL, a, b, NULL, c - 1, &error));
+    expect_refusal(BAD, "C is not aligned",
+                   ksweep_gemm_run(plan, NULL, a, b, NULL, (char *)c + 4, &error));
+    a[0] = 2;
+    b[0] = 3;
+    assert_succeeds(ksweep_gemm_run(plan, NULL, a, b, NULL, c, &error));
+    cr_expect(c[0] == 6);
+    ksweep_plan_destroy(plan);
+}
+
 enum { CALLS = 20 };
 
 /* Adds A x to y, CALLS times. */

@@ -141,16 +141,11 @@ static void run_in_parallel(const ksweep_plan *whole, const Operands *operands) 
     }
 }
 
-/* For a product in one piece, the state is that Part, its SmallPlan or its only StripCall. */
+/* For a product in one piece, whose state is that Part. */
 static void run_one_part(const ksweep_plan *plan, const Operands *operands) {
     multiply_part(plan->state, operands);
 }
 
 static void run_small(const ksweep_plan *plan, const Operands *operands) {
-    small_run(plan->state, operands->in[0], operands->in[1], operands->out[0]);
-}
-
-static void run_one_strip(const ksweep_plan *plan, const Operands *operands) {
-    const StripCall *call = plan->state;
-    call->kernel(&call->strip, operands->in[0], operands->in[1], operands->out[0]);
+    plan->small_product(plan->state, operands->in[0], operands->in[1], operands->out[0]);
 }

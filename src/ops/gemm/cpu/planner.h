@@ -168,10 +168,12 @@ static void choose_run(ksweep_plan *whole, Plan *plan) {
         whole->run = run_one_part;
         whole->state = plan->parts;
     } else if (small->count == 1 && !small->calls->c_at) {
-        whole->run = run_one_strip;
-        whole->state = small->calls;
+        whole->run = run_small;
+        whole->small_product = small->calls->kernel;
+        whole->state = &small->calls->strip;
     } else {
         whole->run = run_small;
+        whole->small_product = small_run;
         whole->state = small;
     }
 }

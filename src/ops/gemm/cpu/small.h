@@ -19,9 +19,8 @@ typedef struct {
     int64_t last; /* the column at which the last vector, or half, starts */
 } Strip;
 
-/* The pointers are to the strip's own first elements. */
-typedef void StripKernel(const Strip *strip, const ksweep_value *a, const ksweep_value *b,
-                         ksweep_value *c);
+/* Its state is a Strip, and the other pointers are to the strip's own first elements. */
+typedef SmallProduct StripKernel;
 
 /* A width is in vectors, and 0 stands for two halves. */
 typedef struct {
@@ -73,10 +72,15 @@ typedef struct {
     StripCall calls[MOST_CALLS];
 } SmallPlan;
 
-static INLINE void small_run(const SmallPlan *plan, const ksweep_value *a, const ksweep_value *b,
-                             ksweep_value *c) {
+/* Its state is a SmallPlan. */
+static INLINE ksweep_status small_run(const void *state, const void *a, const void *b, void *c) {
+    const SmallPlan *plan = state;
+    const ksweep_value *whole_a = a, *whole_b = b;
+    ksweep_value *whole_c = c;
     for (const StripCall *call = plan->calls; call < plan->calls + plan->count; call++)
-        call->kernel(&call->strip, a + call->a_at, b + call->b_at, c + call->c_at);
+        call->kernel(&call->strip, whole_a + call->a_at, whole_b + call->b_at,
+                     whole_c + call->c_at);
+    return KSWEEP_SUCCESS;
 }
 
 static void add_call(SmallPlan *plan, StripKernel *kernel, const Gemm *p, int64_t row, int64_t rows,

@@ -239,21 +239,27 @@ ISA_FUNCTION INLINE void ISA_NAME(multiply_folded)(const Strip *given, STRIP_OPE
 #define FITTING(vectors) ((ISA_REGISTERS - 1 - (vectors)) / (vectors))
 #define TALLEST(vectors) (FITTING(vectors) < STRIP_ROWS ? FITTING(vectors) : STRIP_ROWS)
 #define DEEPEST_HELD (ISA_REGISTERS - 2 < MOST_HELD ? ISA_REGISTERS - 2 : MOST_HELD)
-#define DEFINE_STRIP(rows, width)                                                            \
-    ISA_FUNCTION void ISA_NAME(strip_##rows##_##width)(const Strip *strip, STRIP_OPERANDS) { \
-        const int vectors = (width) ? (width) : 1;                                           \
-        if ((rows) <= TALLEST(vectors))                                                      \
-            ISA_NAME(multiply_strip)(strip, a, b, c, rows, vectors, (width) == 0);           \
+#define STRIP_KERNEL(name)                                                                     \
+    ISA_FUNCTION ksweep_status ISA_NAME(name)(const void *strip, const void *a, const void *b, \
+                                              void *c)
+#define DEFINE_STRIP(rows, width)                                                  \
+    STRIP_KERNEL(strip_##rows##_##width) {                                         \
+        const int vectors = (width) ? (width) : 1;                                 \
+        if ((rows) <= TALLEST(vectors))                                            \
+            ISA_NAME(multiply_strip)(strip, a, b, c, rows, vectors, (width) == 0); \
+        return KSWEEP_SUCCESS;                                                     \
     }
-#define DEFINE_HELD(terms, width)                                                            \
-    ISA_FUNCTION void ISA_NAME(held_##terms##_##width)(const Strip *strip, STRIP_OPERANDS) { \
-        if ((terms) <= DEEPEST_HELD)                                                         \
-            ISA_NAME(multiply_held)(strip, a, b, c, terms, (width) == 0);                    \
+#define DEFINE_HELD(terms, width)                                         \
+    STRIP_KERNEL(held_##terms##_##width) {                                \
+        if ((terms) <= DEEPEST_HELD)                                      \
+            ISA_NAME(multiply_held)(strip, a, b, c, terms, (width) == 0); \
+        return KSWEEP_SUCCESS;                                            \
     }
-#define DEFINE_FOLDED(fold)                                                         \
-    ISA_FUNCTION void ISA_NAME(folded_##fold)(const Strip *strip, STRIP_OPERANDS) { \
-        if ((fold) <= LANES)                                                        \
-            ISA_NAME(multiply_folded)(strip, a, b, c, fold);                        \
+#define DEFINE_FOLDED(fold)                                  \
+    STRIP_KERNEL(folded_##fold) {                            \
+        if ((fold) <= LANES)                                 \
+            ISA_NAME(multiply_folded)(strip, a, b, c, fold); \
+        return KSWEEP_SUCCESS;                               \
     }
 #define LIST_STRIP(rows, vectors) [(rows)-1][vectors] = ISA_NAME(strip_##rows##_##vectors),
 #define LIST_HELD(terms, width) [(terms)-1][width] = ISA_NAME(held_##terms##_##width),
@@ -281,6 +287,7 @@ static const StripKernels ISA_NAME(strip_kernels)[1] = {
 #undef FITTING
 #undef TALLEST
 #undef DEEPEST_HELD
+#undef STRIP_KERNEL
 #undef DEFINE_STRIP
 #undef DEFINE_HELD
 #undef LIST_HELD
