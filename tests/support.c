@@ -205,6 +205,27 @@ void need_gpu(void) {
         cr_skip_test("no GPU: %s", problem);
 }
 
+void need_opencl(void) {
+    const char *problem;
+    if (!json_array_size(devices_of(&device_kinds[2], &problem)))
+        cr_skip_test("no OpenCL device: %s", problem);
+}
+
+void need_python(const char *packages) {
+    if (sh("python3 -c 'import %s'", packages).status != 0)
+        cr_skip_test("the python3 on PATH lacks %s", packages);
+#ifdef __SANITIZE_ADDRESS__
+    /* It loads a worker that was built for ASan. */
+    expect_sh(
+        0, "mkdir bin; printf '#!/bin/sh\\nexport ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0\\n"
+           "LD_PRELOAD=\"%%s %%s $LD_PRELOAD\" exec %%s \"$@\"' $(cc -print-file-name=libasan.so) "
+           "$(cc -print-file-name=libstdc++.so) "
+           "$(python3 -c 'import sys; print(sys.executable)') > bin/python3; chmod +x bin/python3");
+    g_autofree char *here = g_get_current_dir();
+    g_setenv("PATH", format("%s/bin:%s", here, g_getenv("PATH")), true);
+#endif
+}
+
 void need_program(const char *name) {
     g_autofree char *path = g_find_program_in_path(name);
     if (path)

@@ -75,6 +75,8 @@ const json_t *journal_records(const char *folder, const char *type);
 
 /* These skip the test, with the reason, where it cannot run. */
 void need_gpu(void);
+void need_opencl(void);
+void need_python(const char *packages);
 void need_program(const char *name);
 const char *need_shared(const char *relative);
 

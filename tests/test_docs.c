@@ -18,6 +18,22 @@ static GPtrArray *blocks_of(const char *page) {
     return text_matches("(?s)^```(\\w*\\n.*?)^```$", read_text(page));
 }
 
+/* Writes the page's first block that holds `text`, without the line of its language. */
+static void write_block(const char *path, const char *page, const char *text) {
+    g_autoptr(GPtrArray) blocks = blocks_of(checkout(page));
+    FOR_EACH(const char, block, blocks)
+        if (strstr(block, text)) {
+            write_text(path, strchr(block, '\n') + 1);
+            return;
+        }
+    cr_assert_fail("no block of %s has %s", page, text);
+}
+
+static void write_square_workload(void) {
+    write_block("square.h", "docs/workloads.md", "KSWEEP_PROBLEM(");
+    write_block("square.c", "docs/workloads.md", "KSWEEP_WORKLOAD(");
+}
+
 Test(docs, the_tutorial_works) {
     need_program("gnuplot");
     g_autoptr(GPtrArray) blocks = blocks_of(checkout("docs/tutorial.md"));
@@ -38,7 +54,7 @@ Test(docs, the_librarys_example_prints_what_it_says) {
 #else
     const char *sanitizers = "";
 #endif
-    write_text("product.c", (const char *)blocks->pdata[0] + strlen("c\n"));
+    write_block("product.c", "docs/library.md", "int main(");
     const Ran ran = expect_sh(
         0,
         "tree=$(dirname \"$(command -v ksweep)\")/.. && "
@@ -46,6 +62,44 @@ Test(docs, the_librarys_example_prints_what_it_says) {
         "%s -o product && ./product",
         sanitizers);
     cr_expect(*ran.out && g_str_has_suffix(blocks->pdata[1], ran.out), "%s", ran.out);
+}
+
+Test(docs, the_workload_in_c_works) {
+    write_square_workload();
+    write_block("c.cfg", "docs/workloads.md", "\"square.c\"");
+    write_text("kernel.c",
+               "#include \"square.h\"\n"
+               "void ksweep_run(ksweep_context *context, const ksweep_problem *p) {\n"
+               "    for (int64_t i = 0; i < p->n; i++) p->y[i] = p->x[i] * p->x[i]; }\n");
+    expect_has(expect_sh(0, "ksweep check c.cfg").out, "2 runs: 2 ok");
+}
+
+Test(docs, the_opencl_kernel_works) {
+    need_opencl();
+    write_square_workload();
+    write_block("square.cl", "docs/kernels.md", "__kernel");
+    const json_t *rows = sweep(
+        0, "square.c",
+        "devices = \"opencl\"; precisions = \"f32\"; kernels = ({ source = \"square.cl\"; });");
+    cr_expect_geq(count_records(rows, "status", "ok"), 1);
+}
+
+Test(docs, the_cuda_kernel_compiles) {
+    need_program("nvcc");
+    write_block("mine.cu", "docs/kernels.md", "__global__");
+    write_config(
+        "c", "devices = \"gpu\"; kernels = { source = \"mine.cu\"; tune = { BLOCK = 128; }; };");
+    expect_sh(0, "ksweep prepare c.cfg && ls cache/builds/*/*/kernel.so");
+}
+
+Test(docs, the_python_kernel_and_workload_work) {
+    need_python("torch");
+    write_block("mine.py", "docs/python.md", "def run(");
+    const json_t *rows = sweep(0, "gemm", "sizes = 33; kernels = ({ source = \"mine.py\"; });");
+    cr_expect_eq(count_records(rows, "status", "ok"), 1);
+    write_block("softmax.py", "docs/python.md", "def describe(");
+    rows = sweep(0, "softmax.py", "kernels = \"reference\";");
+    cr_expect_eq(count_records(rows, "status", "ok"), 1);
 }
 
 static bool matches(const char *pattern, const char *text) {

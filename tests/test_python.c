@@ -3,21 +3,6 @@
 
 SUITE(python);
 
-static void need_python(const char *packages) {
-    if (sh("python3 -c 'import %s'", packages).status != 0)
-        cr_skip_test("the python3 on PATH lacks %s", packages);
-#ifdef __SANITIZE_ADDRESS__
-    /* It loads a worker that was built for ASan. */
-    expect_sh(
-        0, "mkdir bin; printf '#!/bin/sh\\nexport ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0\\n"
-           "LD_PRELOAD=\"%%s %%s $LD_PRELOAD\" exec %%s \"$@\"' $(cc -print-file-name=libasan.so) "
-           "$(cc -print-file-name=libstdc++.so) "
-           "$(python3 -c 'import sys; print(sys.executable)') > bin/python3; chmod +x bin/python3");
-    g_autofree char *here = g_get_current_dir();
-    g_setenv("PATH", format("%s/bin:%s", here, g_getenv("PATH")), true);
-#endif
-}
-
 static void start(void) {
     need_python("numpy");
     expect_sh(0, "ksweep init python .");

@@ -1,17 +1,10 @@
 #include "base/random.h"
-#include "run/devices.h"
 #include "support.h"
 #include "workloads/vector/chain.h"
 
 #include <math.h>
 
 SUITE(vector);
-
-static void need_opencl(void) {
-    const char *problem;
-    if (!json_array_size(devices_of(&device_kinds[2], &problem)))
-        cr_skip_test("no OpenCL device: %s", problem);
-}
 
 static void expect_right(const json_t *rows, size_t least) {
     cr_expect_geq(count_records(rows, "status", "ok"), least);
