@@ -151,6 +151,11 @@ double matrix_product_bytes(MatrixShape shape, const Precision *precision) {
     return shape.nnz * (value + index) + (shape.rows + 1) * index + vectors;
 }
 
+static double load_seconds_an_entry(const Input *input) {
+    const bool is_plain_pattern = !input->path && !generator_of(input->id)->model;
+    return is_plain_pattern ? 1e-8 : 5e-8;
+}
+
 Cost matrix_input_cost(Input *input, const char *const *values, const Precision *precision) {
     MatrixShape shape = matrix_input_shape(input, values);
     if (shape.nnz > MATRIX_LIMIT) /* it will be skipped */
@@ -160,7 +165,7 @@ Cost matrix_input_cost(Input *input, const char *const *values, const Precision 
                   .device_memory = bytes,
                   .kernel_memory = bytes,
                   .host_memory = 12 * shape.nnz + 48 * shape.rows,
-                  .load_seconds = shape.nnz * (input->path ? 5e-8 : 1e-8)};
+                  .load_seconds = shape.nnz * load_seconds_an_entry(input)};
 }
 
 void matrices_plan(Planning *planning) {
