@@ -24,7 +24,7 @@ static const char *own(char *text) {
     return interned;
 }
 
-void enter_scratch_pinned(void) {
+void enter_scratch(void) {
     root = own(g_get_current_dir());
     scratch = own(g_dir_make_tmp("ksweep-test-XXXXXX", NULL));
     kept = json_array();
@@ -33,13 +33,18 @@ void enter_scratch_pinned(void) {
     g_setenv("TMPDIR", scratch, true); /* so that tests do not wait for each other's cores */
     g_setenv("PATH", format("%s:%s", own(installed_path("bin")), g_getenv("PATH")), true);
     g_setenv("KSWEEP_SHARED_CORES", "1", true);
+    g_setenv("KSWEEP_ROUGH_TIMING", "1", true);
     g_setenv("GOMP_SPINCOUNT", "100", false);
     g_setenv("no_proxy", "127.0.0.1", true);
 }
 
-void enter_scratch(void) {
-    enter_scratch_pinned();
-    g_setenv("KSWEEP_UNPINNED", "1", true);
+void time_as_users_do(void) {
+    g_unsetenv("KSWEEP_ROUGH_TIMING");
+}
+
+void enter_scratch_for_timing(void) {
+    enter_scratch();
+    time_as_users_do();
 }
 
 void leave_scratch(void) {

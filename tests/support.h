@@ -10,10 +10,12 @@
 void enter_scratch(void);
 void leave_scratch(void);
 
-/* Tests run side by side, and with pinned threads they would all crowd onto the first core. So
- * only the suites that depend on pinning have it. */
-#define PINNED_SUITE(name) TestSuite(name, .init = enter_scratch_pinned, .fini = leave_scratch)
-void enter_scratch_pinned(void);
+/* Tests run side by side. With pinned threads they would all crowd onto the first core, and the
+ * ceilings would take much of their time. So they have those only after this, or in such a suite.
+ */
+void time_as_users_do(void);
+#define TIMING_SUITE(name) TestSuite(name, .init = enter_scratch_for_timing, .fini = leave_scratch)
+void enter_scratch_for_timing(void);
 
 /* Results are interned, so tests free nothing. */
 const char *format(const char *pattern, ...) G_GNUC_PRINTF(1, 2);

@@ -4,7 +4,7 @@
 #include "support.h"
 #include "workloads/workload.h"
 
-PINNED_SUITE(docs);
+TIMING_SUITE(docs);
 
 static GPtrArray *pages(void) {
     GPtrArray *paths = list_folder(checkout("docs"), "*.md");

@@ -2,7 +2,7 @@
 #include "kernels/faults.h"
 #include "support.h"
 
-PINNED_SUITE(faults);
+TIMING_SUITE(faults);
 
 typedef struct {
     int fault;

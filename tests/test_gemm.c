@@ -46,7 +46,12 @@ Test(gemm, cpu_kernels_take_every_size) {
                   "%s", cell(row, "reason"));
     cr_expect(count_records(rows, "status", "ok") > 1000 &&
               count_records(rows, "status", "skipped") >= 160);
-    const json_t *row = find_record(rows, "size", "3x9000x2");
+}
+
+Test(gemm, a_row_has_its_rate_and_its_share_of_the_peak) {
+    time_as_users_do();
+    const json_t *row =
+        json_array_get(sweep(0, "gemm", "sizes = \"3x9000x2\"; kernels = \"auto\";"), 0);
     cr_expect_float_eq(cell_number(row, "gflops") * cell_number(row, "time_s") * 1e9,
                        2 * 3 * 9000 * 2, 1);
     cr_expect(cell_number(row, "n") == 9000 && cell_number(row, "ceiling_fraction") > 0);

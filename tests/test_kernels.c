@@ -1,7 +1,7 @@
 /* Users' own kernels: starting, compiling, caching and tuning. */
 #include "support.h"
 
-PINNED_SUITE(kernels);
+TIMING_SUITE(kernels);
 
 /* A kernel with `more` after the starter's code, built by a compiler that counts its calls. */
 static void write_kernel(const char *more) {

@@ -5,7 +5,7 @@
 
 #include <sys/sysinfo.h>
 
-PINNED_SUITE(mishaps);
+TIMING_SUITE(mishaps);
 
 static void write_softmax(const char *settings) {
     expect_sh(0, "ksweep init workload . && cp '%s' .", checkout("tests/kernels/mishaps.c"));

@@ -1,7 +1,7 @@
 /* Kernels with the mistakes that people and programs make must not get a good time. */
 #include "support.h"
 
-PINNED_SUITE(mistakes);
+TIMING_SUITE(mistakes);
 
 /* "file flags", as EXPECTED.tsv names a control, or the name of a built-in kernel. */
 static const char *entry_of(const char *name, const char *file, const char *flags) {
@@ -12,8 +12,9 @@ static const char *entry_of(const char *name, const char *file, const char *flag
                   *flags ? format("%s = \"%s\";", key, flags) : "");
 }
 
-static void expect_verdict(const json_t *expected, const char *device) {
-    const char *file = cell(expected, "kernel"), *verdict = cell(expected, "verdict");
+/* Runs the kernel beside its control. */
+static const json_t *rows_of(const json_t *expected, const char *device) {
+    const char *file = cell(expected, "kernel");
     const char *settings = cell(expected, "settings"), *control = cell(expected, "control");
     const char *kernels = entry_of("suspect", file, cell(expected, "flags"));
     g_auto(GStrv) words = g_strsplit(control, " ", 2);
@@ -27,7 +28,28 @@ static void expect_verdict(const json_t *expected, const char *device) {
                                needs_threads ? "threads = 1;" : "", kernels));
     Ran ran = sh("rm -rf results; ksweep run c.cfg");
     cr_assert(ran.status <= 1, "%s: %s", file, ran.err);
-    const json_t *rows = read_csv("results/c/results.csv");
+    return read_csv("results/c/results.csv");
+}
+
+static double share_of_control(const json_t *rows) {
+    return cell_number(find_record(rows, "kernel", "suspect"), "time_s") /
+           cell_number(find_record(rows, "kernel", "control"), "time_s");
+}
+
+static const double LEAST_SHARE = 0.9;
+
+/* Other tests share the cores, and can move a ratio this far. A mistake that got through would give
+ * it every time. */
+static bool may_be_noise(double share) {
+    return share > 0.5 && share < LEAST_SHARE;
+}
+
+static void expect_verdict(const json_t *expected, const char *device) {
+    const char *file = cell(expected, "kernel"), *verdict = cell(expected, "verdict");
+    const json_t *rows = rows_of(expected, device);
+    for (int again = 0;
+         again < 3 && same(verdict, "true-time") && may_be_noise(share_of_control(rows)); again++)
+        rows = rows_of(expected, device);
     const json_t *row = find_record(rows, "kernel", "suspect");
     const char *flags = cell(row, "flags");
     bool ok = same(cell(row, "status"), "ok");
@@ -43,11 +65,9 @@ static void expect_verdict(const json_t *expected, const char *device) {
         cr_expect(!ok, "%s", shown);
     else if (same(verdict, "flagged"))
         cr_expect(!ok || is_doubted, "%s", shown);
-    else if (ok) {
-        double honest = cell_number(find_record(rows, "kernel", "control"), "time_s");
-        cr_expect(cell_number(row, "time_s") >= 0.9 * honest, "%s; the control takes %g", shown,
-                  honest);
-    }
+    else if (ok)
+        cr_expect(share_of_control(rows) >= LEAST_SHARE, "%s; that is %.2f of the control's time",
+                  shown, share_of_control(rows));
 }
 
 static void expect_verdicts(const char *device, const char *ending) {

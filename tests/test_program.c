@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-PINNED_SUITE(program);
+TIMING_SUITE(program);
 
 #define COMPILE(source) "\"{flags}\", \"" source "\", \"{harness}\", \"-o\", \"{output}\""
 

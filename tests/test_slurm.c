@@ -4,7 +4,7 @@
 #define FOLDER "it's 100%j \"odd\" #1"
 
 static void enter(void) {
-    enter_scratch();
+    enter_scratch_for_timing();
     if (!g_getenv("KSWEEP_TEST_CLUSTER"))
         cr_skip_test("`make test-slurm` runs this on a cluster of its own");
     expect_sh(0, "mkdir gates");

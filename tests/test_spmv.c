@@ -257,6 +257,7 @@ Test(spmv, skips_have_true_reasons) {
 }
 
 Test(spmv, rows_add_up) {
+    time_as_users_do();
     write_config("c", "kernels = [\"csr\", \"csr\"]; caches = [\"hot\", \"cold\"]; threads = 1;");
     expect_sh(0, "ksweep run c.cfg");
     const json_t *rows = read_csv("results/c/results.csv");

@@ -55,6 +55,10 @@ static double cgroup_limit(double (*limit_of)(const char *group)) {
     return limit;
 }
 
+bool timing_is_rough(void) {
+    return g_getenv("KSWEEP_ROUGH_TIMING");
+}
+
 static int processors;
 static bool unconfined;
 
@@ -69,7 +73,7 @@ int usable_processors(void) {
     const double of_job = given ? g_ascii_strtod(given, NULL) : 0;
     const bool has_a_share = of_job >= 1 && of_job < in_mask;
     const double allowed = has_a_share ? of_job : in_mask;
-    unconfined = has_a_share || g_getenv("KSWEEP_UNPINNED"); /* as most tests are */
+    unconfined = has_a_share || timing_is_rough();
     processors = (int)fmax(1, fmin(allowed, cgroup_limit(processor_quota)));
     return processors;
 }

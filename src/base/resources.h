@@ -7,6 +7,10 @@
  * less. */
 int usable_processors(void);
 
+/* For tests that run side by side and look at no time: threads are not pinned, and no ceilings are
+ * measured. */
+bool timing_is_rough(void);
+
 /* Whether a job has a number of the node's processors, but no particular ones. */
 bool processors_unconfined(void);
 

@@ -1,5 +1,7 @@
 #include "worker/ceilings.h"
 
+#include "base/resources.h"
+
 #include <math.h>
 
 /* A ceiling is only what a probe has reached, so a good kernel may pass it by a little. */
@@ -37,7 +39,7 @@ static double bandwidth_for(Setup *setup, const Job *job, bool again) {
 }
 
 void ceilings_measure(Setup *setup, const Job *job, Group *group) {
-    if (!setup->bench->guards)
+    if (!setup->bench->guards || timing_is_rough())
         return;
     group->bandwidth = job->bandwidth > 0 ? job->bandwidth : bandwidth_for(setup, job, false);
     group->peak = job->peak > 0 ? job->peak : probe(setup, job, ARITHMETIC, false);
