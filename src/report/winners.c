@@ -33,10 +33,9 @@ static json_t *describe_best(const Table *table, const Row *row) {
 
 /* How much longer one tuning takes than its case's best. Speed-ups are free of drift. */
 static double loss_of(const Row *row, const Row *best) {
-    double ratio = row->baseline && best->baseline
-                       ? best->speedup.value / row->speedup.value
-                       : row->result->time.value / best->result->time.value;
-    return fmax(ratio, 1);
+    if (row->baseline && best->baseline)
+        return fmax(best->speedup.value / row->speedup.value, 1);
+    return fmax(row->result->time.value / best->result->time.value, 1);
 }
 
 static json_t *describe_overall(const Table *table, const Facet *facet, const Tally *tally) {

@@ -25,10 +25,9 @@ static char **command_of(const Launcher *launcher, bool in_python) {
 
 Link *link_start(const Launcher *launcher, bool in_python, GError **error) {
     int sockets[2], memory = memfd_create("activity", MFD_CLOEXEC);
-    Activity *activity =
-        memory < 0 || ftruncate(memory, sizeof *activity) != 0
-            ? MAP_FAILED
-            : mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    Activity *activity = MAP_FAILED;
+    if (memory >= 0 && ftruncate(memory, sizeof *activity) == 0)
+        activity = mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (activity == MAP_FAILED ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
         error_set(error, ERROR_FAILED, "cannot start a worker: %s", g_strerror(errno));

@@ -53,10 +53,9 @@ static json_t *record_sweep(const Sweep *sweep) {
     json_t *axes = json_array(), *defaults = json_object();
     for (size_t axis = 0; axis < sweep->axis_count; axis++) {
         json_array_append_new(axes, json_string(sweep->axes[axis].column));
-        g_autofree char *usual =
-            axis >= CORE_AXES && workload->axes[axis].fallback
-                ? axis_parse(&workload->axes[axis], workload->axes[axis].fallback, NULL)
-                : NULL;
+        g_autofree char *usual = NULL;
+        if (axis >= CORE_AXES && workload->axes[axis].fallback)
+            usual = axis_parse(&workload->axes[axis], workload->axes[axis].fallback, NULL);
         put_text(defaults, sweep->axes[axis].column, usual);
     }
     json_t *record = json_pack("{ss ss ss ss}", "type", "sweep", "name", sweep->name, "workload",

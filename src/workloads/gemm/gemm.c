@@ -46,9 +46,9 @@ static char *parse_size(const char *text, GError **error) {
     Shape shape;
     if (!read_shape(text, &shape, error))
         return NULL;
-    return shape.m == shape.n && shape.n == shape.k
-               ? g_strdup_printf("%ld", shape.m)
-               : g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
+    if (shape.m == shape.n && shape.n == shape.k)
+        return g_strdup_printf("%ld", shape.m);
+    return g_strdup_printf("%ldx%ldx%ld", shape.m, shape.n, shape.k);
 }
 
 Shape gemm_shape(const char *size) {

@@ -75,8 +75,8 @@ VECTOR_FUNCTION INLINE void VECTOR_NAME(multiply_slab)(const Slab *slab, int cou
         if (bundle.fetches == EACH_ENTRY) {
             VECTOR_NAME(multiply_bundle)(slab, count, true, manner, at, entries);
         } else {
-            for (int i = 0; i < bundle.fetches; i++)
-                fetch(slab->x, at.misses++ [slab->ahead], slab -> x_bytes, bytes);
+            for (int i = 0; i < bundle.fetches; i++, at.misses++)
+                fetch(slab->x, at.misses[slab->ahead], slab->x_bytes, bytes);
             VECTOR_NAME(multiply_bundle)(slab, count, false, manner, at, entries);
         }
         at.targets += pieces;

@@ -61,9 +61,9 @@ static inline int next_key(const Csr *a, int32_t row, bool in_columns, int32_t *
     int32_t keys[LINE_VALUES], count = 0;
     *key = INT32_MAX;
     for (int32_t r = 0; r < LINE_VALUES; r++) {
-        keys[r] = next[r] < a->row_start[row + r + 1]
-                      ? a->columns[next[r]] - row - (in_columns ? 0 : r)
-                      : INT32_MAX;
+        const bool has_more = next[r] < a->row_start[row + r + 1];
+        const int32_t origin = in_columns ? row : row + r;
+        keys[r] = has_more ? a->columns[next[r]] - origin : INT32_MAX;
         *key = keys[r] < *key ? keys[r] : *key;
     }
     for (int32_t r = 0; r < LINE_VALUES && *key < INT32_MAX; r++) {
@@ -80,7 +80,8 @@ static inline bool is_step(const StripMaker *maker, int64_t column, bool in_colu
 
 static inline void slice_starts(const StripMaker *maker, int32_t row, int32_t *next) {
     memcpy(next, maker->a->row_start + row, LINE_VALUES * sizeof *next);
-    next[0] = row == maker->first_row ? maker->first_entry : next[0];
+    if (row == maker->first_row)
+        next[0] = maker->first_entry;
 }
 
 /* What steps of one kind would save, in the time of a grouped entry. */
@@ -89,7 +90,8 @@ static inline int64_t steps_gain(const StripMaker *maker, int32_t row, bool in_c
     int64_t gain = 0;
     slice_starts(maker, row, next);
     for (int count; (count = next_key(maker->a, row, in_columns, next, &key, entries));)
-        gain += is_step(maker, row + key, in_columns, count) ? count + 1 - maker->least_lanes : 0;
+        if (is_step(maker, row + key, in_columns, count))
+            gain += count + 1 - maker->least_lanes;
     return gain;
 }
 
@@ -164,11 +166,12 @@ static inline void take_entry(StripMaker *maker, const Strip *strip, RowPiece *p
 /* Takes up to a line of the longest pieces off their lists, longest first. Returns how many. */
 static inline int32_t take_longest(StripMaker *maker, int32_t longest, int32_t *lanes) {
     int32_t count = 0;
-    for (int32_t length = longest; length && count < LINE_VALUES;)
-        if (maker->lists[length])
-            maker->lists[length] = maker->pieces[lanes[count++] = maker->lists[length]].next;
-        else
-            length--;
+    for (int32_t length = longest; length > 0 && count < LINE_VALUES; length--)
+        while (maker->lists[length] && count < LINE_VALUES) {
+            const int32_t index = maker->lists[length];
+            lanes[count++] = index;
+            maker->lists[length] = maker->pieces[index].next;
+        }
     return count;
 }
 
@@ -195,7 +198,8 @@ static inline void make_singles(StripMaker *maker, Strip *strip, const int32_t *
 
 /* A group goes as far as the shortest of its pieces; the rest of each waits again. */
 static inline void make_group(StripMaker *maker, Strip *strip, const int32_t *lanes) {
-    int32_t length = *maker->at.lengths++ = (uint8_t)maker->pieces[lanes[LINE_VALUES - 1]].length;
+    const int32_t length = maker->pieces[lanes[LINE_VALUES - 1]].length;
+    *maker->at.lengths++ = (uint8_t)length;
     for (int32_t i = 0; i < length * LINE_VALUES; i++)
         take_entry(maker, strip, &maker->pieces[lanes[i % LINE_VALUES]]);
     for (int32_t r = 0; r < LINE_VALUES; r++) {
@@ -226,6 +230,19 @@ static inline void make_groups(StripMaker *maker, Strip *strip) {
     }
 }
 
+/* As in a Strip, for the entries that are left. */
+static inline int32_t first_column_of(const StripMaker *maker) {
+    if (!maker->left_count)
+        return 0;
+    int32_t least = INT32_MAX, most = 0;
+    for (const int32_t *i = maker->left; i < maker->left + maker->left_count; i++) {
+        const int32_t column = maker->a->columns[*i];
+        least = column < least ? column : least;
+        most = column > most ? column : most;
+    }
+    return most - least <= UINT16_MAX ? least : -1;
+}
+
 /* Allocates nothing, so threads may do it at once. `stepped` has an element for each entry. */
 static inline void strips_make(StripMaker *maker, bool *stepped) {
     const Csr *a = maker->a;
@@ -237,51 +254,55 @@ static inline void strips_make(StripMaker *maker, bool *stepped) {
                 *maker->at.slices++ = make_steps(maker, row, stepped + a->row_start[row]);
             leave_row(maker, row, stepped + a->row_start[row]);
         }
-        int32_t least = INT32_MAX, most = 0;
-        for (const int32_t *i = maker->left; i < maker->left + maker->left_count; i++) {
-            least = a->columns[*i] < least ? a->columns[*i] : least;
-            most = a->columns[*i] > most ? a->columns[*i] : most;
-        }
         Strip *strip = maker->at.strips++;
-        *strip = (Strip){first, end - first, 0, 0, most - least <= UINT16_MAX ? least : -1};
-        strip->first_column = maker->left_count ? strip->first_column : 0;
+        *strip = (Strip){.row = first, .rows = end - first, .first_column = first_column_of(maker)};
         make_groups(maker, strip);
     }
+}
+
+static inline size_t most_entries_of_a_strip(const Csr *a, int32_t first, int32_t end) {
+    size_t most = 0;
+    for (int64_t row = first; row < end; row += STRIP_ROWS) {
+        const int64_t next = row + STRIP_ROWS < end ? row + STRIP_ROWS : end;
+        const size_t own = a->row_start[next] - a->row_start[row];
+        if (own > most)
+            most = own;
+    }
+    return most;
 }
 
 /* With room for the worst case, most of which is never touched. */
 static inline StripMaker strips_begin(ksweep_plan *plan, const Csr *a, const Dictionary *dictionary,
                                       int32_t first, int32_t first_entry, int32_t end,
                                       int32_t least_lanes) {
-    const int32_t *row_start = a->row_start;
-    size_t entries = row_start[end] - row_start[first], slices = (end - first) / LINE_VALUES + 1,
-           steps = entries / least_lanes, most = 0;
-    for (int64_t row = first; row < end; row += STRIP_ROWS) {
-        size_t own = row_start[row + STRIP_ROWS < end ? row + STRIP_ROWS : end] - row_start[row];
-        most = own > most ? own : most;
-    }
-    Strips out = {(int32_t)(((int64_t)end - first + STRIP_ROWS - 1) / STRIP_ROWS),
-                  SCRATCH(plan, Strip, (end - first) / STRIP_ROWS + 1),
-                  SCRATCH(plan, Steps, slices),
-                  SCRATCH(plan, Unit, slices + steps * sizeof(int32_t) / sizeof(Unit)),
-                  SCRATCH(plan, Unit, 2 * steps),
-                  SCRATCH(plan, uint8_t, entries / LINE_VALUES),
-                  SCRATCH(plan, uint16_t, entries),
-                  SCRATCH(plan, uint16_t, 2 * entries),
-                  dictionary->count == 1 ? NULL : SCRATCH(plan, ksweep_value, entries),
-                  dictionary->values[0]};
+    const size_t entries = a->row_start[end] - a->row_start[first];
+    const size_t slices = (end - first) / LINE_VALUES + 1, slots = 2 * slices;
+    const size_t steps = entries / least_lanes;
+    const size_t most_left = most_entries_of_a_strip(a, first, end);
+    const size_t most_pieces = most_left / LONGEST_PIECE + STRIP_ROWS + MOST_HALVINGS;
+    const Strips out = {
+        .count = (int32_t)(((int64_t)end - first + STRIP_ROWS - 1) / STRIP_ROWS),
+        .strips = SCRATCH(plan, Strip, (end - first) / STRIP_ROWS + 1),
+        .slices = SCRATCH(plan, Steps, slices),
+        .keys = SCRATCH(plan, Unit, slices + steps * sizeof(int32_t) / sizeof(Unit)),
+        .step_values = SCRATCH(plan, Unit, 2 * steps),
+        .lengths = SCRATCH(plan, uint8_t, entries / LINE_VALUES),
+        .rows = SCRATCH(plan, uint16_t, entries),
+        .columns = SCRATCH(plan, uint16_t, 2 * entries),
+        .values = dictionary->count == 1 ? NULL : SCRATCH(plan, ksweep_value, entries),
+        .value = dictionary->values[0]};
     return (StripMaker){
-        a,
-        first,
-        end,
-        least_lanes,
-        first_entry,
-        out,
-        out,
-        {out.keys, 0, SCRATCH(plan, Piece, 2 * slices), 2 * slices},
-        {out.step_values, 0, SCRATCH(plan, Piece, 2 * slices), 2 * slices},
-        .left = SCRATCH(plan, int32_t, most),
-        .pieces = SCRATCH(plan, RowPiece, most / LONGEST_PIECE + STRIP_ROWS + MOST_HALVINGS)};
+        .a = a,
+        .first_row = first,
+        .end_row = end,
+        .least_lanes = least_lanes,
+        .first_entry = first_entry,
+        .out = out,
+        .at = out,
+        .keys = {.units = out.keys, .table = SCRATCH(plan, Piece, slots), .size = slots},
+        .values = {.units = out.step_values, .table = SCRATCH(plan, Piece, slots), .size = slots},
+        .left = SCRATCH(plan, int32_t, most_left),
+        .pieces = SCRATCH(plan, RowPiece, most_pieces)};
 }
 
 static inline Strips strips_keep(ksweep_plan *plan, const StripMaker *maker) {
