@@ -16,16 +16,23 @@ static void expect_right(const json_t *rows, size_t least) {
                   "%s: %s", cell(row, "input"), cell(row, "reason"));
 }
 
-/* Under the sanitizers one precision is enough, since they see none of the generated code. */
-static void expect_shipped_config(const char *device) {
+/* The sanitizers see none of the generated code, so for them one kernel in one precision is enough.
+ */
+static void expect_shipped_config(const char *device, const char *precision) {
 #ifdef __SANITIZE_ADDRESS__
-    const char *fewer = "s/\"f32\", //; s/^sizes/exclude = { kernels = \"unfused\"; }; &/";
+    const char *fewer = "s/^sizes/exclude = { kernels = \"unfused\"; }; &/";
+    if (same(precision, "f32"))
+        cr_skip_test("under the sanitizers, f64 stands for it");
 #else
     const char *fewer = "";
 #endif
-    expect_sh(0, "sed 's/\"all\"/\"%s\"/; %s; s/samples = 3;/%s/' '%s' > c.cfg && ksweep run c.cfg",
-              device, fewer, quick_measure(), checkout("configs/vector-all.cfg"));
-    expect_right(read_csv("results/c/results.csv"), *fewer ? 58 : 232);
+    expect_sh(0,
+              "sed 's/\"all\"/\"%s\"/; s/\"f32\", \"f64\"/\"%s\"/; %s; s/samples = 3;/%s/' '%s' > "
+              "c.cfg && ksweep run c.cfg",
+              device, precision, fewer, quick_measure(), checkout("configs/vector-all.cfg"));
+    const json_t *rows = read_csv("results/c/results.csv");
+    expect_right(rows, *fewer ? 58 : 116);
+    cr_expect_eq(count_records(rows, "precision", precision), json_array_size(rows));
 }
 
 static void append_random(GString *text, Random *random, int depth) {
@@ -78,9 +85,13 @@ static void expect_random_expressions(const char *device, uint64_t seed) {
 }
 
 #define ON_DEVICE(device, need, seed)                                                             \
-    Test(vector, device##_every_operator) {                                                       \
+    Test(vector, device##_every_operator_f32) {                                                   \
         need;                                                                                     \
-        expect_shipped_config(#device);                                                           \
+        expect_shipped_config(#device, "f32");                                                    \
+    }                                                                                             \
+    Test(vector, device##_every_operator_f64) {                                                   \
+        need;                                                                                     \
+        expect_shipped_config(#device, "f64");                                                    \
     }                                                                                             \
     Test(vector, device##_random_expressions) {                                                   \
         need;                                                                                     \
