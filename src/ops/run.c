@@ -210,5 +210,8 @@ ksweep_status ksweep_gemm_run(ksweep_plan *plan, const void *alpha, const void *
 ksweep_status ksweep_sort_run(ksweep_plan *plan, const void *keys_in, void *keys_out,
                               const void *payloads_in, void *payloads_out, ksweep_error *error) {
     const Operands operands = {{keys_in, payloads_in}, {keys_out, payloads_out}};
-    return check_and_run(plan, OP_SORT, NULL, NULL, &operands, error);
+    const bool has_payloads = payloads_in || payloads_out || (plan && plan->in[1].name);
+    if (has_payloads)
+        return check_and_run(plan, OP_SORT, NULL, NULL, &operands, error);
+    return run(plan, OP_SORT, NULL, NULL, &operands, error);
 }

@@ -83,6 +83,11 @@ ON_EACH_DEVICE(a_bad_run_is_refused) {
     expect_refusal(BAD, "keys_out overlaps keys_in",
                    ksweep_sort_run(sort, x, x, NULL, NULL, &error));
     expect_refusal(BAD, "no payloads", ksweep_sort_run(sort, x, y, x + 8, y + 8, &error));
+    ksweep_plan *pairs;
+    assert_succeeds(
+        ksweep_sort_plan(&pairs, F64, 8, 4, KSWEEP_ASCENDING, &(ksweep_options){device}, &error));
+    expect_refusal(BAD, "payloads_in is NULL", ksweep_sort_run(pairs, x, y, NULL, NULL, &error));
+    ksweep_plan_destroy(pairs);
     if (device)
         expect_refusal(BAD, "x is not in the GPU's memory",
                        ksweep_spmv_run(plan, NULL, zeros, NULL, y, &error));
