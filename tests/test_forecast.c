@@ -73,6 +73,24 @@ Test(forecast, runs_past_the_cutoff_take_no_time) {
     limits_free(limits);
 }
 
+static double seconds_after_slow_kernels(const char *cutoff) {
+    g_autoptr(Plan) plan = plan_of(format(
+        "kernels = \"csr\"; sizes = 1e6; measure = { budget = 0.5; }; cutoff = %s;", cutoff));
+    Limits *limits = limits_new();
+    Pace pace = pace_new();
+    pace_learn(&pace, small_case, 100, false);
+    LoneRun lone;
+    const double seconds =
+        forecast_seconds_left(task_in(&lone, plan->cases->pdata[0], limits, &pace), false);
+    limits_free(limits);
+    return seconds;
+}
+
+Test(forecast, a_cutoff_bounds_a_slow_pace) {
+    cr_expect_gt(seconds_after_slow_kernels("false"), 100);
+    expect_about(seconds_after_slow_kernels("0.1"), 1.1);
+}
+
 static double seconds_of_search(const char *limit, int values) {
     g_autoptr(Plan) plan =
         plan_of(format("sizes = 100; search = { %s; }; kernels = ({ source = \"mine.c\";"

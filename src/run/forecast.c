@@ -55,6 +55,19 @@ static int count_runs_to_measure(const Task *task) {
     return count;
 }
 
+/* The pace is learnt from all kernels, but those that make it slow drop out at the cutoff. */
+static double seconds_of_runs(const Task *task, int runs, bool loads) {
+    const Sweep *sweep = task->c->list->sweep;
+    const double at_pace = pace_seconds(task->pace, effort_of(task, runs, 0, loads));
+    if (!task->c->series || runs == 0)
+        return at_pace;
+    const double sampling =
+        fmax(sweep->settings.measure.budget, case_sampling_seconds(task->c, sweep->cutoff));
+    const double loading =
+        pace_seconds(task->pace, (Effort){.handling = loads ? task->batch->load_seconds : 0});
+    return fmin(at_pace, loading + runs * (sampling + CHECKED_CALLS * sweep->cutoff));
+}
+
 double forecast_seconds_left(const Task *task, bool loads) {
     if (limits_have_ended(task->limits, task->c) || case_is_beyond_reach(task->c))
         return 0;
@@ -68,5 +81,5 @@ double forecast_seconds_left(const Task *task, bool loads) {
         if (kernel->searched && task->searches->len)
             searching += search_seconds_left(task, kernel);
     }
-    return searching + pace_seconds(task->pace, effort_of(task, runs + winners, 0, loads));
+    return searching + seconds_of_runs(task, runs + winners, loads);
 }
