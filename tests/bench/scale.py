@@ -5,21 +5,63 @@ Usage: scale.py [RUNS...]. One case is measured, and its record is copied to all
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from common import ksweep
+from common import KSWEEP, ksweep
+
+Fingerprints = dict[str, str]
 
 
-def fill_journal(journal: Path) -> None:
-    log = next(journal.glob("log-*"))
-    group = json.loads(log.read_text().splitlines()[-1])
-    with next(journal.glob("plan-*")).open() as plan, log.open("a") as out:
+def copy_to_all_cases(log: Path, measured: str, fingerprints: Fingerprints) -> None:
+    """`measured` is the log's text as ksweep wrote it, whose last line is the one result."""
+    *head, last = measured.splitlines()
+    group = json.loads(last)
+    with next(log.parent.glob("plan-*")).open() as plan, log.open("w") as out:
+        print(*head, sep="\n", file=out)
         for record in map(json.loads, plan):
-            if record["type"] == "case":
-                group |= {"case": record["id"], "facts": {"nnz": 16 * int(record["values"][1])}}
-                print(json.dumps(group, separators=(",", ":")), file=out)
+            if record["type"] != "case":
+                continue
+            group |= {"case": record["id"], "facts": {"nnz": 16 * int(record["values"][1])}}
+            for run in group["runs"]:
+                name = f"{record['id']}/{group['device_name']}/{run['run']}"
+                run["fingerprint"] = fingerprints.get(name, "of-no-run")
+            print(json.dumps(group, separators=(",", ":")), file=out)
+
+
+def has_result(log: Path) -> bool:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - (1 << 16)))
+        return b'"type":"group"' in file.read()
+
+
+def learn_fingerprints(config: Path, out: Path, first_log: Path) -> Fingerprints:
+    """Before it measures, ksweep lists the right fingerprint of each result that is outdated."""
+
+    def new_logs() -> list[Path]:
+        return [log for log in out.glob("journal/log-*") if log != first_log]
+
+    command: list[str | Path] = [KSWEEP, "run", config, "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        while run.poll() is None and not any(map(has_result, new_logs())):
+            time.sleep(0.2)
+        run.kill()
+    (log,) = new_logs()
+    with log.open() as file:
+        revisions = (json.loads(line) for line in file if line.startswith('{"type":"revision"'))
+        fingerprints = {revision["name"]: revision["digest"] for revision in revisions}
+    log.unlink()
+    return fingerprints
+
+
+def fill_journal(config: Path, out: Path) -> None:
+    log = next(out.glob("journal/log-*"))
+    measured = log.read_text()
+    copy_to_all_cases(log, measured, {})
+    copy_to_all_cases(log, measured, learn_fingerprints(config, out, log))
 
 
 def measure(folder: Path, runs: int, kernels: int) -> None:
@@ -37,7 +79,7 @@ def measure(folder: Path, runs: int, kernels: int) -> None:
         "--shard",
         "50000/100000" if runs >= 100000 * kernels else f"1/{runs // kernels}",
     )
-    fill_journal(out / "journal")
+    fill_journal(config, out)
     print(
         f"{runs} runs, {kernels} a case: plan {ksweep('plan', config):.2f} s, "
         f"plan --csv {ksweep('plan', config, '--csv'):.2f} s, "
