@@ -21,6 +21,9 @@ const Precision precisions[] = {
 };
 
 const Precision *precision_find(const char *name, GError **error) {
+    const Precision *named = find_named(precisions, "precision", name, NULL);
+    if (named)
+        return named;
     g_autofree char *spaced = g_strdup_printf(" %s ", name);
     for (const Precision *precision = precisions; precision->name; precision++)
         if (!strchr(name, ' ') && strcasestr(precision->aliases, spaced))

@@ -129,15 +129,20 @@ void error_set_unknown(GError **error, const char *what, const char *given,
         error_set(error, ERROR_USAGE, "unknown %s \"%s\"", what, given);
 }
 
+static char *name_of_row(const void *row) {
+    return *(char *const *)row;
+}
+
 const void *find_row(const void *table, size_t row_bytes, const char *what, const char *given,
                      GError **error) {
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (const char *row = table; *(char *const *)row; row += row_bytes) {
-        char *name = *(char *const *)row;
-        if (g_ascii_strcasecmp(name, given) == 0)
+    for (const char *row = table; name_of_row(row); row += row_bytes)
+        if (g_ascii_strcasecmp(name_of_row(row), given) == 0)
             return row;
-        g_ptr_array_add(known, name);
-    }
+    if (!error)
+        return NULL;
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const char *row = table; name_of_row(row); row += row_bytes)
+        g_ptr_array_add(known, name_of_row(row));
     error_set_unknown(error, what, given, known);
     return NULL;
 }

@@ -41,15 +41,16 @@ static Bounds value_in(const Case *c, const CaseNumber *number) {
 }
 
 Bounds *require_bounds(const Kernel *kernel, const Sweep *sweep, const Case *c) {
-    g_autoptr(GArray) numbers = numbers_of(sweep);
-    Bounds *bounds = g_new(Bounds, kernel->parameters + numbers->len);
+    g_autoptr(GArray) numbers = kernel->conditions->len ? numbers_of(sweep) : NULL;
+    const guint number_count = numbers ? numbers->len : 0;
+    Bounds *bounds = g_new(Bounds, kernel->parameters + number_count);
     for (size_t p = 0; p < kernel->parameters; p++) {
         bounds[p] = (Bounds){NAN, NAN};
         for (guint i = 0; i < kernel->tune[p].values->len; i++)
             bounds[p] = (Bounds){fmin(bounds[p].low, kernel->tune[p].numbers[i]),
                                  fmax(bounds[p].high, kernel->tune[p].numbers[i])};
     }
-    for (guint i = 0; i < numbers->len; i++)
+    for (guint i = 0; i < number_count; i++)
         bounds[kernel->parameters + i] =
             c ? value_in(c, &g_array_index(numbers, CaseNumber, i)) : UNKNOWN_BOUNDS;
     return bounds;

@@ -9,7 +9,7 @@
 bool require_read(const Setting *setting, const Sweep *sweep, Kernel *kernel, GError **error);
 
 /* For the conditions' variables: first the kernel's parameters, each with the bounds of its values,
- * and then the case's numbers. Without a case those are unknown. */
+ * and then, if it has conditions, the case's numbers. Without a case those are unknown. */
 Bounds *require_bounds(const Kernel *kernel, const Sweep *sweep, const Case *c);
 
 /* Of one parameter with one value. */
