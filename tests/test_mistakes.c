@@ -139,6 +139,11 @@ Test(mistakes, a_doubt_shows_beside_the_speed_up) {
     }
 }
 
+Test(mistakes, a_kernel_that_is_slow_by_turns_does_not_remember) {
+    write_mistaken("SLOW_BY_TURNS", "", "measure = { samples = 12; };");
+    cr_expect_null(strstr(cell(mistaken_row(0), "flags"), "remembers"));
+}
+
 Test(mistakes, a_slow_start_is_waited_out) {
     write_mistaken("STARTS_SLOWLY", "", "measure = { budget = 1; tolerance = 0.5; };");
     cr_expect_gt(cell_number(mistaken_row(0), "worked"), 0.1);

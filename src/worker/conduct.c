@@ -89,15 +89,21 @@ typedef struct {
     double on_new, on_same; /* seconds */
 } Pair;
 
-static bool time_pair(Trial *trial, Entry *entry, void *spare, Pair *pair, GError **error) {
+/* Of the repeats, the last counts. */
+static bool time_pair(Trial *trial, Entry *entry, void *spare, guint repeats, Pair *pair,
+                      GError **error) {
     Bench *bench = bench_of(trial);
     Timer *timer = &kernel_of(entry)->timer;
     const DataSet data = bench_new_data(bench);
     rewrite_outputs(bench, spare, false);
     if (!bench_load(bench, data, error) || !timer_sample_first(timer, &pair->on_new, error))
         return false;
-    rewrite_outputs(bench, spare, true);
-    return bench_load(bench, data, error) && timer_sample_first(timer, &pair->on_same, error);
+    for (guint i = 0; i < repeats; i++) {
+        rewrite_outputs(bench, spare, true);
+        if (!bench_load(bench, data, error) || !timer_sample_first(timer, &pair->on_same, error))
+            return false;
+    }
+    return true;
 }
 
 static bool is_slower(double seconds, double than) {
@@ -115,8 +121,10 @@ static bool time_pairs(Trial *trial, Entry *entry, void *spare, GArray *on_new, 
     guint alike = 0;
     bool is_cleared = false;
     while (on_new->len < pairs && !is_cleared) {
-        Pair pair;
-        if (!time_pair(trial, entry, spare, &pair, error))
+        /* Varied, or a kernel whose every other call is slow could be so on each new input. */
+        const guint repeats = 1 + on_new->len % 2;
+        Pair pair = {0};
+        if (!time_pair(trial, entry, spare, repeats, &pair, error))
             return false;
         g_array_append_val(on_new, pair.on_new);
         least = (Pair){fmin(least.on_new, pair.on_new), fmin(least.on_same, pair.on_same)};

@@ -22,6 +22,7 @@ enum {
     REVERSED,
     SPINS,
     STARTS_SLOWLY,
+    SLOW_BY_TURNS,
     OVERRUNS_HEAP,
     READS_PAST_QUIETLY
 };
@@ -79,12 +80,25 @@ void ksweep_prepare(ksweep_context *context, const ksweep_problem *p) {
         pthread_create(&(pthread_t){0}, NULL, spin, NULL);
 }
 
+/* Every other call is slow, as where threads fall asleep by turns. So is a call on an output of
+ * zeros, and the one after it: that is the order that looks most like remembering. */
+static void wait_by_turns(const ksweep_problem *p) {
+    static int calls;
+    const int starts_anew = p->y[0] == 0;
+    calls = starts_anew ? 0 : calls + 1;
+    const double end = now() + 2e-4;
+    while ((starts_anew || calls % 2) && now() < end)
+        ;
+}
+
 void ksweep_run(ksweep_context *context, const ksweep_problem *p) {
     static int calls;
     static double worked;
     const int64_t count = p->rows * p->cols;
     const double start = now();
     ksweep_value *kept = context->state;
+    if (mistake == SLOW_BY_TURNS)
+        wait_by_turns(p);
     if (mistake == REMEMBERS && kept[count] != p->x[0]) {
         softmax(p, kept);
         kept[count] = p->x[0];
