@@ -1,7 +1,7 @@
 /* Launches that may begin while the kernel before them in the stream is still running.
  *
- * Such a kernel reads its matrix, which never changes, and then waits for the one before it. Only
- * after that may it touch x, y or anything that a kernel writes. It must not read those through a
+ * Such a kernel may read what never changes, such as its matrix, and then waits for the one before
+ * it. Only after that may it touch anything that a kernel writes. It must not read that through a
  * `const __restrict__` pointer, since such loads may be moved ahead of the wait. */
 #pragma once
 
@@ -13,7 +13,7 @@ struct Queue {
 };
 
 struct Grid {
-    unsigned blocks, threads;
+    dim3 blocks, threads;
     size_t shared_bytes;
 };
 
@@ -45,10 +45,9 @@ static void launch(Queue queue, void (*kernel)(Parameters...), Grid grid,
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {
-        dim3(grid.blocks), dim3(grid.threads), grid.shared_bytes, queue.stream, &early,
-        queue.overlaps};
+    const cudaLaunchConfig_t config = {grid.blocks,  grid.threads, grid.shared_bytes,
+                                       queue.stream, &early,       queue.overlaps};
     void *addresses[] = {(void *)&arguments...};
-    if (grid.blocks)
+    if (grid.blocks.x)
         cudaLaunchKernelExC(&config, (const void *)kernel, addresses);
 }

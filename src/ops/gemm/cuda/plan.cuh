@@ -40,25 +40,16 @@ static int power_of_two_from(int64_t least, int most) {
     return power;
 }
 
-static void enqueue_sum(const Gemm &p, const Schedule &schedule, bool may_start_early,
-                        cudaStream_t stream) {
+static void enqueue_sum(const Gemm &p, const Schedule &schedule, Queue queue) {
     const int packs = schedule.rows * schedule.slot_cols() / WIDE;
     const int64_t all_packs = (int64_t)packs * schedule.shared_tiles;
     /* Teams grow until each lane has few loads, or the GPU has threads enough. */
     const int most_lanes = power_of_two_from((1 << 16) / all_packs, WARP);
     const int team =
         power_of_two_from(schedule.stride.value / schedule.share.value / 4, most_lanes);
-    cudaLaunchAttribute early = {};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t launch = {};
-    launch.blockDim = dim3(team, ADDING_THREADS / team);
-    launch.gridDim = dim3(blocks_for(packs, launch.blockDim.y), schedule.shared_tiles);
-    launch.stream = stream;
-    launch.attrs = &early;
-    launch.numAttrs = may_start_early;
-    const void *arguments[] = {&p, &schedule};
-    cudaLaunchKernelExC(&launch, (const void *)add_partials, (void **)arguments);
+    const dim3 threads(team, ADDING_THREADS / team);
+    const dim3 blocks(blocks_for(packs, threads.y), schedule.shared_tiles);
+    launch(queue, add_partials, {blocks, threads, 0}, p, schedule);
 }
 
 static void gemm_enqueue(const Plan &plan, const Gemm &p, void *workspace, cudaStream_t stream) {
@@ -68,5 +59,5 @@ static void gemm_enqueue(const Plan &plan, const Gemm &p, void *workspace, cudaS
     const unsigned blocks = schedule.whole_tiles + schedule.sharing_blocks();
     variant.kernel<<<blocks, variant.block, variant.shared_bytes, stream>>>(p, schedule);
     if (schedule.shared_tiles > 0)
-        enqueue_sum(p, schedule, plan.early_sum, stream);
+        enqueue_sum(p, schedule, {stream, plan.early_sum});
 }

@@ -14,6 +14,7 @@ struct Gpu {
     int shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     int f32_over_f64 = device_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
     int architecture = 0; /* that the code in use was compiled for */
+    bool overlaps = can_overlap(add_partials);
 
     Gpu() {
         cudaFuncAttributes attributes = {};
@@ -121,7 +122,7 @@ static void add_plans(std::vector<Plan> &plans, const Gemm &p, const Gpu &gpu,
     if (at_once == 0)
         return;
     auto add = [&](const Schedule &schedule) {
-        Plan plan = {variant, schedule, gpu.architecture >= 90, 0};
+        Plan plan = {variant, schedule, gpu.overlaps, 0};
         plan.cycles = estimate_cycles(p, plan, gpu, at_once);
         auto is_same = [&](const Plan &other) { return same_plan(plan, other); };
         if (std::none_of(plans.begin(), plans.end(), is_same))

@@ -6,7 +6,7 @@
  * block leaves partial sums, and a second kernel adds those in a fixed order. */
 #pragma once
 
-#include "device/cuda/common.cuh"
+#include "ops/cuda/launch.cuh"
 #include "ops/gemm/gemm.h"
 
 enum { WIDE = 16 / sizeof(ksweep_value) };
@@ -84,19 +84,6 @@ static __device__ Piece whole_tile(const Gemm &p, const Schedule &schedule, unsi
             {p.c + row * p.ldc + col, p.ldc, rows, cols}};
 }
 
-/* Lets the kernel that adds the partial sums start early, and wait on the GPU. */
-static __device__ void announce_partials() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-static __device__ void await_partials() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 /* Calls `multiply` with this block's one or two pieces. */
 template <typename Multiply>
 static __device__ void for_each_piece(const Gemm &p, const Schedule &schedule, Multiply multiply) {
@@ -106,7 +93,7 @@ static __device__ void for_each_piece(const Gemm &p, const Schedule &schedule, M
     unsigned slab = 0;
     unsigned slabs_left = schedule.stride.value;
     if (shares) {
-        announce_partials();
+        let_next_kernel_begin();
         const unsigned start = sharing_block * schedule.share.value;
         const unsigned shared_tile = schedule.stride.quotient(start);
         tile = schedule.whole_tiles + shared_tile;
@@ -144,7 +131,7 @@ static __global__ void __launch_bounds__(ADDING_THREADS) add_partials(Gemm p, Sc
     const int row = offset / schedule.slot_cols();
     const int col = offset % schedule.slot_cols();
     const bool inside = row < c.rows && col < c.cols;
-    await_partials();
+    wait_for_earlier_kernel();
 
     Pack sum = {};
     if (inside) {

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "ops/cuda/launch.cuh"
 #include "ops/sort/cuda/keys.cuh"
 
 /* Keys, and their payloads where `payload_bytes` is not 0. The width of a payload is a value and no
@@ -106,30 +107,22 @@ static __device__ uint32_t noise_of(uint32_t number) {
     return (noise ^ noise >> 13) * 0xc2b2ae35U;
 }
 
-/* From Hopper on, a kernel can be started while the one before it runs, which hides most of the gap
- * between them. Each kernel that a Launcher starts must call this before it touches memory. */
+/* Each kernel that a Launcher starts must call this before it touches memory. */
 static __device__ void await_kernel_before() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+    let_next_kernel_begin();
+    wait_for_earlier_kernel();
 }
 
+/* Starts a chain of kernels. Each but the first overlaps the one before it, where the queue can. */
 struct Launcher {
-    cudaStream_t stream;
-    bool overlaps;
-    bool started = false; /* the first kernel waits for all that came before it */
+    Queue queue;
+    bool started = false;
 
     template <typename... Arguments>
     void operator()(void (*kernel)(Arguments...), dim3 blocks, unsigned threads,
                     size_t shared_bytes, Arguments... arguments) {
-        cudaLaunchAttribute early = {};
-        early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-        early.val.programmaticStreamSerializationAllowed = 1;
-        const cudaLaunchConfig_t config = {blocks, threads, shared_bytes,
-                                           stream, &early,  overlaps && started};
-        void *pointers[] = {&arguments...};
-        cudaLaunchKernelExC(&config, (const void *)kernel, pointers);
+        const Queue next = {queue.stream, queue.overlaps && started};
+        launch(next, kernel, {blocks, threads, shared_bytes}, arguments...);
         started = true;
     }
 };

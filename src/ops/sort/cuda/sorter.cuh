@@ -208,10 +208,7 @@ static bool sorter_plan_as(Sorter &sorter, uint32_t count, uint32_t payload_byte
     sorter.payload_bytes = payload_bytes;
     sorter.order = order;
     sorter.processors = device_attribute(cudaDevAttrMultiProcessorCount);
-    /* Code for an older GPU would not wait, and an older toolkit cannot record such launches. */
-    cudaFuncAttributes attributes = {};
-    cudaFuncGetAttributes(&attributes, draw_samples);
-    sorter.overlaps = attributes.ptxVersion >= 90 && CUDART_VERSION >= 12030;
+    sorter.overlaps = can_overlap(draw_samples);
     if (!aim)
         return true;
     Stage *stage = sorter.stages;
@@ -291,6 +288,6 @@ static void sorter_run(const Sorter &sorter, const Key *keys_in, const void *pay
                        Key *keys_out, void *payloads_out, cudaStream_t stream) {
     const Pairs in = {(Key *)keys_in, (char *)payloads_in, sorter.payload_bytes};
     const Pairs out = {keys_out, (char *)payloads_out, sorter.payload_bytes};
-    Launcher launch = {stream, sorter.overlaps};
+    Launcher launch = {{stream, sorter.overlaps}};
     sort_from_stage(sorter, 0, in, out, sorter.count, sorter.order, launch);
 }

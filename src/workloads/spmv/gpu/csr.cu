@@ -144,6 +144,10 @@ void ksweep_prepare(ksweep_context *context, const ksweep_spmv *problem) {
 
 void ksweep_run(ksweep_context *context, const ksweep_spmv *problem) {
     const Plan *plan = (const Plan *)context->state;
-    auto *kernel = plan->items == 2 ? multiply<2> : plan->items == 4 ? multiply<4> : multiply<8>;
+    auto *kernel = multiply<8>;
+    if (plan->items == 2)
+        kernel = multiply<2>;
+    else if (plan->items == 4)
+        kernel = multiply<4>;
     kernel<<<plan->count, BLOCK, 0, context->stream>>>(*plan, problem->a, problem->x, problem->y);
 }
