@@ -254,7 +254,8 @@ const char *with_gpus(const char *models, int together) {
               "ln -s gpu tree/lib/ksweep/spmv/cpu; cp $b/standin/cuda.so tree/lib/ksweep;"
               "cp $b/lib/ksweep/support.so $b/lib/ksweep/watch.so tree/lib/ksweep; cp -r "
               "$b/lib/ksweep/program tree/lib/ksweep;"
-              "cp $b/lib/ksweep/spmv/workload.so tree/lib/ksweep/spmv",
+              "cp $b/lib/ksweep/spmv/workload.so tree/lib/ksweep/spmv;"
+              "ln -s $b/lib/*.so.* tree/lib", /* a bundle has its libraries there */
               built);
     return format("STANDIN_GPUS=%s STANDIN_TOGETHER=%d tree/bin/ksweep run c.cfg --out out", models,
                   together);

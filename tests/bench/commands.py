@@ -1,6 +1,7 @@
 """Times each command on the sweep that `ksweep init` writes for each workload.
 
-Usage: commands.py [WORKLOAD...]. Each starts with an empty cache. It prints a table of seconds.
+Usage: commands.py DEVICE [WORKLOAD...]. Each starts with an empty cache. It prints a table of
+seconds.
 """
 
 import os
@@ -21,10 +22,12 @@ def edit_kernels(folder: Path) -> None:
             print(EDITS[kernel.suffix], file=file)
 
 
-def time_steps(folder: Path, workload: str) -> list[float]:
+def time_steps(folder: Path, workload: str, device: str) -> list[float]:
     """In the order of STEPS."""
     config, out = folder / "mine" / "sweep.cfg", folder / "out"
     ksweep("init", workload, config.parent)
+    with config.open("a", encoding="utf-8") as file:
+        print(f'devices = "{device}";', file=file)
     seconds = [ksweep("plan", config), ksweep("check", config), ksweep("run", config, "--out", out)]
     edit_kernels(config.parent)
     return [
@@ -38,13 +41,19 @@ def time_steps(folder: Path, workload: str) -> list[float]:
 
 
 def main() -> None:
+    if len(sys.argv) < 2:
+        raise SystemExit(__doc__)
+    device = sys.argv[1]
     every = sorted(start.name for start in (ROOT / "configs" / "start").iterdir())
+    if device != "cpu":
+        every.remove("python")  # its kernel uses NumPy
     print("| Workload | Runs |", " | ".join(STEPS), "|")
-    for workload in sys.argv[1:] or every:
+    for workload in sys.argv[2:] or every:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             os.environ["KSWEEP_CACHE"] = str(folder / "cache")
-            cells = " | ".join(f"{seconds:.2f}" for seconds in time_steps(folder, workload))
+            steps = time_steps(folder, workload, device)
+            cells = " | ".join(f"{seconds:.2f}" for seconds in steps)
             print(f"| `{workload}` | {len(read_results(folder / 'out'))} | {cells} |")
 
 
