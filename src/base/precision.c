@@ -48,10 +48,13 @@ double precision_widen(const Precision *precision, uint16_t bits) {
 }
 
 uint16_t precision_narrow(const Precision *precision, double value) {
-    double beyond = precision->largest / (1 - precision->epsilon / 2),
-           scaled = fmin(fabs(value), beyond) * (DBL_MIN / precision->smallest);
+    if (isnan(value))
+        return 0x7fff;
+    const double beyond = precision->largest / (1 - precision->epsilon / 2);
+    const double scaled = fmin(fabs(value), beyond) * (DBL_MIN / precision->smallest);
     uint64_t wide, half = UINT64_C(1) << (spare_bits(precision) - 1);
     memcpy(&wide, &scaled, sizeof wide);
     wide = (wide + half - !(wide & 2 * half)) >> spare_bits(precision);
-    return isnan(value) ? 0x7fff : (uint16_t)(wide | (signbit(value) ? 0x8000 : 0));
+    const unsigned sign = signbit(value) ? 0x8000 : 0;
+    return (uint16_t)(wide | sign);
 }

@@ -57,8 +57,11 @@ static double any_bits(Draw *draw) {
     double key = precision_get(draw->precision, &bits, 0);
     if (isnan(key) || kind == 0)
         return copysign(INFINITY, key);
-    return kind > 2 ? key
-                    : copysign(kind == 1 ? 0 : uniform(draw) * draw->precision->smallest, key);
+    if (kind == 1)
+        return copysign(0, key);
+    if (kind == 2)
+        return copysign(uniform(draw) * draw->precision->smallest, key);
+    return key;
 }
 
 static double sorted(Draw *draw) {

@@ -53,10 +53,14 @@ static __device__ void multiply_slices(const Sliced &a, const Slice &slice,
         Several<uint8_t, QUAD> code = CODED ? codes[q * WARP] : Several<uint8_t, QUAD>{};
         ksweep_value factors[QUAD];
 #pragma unroll
-        for (int k = 0; k < QUAD; k++)
-            factors[k] = CODED                        ? a.values[code.at[k]]
-                         : q * QUAD + k < slice.width ? load_once(&values[(q * QUAD + k) * WARP])
-                                                      : ksweep_value(0);
+        for (int k = 0; k < QUAD; k++) {
+            const int place = q * QUAD + k;
+            if (CODED)
+                factors[k] = a.values[code.at[k]];
+            else
+                factors[k] =
+                    place < slice.width ? load_once(&values[place * WARP]) : ksweep_value(0);
+        }
 #pragma unroll
         for (int k = 0; k < QUAD; k++) {
             bool padding = offset.at[k] == (Offset)~0U;

@@ -150,10 +150,16 @@ static void (*const launches[])(const ksweep_gemm &, cudaStream_t) = {
     launch<Tiling<8, 8, 4, 2, 8, sizeof(ksweep_value) == 4 ? 2 : 1>>,
 };
 
-void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
-    /* The largest tile that still gives every multiprocessor work. */
+/* The largest tile that still gives every multiprocessor work. */
+static long usual_tile(const ksweep_gemm *p) {
     const int64_t share = p->m * p->n / device_attribute(cudaDevAttrMultiProcessorCount);
-    const long tile = ksweep_tuning(context, "TILE", share >= 24000 ? 2 : share >= 4000 ? 1 : 0);
+    if (share >= 24000)
+        return 2;
+    return share >= 4000 ? 1 : 0;
+}
+
+void ksweep_prepare(ksweep_context *context, const ksweep_gemm *p) {
+    const long tile = ksweep_tuning(context, "TILE", usual_tile(p));
     if (tile >= (long)(sizeof launches / sizeof *launches))
         ksweep_fail(context, "TILE is %ld, and must be 0, 1 or 2", tile);
     *(long *)ksweep_state(context, sizeof tile) = tile;
