@@ -90,8 +90,10 @@ static Panel *find_panel(Sorting *sorting, Panel wanted) {
     const Row *row = wanted.first;
     g_autoptr(GString) key = g_string_new(NULL);
     FOR_EACH(const Column, column, sorting->splitting) {
-        const char *model = same(column->name, "device") ? row->model : "";
-        g_string_append_printf(key, "%s\n%s\n", table_text(wanted.table, row, column), model);
+        g_string_append(key, table_text(wanted.table, row, column));
+        g_string_append_c(key, '\n');
+        if (same(column->name, "device"))
+            g_string_append_c(g_string_append(key, row->model), '\n');
     }
     Panel *panel = g_hash_table_lookup(sorting->by_key, key->str);
     if (panel)
