@@ -87,7 +87,8 @@ void model_free(Model *model) {
 }
 
 static inline void differences(const Parameter *parameter, int a, int b, double *by_way) {
-    by_way[BY_RANK] = fabs(parameter->ranks[a] - parameter->ranks[b]);
+    const double apart = parameter->ranks[a] - parameter->ranks[b];
+    by_way[BY_RANK] = apart * apart;
     by_way[BY_VALUE] = a != b;
     by_way[BY_POWER] = parameter->is_power[a] != parameter->is_power[b];
 }
@@ -197,14 +198,18 @@ static void learn(Model *model) {
         }
 }
 
+/* Squaring spreads the fast tunings out, so that the model learns what tells those apart. */
 static void standardise(Model *model, const double *speeds) {
     double fastest = DBL_MIN, sum = 0;
-    for (int i = 0; i < model->count; i++) {
+    for (int i = 0; i < model->count; i++)
         fastest = fmax(fastest, speeds[i]);
-        sum += speeds[i];
+    for (int i = 0; i < model->count; i++) {
+        const double share = speeds[i] / fastest;
+        model->targets[i] = share * share;
+        sum += model->targets[i];
     }
     for (int i = 0; i < model->count; i++)
-        model->targets[i] = (speeds[i] - sum / model->count) / fastest;
+        model->targets[i] -= sum / model->count;
 }
 
 void model_fit(Model *model, const int *tunings, const double *speeds, int count) {

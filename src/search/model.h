@@ -1,8 +1,8 @@
 /* A Gaussian process that predicts a tuning's speed from those that have been measured.
  *
  * Two tunings are alike to the degree that each of their parameters is. A parameter's values differ
- * by their distance in rank, by differing at all, and by only one being a power of two. How much
- * each of those matters for each parameter is learnt from the measurements. */
+ * by the square of their distance in rank, by differing at all, and by only one being a power of
+ * two. How much each of those matters for each parameter is learnt from the measurements. */
 #pragma once
 
 #include "base/base.h"
