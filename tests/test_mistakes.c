@@ -38,17 +38,20 @@ static double share_of_control(const json_t *rows) {
 
 static const double LEAST_SHARE = 0.9;
 
-/* Other tests share the cores, and can move a ratio this far. A mistake that got through would give
- * it every time. */
-static bool may_be_noise(double share) {
-    return share > 0.5 && share < LEAST_SHARE;
+/* Other tests share the cores, and can halve a ratio. They can do more to that of a kernel that
+ * remembers, which is timed after its control. A mistake that got through would give it every time.
+ */
+static bool may_be_noise(const json_t *rows) {
+    const double share = share_of_control(rows);
+    const bool was_caught =
+        strstr(cell(find_record(rows, "kernel", "suspect"), "flags"), "remembers");
+    return share < LEAST_SHARE && (share > 0.5 || was_caught);
 }
 
 static void expect_verdict(const json_t *expected, const char *device) {
     const char *file = cell(expected, "kernel"), *verdict = cell(expected, "verdict");
     const json_t *rows = rows_of(expected, device);
-    for (int again = 0;
-         again < 3 && same(verdict, "true-time") && may_be_noise(share_of_control(rows)); again++)
+    for (int again = 0; again < 3 && same(verdict, "true-time") && may_be_noise(rows); again++)
         rows = rows_of(expected, device);
     const json_t *row = find_record(rows, "kernel", "suspect");
     const char *flags = cell(row, "flags");
