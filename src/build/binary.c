@@ -1,6 +1,6 @@
 #include "build/binary.h"
 
-#include "base/process.h"
+#include "base/command.h"
 
 #include <elf.h>
 #include <stdlib.h>

@@ -40,6 +40,7 @@ typedef struct {
 
     /* What came of it. */
     BuildStatus status;
+    bool is_started;     /* the builder has set out to run its steps, so it must not be freed */
     bool transient;      /* it failed for a cause that need not come again, such as a full disk */
     const char *stage;   /* of the step that failed, or "link"; for BUILD_NO_TOOL, the tool */
     GPtrArray *outcomes; /* of the steps that have ended */
@@ -73,6 +74,12 @@ void builder_look_up(Builder *builder, Build *build);
 /* Runs the steps that the cache lacks, on all cores. A tool's error fails only its own build. Ends
  * early, with no error, at a stop signal. `progress` may be NULL. */
 bool builder_run(Builder *builder, const GPtrArray *builds, Progress *progress, GError **error);
+
+/* The same in the background. A build ends only during one of these calls. One that `waits` returns
+ * as soon as a tool has news. */
+void builder_start(Builder *builder, const GPtrArray *builds);
+bool builder_advance(Builder *builder, bool waits, GError **error);
+bool builder_is_busy(const Builder *builder);
 
 /* These are for a build that has ended. */
 

@@ -1,7 +1,7 @@
 /* Takes builds through their steps: from the cache where it can, and else by running their tools.
  */
+#include "base/command.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "build/build.h"
 #include "build/tools.h"
@@ -25,6 +25,7 @@ typedef struct {
     Outcome *outcome;   /* NULL until it is known */
     bool transient;     /* the outcome is not in the cache */
     GPtrArray *waiting; /* builds, while it runs */
+    Command *command;   /* the same */
     char *scratch, *temporary;
     int attempts;
 } Task;
@@ -34,15 +35,16 @@ struct Builder {
     Cache *cache;
     GHashTable *tasks;    /* by key */
     GHashTable *versions; /* of tools, by path */
+    CommandQueue *commands;
 
     /* While it runs. */
-    GPtrArray *commands;
     Progress *progress;
     size_t done, total;
     GError *error;
 };
 
-static void remove_folders(Task *task) {
+static void end_attempt(Task *task) {
+    g_clear_pointer(&task->command, command_free);
     if (task->scratch)
         remove_scratch(task->scratch);
     if (task->temporary)
@@ -52,12 +54,14 @@ static void remove_folders(Task *task) {
 }
 
 static void task_free(Task *task) {
-    remove_folders(task);
+    end_attempt(task);
     g_clear_pointer(&task->outcome, outcome_free);
     g_ptr_array_unref(task->waiting);
     g_free(task->tool);
     g_free(task);
 }
+
+static void on_finished(Command *command, void *data);
 
 Builder *builder_new(bool retry) {
     Builder *builder = g_new(Builder, 1);
@@ -65,11 +69,14 @@ Builder *builder_new(bool retry) {
         .retry = retry,
         .cache = cache_new(),
         .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)task_free),
-        .versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+        .versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .commands = command_queue_new(on_finished, builder)};
     return builder;
 }
 
 void builder_free(Builder *builder) {
+    command_queue_free(builder->commands);
+    g_clear_error(&builder->error);
     cache_free(builder->cache);
     g_hash_table_unref(builder->tasks);
     g_hash_table_unref(builder->versions);
@@ -223,7 +230,8 @@ static void start_task(Builder *builder, Task *task) {
     command->environment = inputs_watch(&places, &builder->error);
     command->is_humble = true; /* a GPU may be timed meanwhile */
     command->data = task;
-    g_ptr_array_add(builder->commands, command);
+    task->command = command;
+    command_queue_add(builder->commands, command);
 }
 
 /* Moves a build on, and starts its next step unless another build has. */
@@ -295,7 +303,7 @@ static void on_finished(Command *command, void *data) {
     g_autoptr(Outcome) outcome = judge(builder, task, command);
     bool steady = inputs_collect(&places, task->build->declared, &outcome->inputs);
     if (!steady && task->attempts < MOST_ATTEMPTS) {
-        remove_folders(task);
+        end_attempt(task);
         start_task(builder, task);
         return;
     }
@@ -308,32 +316,49 @@ static void on_finished(Command *command, void *data) {
     task->outcome = g_steal_pointer(&outcome);
     if (builder->error || (!task->transient && !keep(task, command, &builder->error)))
         return;
-    remove_folders(task);
+    end_attempt(task);
     FOR_EACH(Build, build, task->waiting)
         follow(builder, build);
     if (builder->progress)
         builder->progress("compiling", builder->done, builder->total, NAN);
 }
 
-bool builder_run(Builder *builder, const GPtrArray *builds, Progress *progress, GError **error) {
-    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func((GDestroyNotify)command_free);
-    builder->commands = commands;
-    builder->progress = progress;
-    builder->done = builder->total = 0;
+void builder_start(Builder *builder, const GPtrArray *builds) {
     FOR_EACH(Build, build, builds) {
-        if (!advance(builder, build) || stop_signal())
+        if (build->is_started || !advance(builder, build) || stop_signal())
             continue;
+        build->is_started = true;
         builder->total++;
         follow(builder, build);
     }
-    if (progress && builder->total)
-        progress("compiling", 0, builder->total, NAN);
-    if (!builder->error && !stop_signal())
-        commands_run(commands, on_finished, builder);
-    if (progress)
-        progress(NULL, 0, 0, NAN);
+    command_queue_advance(builder->commands, false);
+}
+
+bool builder_is_busy(const Builder *builder) {
+    return !command_queue_is_empty(builder->commands);
+}
+
+bool builder_advance(Builder *builder, bool waits, GError **error) {
+    if (!builder->error)
+        command_queue_advance(builder->commands, waits);
     if (!builder->error)
         return true;
-    g_propagate_error(error, g_steal_pointer(&builder->error));
+    g_propagate_error(error, g_error_copy(builder->error));
     return false;
+}
+
+bool builder_run(Builder *builder, const GPtrArray *builds, Progress *progress, GError **error) {
+    builder->done = builder->total = 0;
+    builder_start(builder, builds);
+    builder->progress = progress;
+    if (progress && builder->total)
+        progress("compiling", builder->done, builder->total, NAN);
+    bool is_sound = true;
+    do
+        is_sound = builder_advance(builder, true, error);
+    while (is_sound && builder_is_busy(builder));
+    builder->progress = NULL;
+    if (progress)
+        progress(NULL, 0, 0, NAN);
+    return is_sound;
 }

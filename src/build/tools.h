@@ -1,7 +1,7 @@
 /* Compilers and translators: finding them, and reading what they print. */
 #pragma once
 
-#include "base/process.h"
+#include "base/command.h"
 
 /* A program on PATH or, where its name has a slash, relative to `folder`. NULL if it is missing. */
 char *tool_find(const char *folder, const char *name);

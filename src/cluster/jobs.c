@@ -1,7 +1,7 @@
 #include "cluster/jobs.h"
 
+#include "base/command.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 
 #include <signal.h>

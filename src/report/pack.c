@@ -1,8 +1,8 @@
 #include "report/pack.h"
 
+#include "base/command.h"
 #include "base/digest.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "journal/sources.h"
 #include "report/csv.h"
 #include "report/view.h"

@@ -2,9 +2,9 @@
  * unedited, and holds one of its data, so that an unchanged script means an unchanged figure. */
 #include "report/plots.h"
 
+#include "base/command.h"
 #include "base/digest.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -251,13 +251,22 @@ static bool is_pending(const KernelBuild *build) {
     return false;
 }
 
-static bool is_complete(const KernelBuild *build) {
+static bool is_started(const KernelBuild *build) {
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    add_parts(build, parts);
+    FOR_EACH(const Build, part, parts)
+        if (part->is_started)
+            return true;
+    return false;
+}
+
+bool builds_is_complete(const KernelBuild *build) {
     return !same(build->code.text, UNBUILT);
 }
 
 static bool complete_those_made(Builds *builds, GError **error) {
     FOR_EACH(KernelBuild, build, builds->all) {
-        if (is_complete(build) || is_pending(build))
+        if (builds_is_complete(build) || is_pending(build))
             continue;
         if (build->own)
             complete_own(builds, build);
@@ -320,7 +329,8 @@ static bool look_up(Builds *builds, KernelBuild *build, GError **error) {
 static bool look_up_all(Builds *builds, GError **error) {
     FOR_EACH(KernelBuild, build, builds->all) {
         g_autoptr(GError) problem = NULL;
-        if (is_complete(build) || stop_signal() || look_up(builds, build, &problem))
+        if (builds_is_complete(build) || is_started(build) || stop_signal() ||
+            look_up(builds, build, &problem))
             continue;
         if (!error_is(problem, ERROR_SKIPPED))
             return fail_as(error, ERROR_USAGE, "%s", problem->message);
@@ -338,18 +348,40 @@ bool builds_look_up(Builds *builds, bool *any_unbuilt, GError **error) {
         return false;
     *any_unbuilt = false;
     FOR_EACH(const KernelBuild, build, builds->all)
-        *any_unbuilt |= !is_complete(build);
+        *any_unbuilt |= !builds_is_complete(build);
     return true;
 }
 
+static GPtrArray *parts_to_make(const Builds *builds) {
+    GPtrArray *parts = g_ptr_array_new();
+    FOR_EACH(const KernelBuild, build, builds->all)
+        if (!builds_is_complete(build))
+            add_parts(build, parts);
+    return parts;
+}
+
 bool builds_make(Builds *builds, Progress *progress, GError **error) {
-    g_autoptr(GPtrArray) parts = g_ptr_array_new();
     if (stop_signal())
         return true;
-    FOR_EACH(const KernelBuild, build, builds->all)
-        add_parts(build, parts);
+    g_autoptr(GPtrArray) parts = parts_to_make(builds);
     return builder_run(builds->builder, parts, progress, error) &&
            complete_those_made(builds, error);
+}
+
+bool builds_start(Builds *builds, GError **error) {
+    g_autoptr(GPtrArray) parts = parts_to_make(builds);
+    builder_start(builds->builder, parts);
+    return builds_advance(builds, false, error);
+}
+
+bool builds_advance(Builds *builds, bool waits, GError **error) {
+    if (stop_signal())
+        return true;
+    return builder_advance(builds->builder, waits, error) && complete_those_made(builds, error);
+}
+
+bool builds_are_running(const Builds *builds) {
+    return builder_is_busy(builds->builder);
 }
 
 bool builds_sources_hold(const KernelBuild *build) {

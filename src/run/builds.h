@@ -52,6 +52,13 @@ bool builds_look_up(Builds *builds, bool *any_unbuilt, GError **error);
  * error, at a stop signal. */
 bool builds_make(Builds *builds, Progress *progress, GError **error);
 
+/* The same in the background, as the builder does it. */
+bool builds_start(Builds *builds, GError **error);
+bool builds_advance(Builds *builds, bool waits, GError **error);
+bool builds_are_running(const Builds *builds);
+
+bool builds_is_complete(const KernelBuild *build);
+
 const GPtrArray *builds_all(const Builds *builds);
 
 /* The absolute paths of the sources, headers and static libraries that the builds are made from. */

@@ -1,7 +1,7 @@
 #include "run/sanitize.h"
 
+#include "base/command.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "build/tools.h"
 #include "run/case_job.h"

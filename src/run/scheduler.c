@@ -27,27 +27,36 @@ typedef struct {
     double last_answer; /* by seconds_awake; at first, its start */
 } DeviceWorker;
 
+/* Compilers may work while a GPU is timed by its own clock, which keeps the host out. */
+static bool tolerates_compilers(const Task *task) {
+    const Sweep *sweep = task->c->list->sweep;
+    return task->c->device == GPU && !task->by_wall && !sweep->workload->planning.programs &&
+           same(sweep->settings.measure.timing, "graph") && !case_needs_python(task->c);
+}
+
+/* Waits for all builds to end, if they could disturb the task's timing. */
+static bool keep_compilers_away(const Schedule *schedule, const Task *task, GError **error) {
+    if (tolerates_compilers(task) || !builds_are_running(schedule->builds))
+        return true;
+    return builds_make(schedule->builds, NULL, error);
+}
+
+/* Adds the tunings that are built to the task's runs. If it has nothing to measure, its search
+ * first chooses more. */
 static bool search_on(Schedule *schedule, Task *task, GError **error) {
     const size_t first = task->count;
-    if (!searching_extend(task, schedule->builds, error))
+    if (!task->pending && !searching_choose(task, schedule->builds, error))
         return false;
+    if (!keep_compilers_away(schedule, task, error) ||
+        !searching_collect(task, schedule->builds, error))
+        return false;
+    if (task->count == first)
+        return true;
     schedule->total += task->count - first;
     for (const RunState *run = task->runs + first; run < task->runs + task->count; run++)
         if (!recorder_revise_build(schedule->recorder, run->build, error))
             return false;
     return recorder_revise_runs(schedule->recorder, task, member_text(task->device, "name"), error);
-}
-
-/* Compilers may work while a GPU is timed by its own clock, which keeps the host out. */
-static bool can_build_ahead(const DeviceWorker *worker) {
-    const Task *task = worker->task;
-    const Sweep *sweep = task->c->list->sweep;
-    bool by_own_clock = task->c->device == GPU && !task->by_wall &&
-                        !sweep->workload->planning.programs &&
-                        same(sweep->settings.measure.timing, "graph");
-    bool has_no_backlog =
-        task->pending + worker->selection.picks[0].reference <= worker->selection.count;
-    return task->searches->len && by_own_clock && has_no_backlog && !case_needs_python(task->c);
 }
 
 /* A worker would most like the input that it holds, and next one that no worker holds. Only when
@@ -196,11 +205,10 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
             return false;
         worker->loads_input |= worker->batch != worker->task->batch;
         worker->batch = worker->task->batch;
-        if (worker->task->searches->len && !worker->task->pending) {
-            if (!search_on(schedule, worker->task, error))
-                return false;
+        if (worker->task->searches->len && !search_on(schedule, worker->task, error))
+            return false;
+        if (worker->task->searches->len && !worker->task->pending)
             continue;
-        }
         worker->selection = task_next(worker->task);
         if (!worker->selection.count) {
             g_clear_pointer(&worker->task, task_free);
@@ -213,9 +221,11 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
                 return false;
             continue;
         }
-        if (!send_selection(schedule, worker, error))
+        if (!keep_compilers_away(schedule, worker->task, error) ||
+            !send_selection(schedule, worker, error))
             return false;
-        if (can_build_ahead(worker) && !search_on(schedule, worker->task, error))
+        const bool builds_ahead = worker->task->searches->len && tolerates_compilers(worker->task);
+        if (builds_ahead && !searching_choose(worker->task, schedule->builds, error))
             return false;
     }
     return true;
@@ -392,6 +402,8 @@ bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error) {
         show_progress(schedule, queues, workers);
         if (poll(*watched, descriptors->len, TICK_MS) < 0)
             continue;
+        if (builds_are_running(schedule->builds) && !builds_advance(schedule->builds, false, error))
+            return false;
         for (guint i = 0; i < workers->len; i++) {
             DeviceWorker *worker = workers->pdata[i];
             if (worker->selection.count && !attend(schedule, worker, watched[i], error))

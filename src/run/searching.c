@@ -13,13 +13,15 @@ enum { FEW_AT_ONCE = 2, MOST_BORROWED = 4 };
 typedef struct {
     size_t first; /* its planned run */
     Tunings tunings;
-    Search *search; /* NULL until its turn comes */
+    Search *search;      /* NULL until its turn comes */
+    GPtrArray *building; /* the builds of tunings that are chosen, and have no run yet */
     Values values[MOST_TUNED];
     double start; /* by seconds_awake, as if it had never been stopped */
 } Searching;
 
 static void searching_free(Searching *searching) {
     g_clear_pointer(&searching->search, search_free);
+    g_clear_pointer(&searching->building, g_ptr_array_unref);
     tunings_clear(&searching->tunings);
     g_free(searching);
 }
@@ -92,6 +94,7 @@ static void begin(const Task *task, Searching *searching) {
         if (kernel_of(run) == kernel && run->evaluation > 1)
             spent = fmax(spent, run->search_s);
     searching->start = seconds_awake() - spent;
+    searching->building = g_ptr_array_new();
     searching->tunings = tunings_of(kernel, sweep, task->c);
     for (size_t p = 0; p < kernel->parameters; p++) {
         bool leads = searching->tunings.space.factors[p].leader == p;
@@ -109,15 +112,19 @@ static double speed_of(const RunState *run) {
     return run->ok ? 1 / run->time : 0;
 }
 
-/* Returns how many runs it has. */
-static int tell_results(const Task *task, Searching *searching) {
-    int count = 0, tuning[MOST_TUNED];
+static void tell_results(const Task *task, Searching *searching) {
+    int tuning[MOST_TUNED];
     for (const RunState *run = task->runs; run < task->runs + task->count; run++)
         if (kernel_of(run) == searching->tunings.kernel) {
             as_searched(searching, run->build->variant, tuning);
             search_tell(searching->search, tuning, speed_of(run));
-            count++;
         }
+}
+
+static int count_runs(const Task *task, const Searching *searching) {
+    int count = 0;
+    for (const RunState *run = task->runs; run < task->runs + task->count; run++)
+        count += kernel_of(run) == searching->tunings.kernel;
     return count;
 }
 
@@ -155,10 +162,18 @@ static int borrow_winners(const Task *task, Searching *searching, int wanted, in
     return count;
 }
 
-static int batch_size(const Task *task, const RunState *first) {
+static int most_building(const Task *task, const RunState *first) {
     bool compiles_slowly =
         task->c->device == GPU && first->build->own && !kernel_is_python(kernel_of(first));
     return compiles_slowly ? CLAMP(usable_processors(), FEW_AT_ONCE, GROUP_RUNS) : FEW_AT_ONCE;
+}
+
+/* How many more tunings to choose now. Each is chosen without the results of those that are not yet
+ * measured, so these stay few: enough to keep the compilers at work while some are timed. */
+static int room_for_tunings(const Task *task, const Searching *searching) {
+    const int most = most_building(task, &task->runs[searching->first]);
+    const int most_unmeasured = most + MAX(most / 2, FEW_AT_ONCE);
+    return MIN(most, most_unmeasured - (int)task->pending) - (int)searching->building->len;
 }
 
 /* So many failures in a row have a cause that no tuning will mend. */
@@ -166,12 +181,14 @@ static bool is_hopeless(const Task *task, const Searching *searching, int tried)
     return tried >= MOST_FAILED_TUNINGS && isinf(task_least_time(task, searching->tunings.kernel));
 }
 
-static int propose(const Task *task, Searching *searching, int tried, int *tunings) {
+static int propose(const Task *task, Searching *searching, int *tunings) {
     const SearchLimits *limits = &task->c->list->sweep->search;
-    if (seconds_awake() > searching->start + limits->seconds || is_hopeless(task, searching, tried))
+    const int tried = count_runs(task, searching) + (int)searching->building->len;
+    const int wanted = (int)MIN(limits->tunings - tried, room_for_tunings(task, searching));
+    const bool is_late = seconds_awake() > searching->start + limits->seconds;
+    if (wanted <= 0 || is_late || is_hopeless(task, searching, tried))
         return 0;
-    int wanted =
-        (int)CLAMP(limits->tunings - tried, 0, batch_size(task, &task->runs[searching->first]));
+    tell_results(task, searching);
     int count = borrow_winners(task, searching, wanted, tunings);
     if (count < wanted)
         count += search_propose(searching->search, wanted - count,
@@ -179,35 +196,54 @@ static int propose(const Task *task, Searching *searching, int tried, int *tunin
     return count;
 }
 
-bool searching_extend(Task *task, Builds *builds, GError **error) {
+bool searching_choose(Task *task, Builds *builds, GError **error) {
     Searching *searching = task->searches->pdata[0];
     if (!searching->search)
         begin(task, searching);
     const Kernel *kernel = searching->tunings.kernel;
     int tunings[GROUP_RUNS * MOST_TUNED];
-    const int tried = tell_results(task, searching),
-              count = propose(task, searching, tried, tunings);
-    if (!count && !task->pending) {
-        note_winner(task, kernel);
-        g_ptr_array_remove_index(task->searches, 0);
-    }
-    const KernelBuild *made[GROUP_RUNS];
+    const int count = propose(task, searching, tunings);
     for (int i = 0; i < count; i++) {
         tunings_choose(&searching->tunings, tunings + (size_t)i * kernel->parameters);
-        made[i] = build_for(task, builds, &searching->tunings);
+        g_ptr_array_add(searching->building, (void *)build_for(task, builds, &searching->tunings));
+    }
+    if (!searching->building->len && !task->pending) {
+        note_winner(task, kernel);
+        g_ptr_array_remove_index(task->searches, 0);
     }
     if (!count)
         return true;
     bool any_unbuilt;
-    if (!builds_look_up(builds, &any_unbuilt, error) || !builds_make(builds, NULL, error))
-        return false;
+    return builds_look_up(builds, &any_unbuilt, error) && builds_start(builds, error);
+}
+
+static bool is_any_complete(const GPtrArray *building) {
+    FOR_EACH(const KernelBuild, build, building)
+        if (builds_is_complete(build))
+            return true;
+    return false;
+}
+
+bool searching_collect(Task *task, Builds *builds, GError **error) {
+    Searching *searching = task->searches->len ? task->searches->pdata[0] : NULL;
+    if (!searching || !searching->search || !searching->building->len)
+        return true;
+    GPtrArray *building = searching->building;
+    while (!task->pending && !is_any_complete(building) && !stop_signal())
+        if (!builds_advance(builds, true, error))
+            return false;
     if (!builds_sources_hold(task->runs[searching->first].build))
         return fail_as(
             error, ERROR_USAGE,
             "the source of %s has changed during its search; the same command starts that anew",
-            kernel->name);
-    for (int i = 0; i < count && !stop_signal(); i++)
-        task_add(task, searching->first, made[i], tried + i + 1);
+            searching->tunings.kernel->name);
+    for (guint i = 0; i < building->len && !stop_signal();) {
+        if (builds_is_complete(building->pdata[i]))
+            task_add(task, searching->first, g_ptr_array_remove_index(building, i),
+                     count_runs(task, searching) + 1);
+        else
+            i++;
+    }
     return true;
 }
 

@@ -9,8 +9,12 @@ void searching_recall(Task *task, Builds *builds, const Journal *journal);
 /* Once the task is resumed: lists the searches that are not over. */
 void searching_open(Task *task);
 
-/* Chooses and builds the next runs of the first of those, or ends it. */
-bool searching_extend(Task *task, Builds *builds, GError **error);
+/* Chooses more tunings for the first of those and starts their builds, or ends it. */
+bool searching_choose(Task *task, Builds *builds, GError **error);
+
+/* Adds a run for each that is built by now. If the task has nothing to measure, it waits for one.
+ */
+bool searching_collect(Task *task, Builds *builds, GError **error);
 
 /* Gives a result what a search must know of it later. */
 void searching_describe(const Task *task, const RunState *run, Result *result);

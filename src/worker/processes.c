@@ -1,7 +1,7 @@
 #include "worker/processes.h"
 
+#include "base/command.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "worker/trial.h"

@@ -46,6 +46,35 @@ static void release(void *memory) {
     cpu_backend.release(memory);
 }
 
+/* With STANDIN_RECORDS it has a clock of its own, as a GPU has. A replay only repeats the calls. */
+typedef struct {
+    Call call;
+    int count;
+} Recording;
+
+static void *record(Call call, int count, double *host_excess, GError **error) {
+    *host_excess = 0;
+    return g_memdup2(&(Recording){call, count}, sizeof(Recording));
+}
+
+static bool replay(const Replay *wanted, double *seconds, GError **error) {
+    const Recording *recording = wanted->recording;
+    for (int i = 0; i < wanted->count; i++) {
+        restore_operands(&cpu_backend, wanted->restore);
+        const double start = seconds_now();
+        if (!recording->call.run(recording->call.data, recording->count, error))
+            return false;
+        seconds[i] = seconds_now() - start;
+    }
+    return true;
+}
+
+static double clock_tick(void) {
+    return 1e-9;
+}
+
+static void inspect(Call call, Metrics *metrics) {}
+
 const Backend *backend(void) {
     static Backend standin;
     standin = cpu_backend;
@@ -54,5 +83,12 @@ const Backend *backend(void) {
     standin.settle = settle_on_one_thread;
     standin.allocate = allocate;
     standin.release = release;
+    if (g_getenv("STANDIN_RECORDS")) {
+        standin.record = record;
+        standin.replay = replay;
+        standin.forget = g_free;
+        standin.clock_tick = clock_tick;
+        standin.inspect = inspect;
+    }
     return &standin;
 }
