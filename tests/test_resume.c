@@ -92,14 +92,13 @@ static const char *fingerprint_with(const char *settings, const char *entry) {
                format("workload = \"vector\"; %s kernels = ({ name = \"k\"; %s }, \"unfused\");",
                       all, entry));
     GError *error = NULL;
-    bool any_unbuilt;
     g_autoptr(Plan) plan =
         plan_load("c.cfg", (PlanSite){has_only_cpu, false, own_workload_load}, &error);
     cr_assert(plan, "%s", error->message);
     g_autoptr(Builds) builds = builds_new((BuildOptions){0});
     const json_t *cpu = json_array_get(devices_of(CPU, NULL), 0);
     task_free(task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE));
-    cr_assert(builds_look_up(builds, &any_unbuilt, NULL) && builds_make(builds, NULL, NULL));
+    cr_assert(builds_look_up(builds, NULL) && builds_make(builds, NULL, NULL));
     g_autoptr(Task) task = task_new(plan->cases->pdata[0], cpu, builds, JOB_MEASURE);
     return format("%s", task->runs[0].fingerprint.text);
 }

@@ -141,10 +141,11 @@ Test(search, ends_with_its_time_or_its_space) {
     cr_expect_eq(count_records(rows_of("few"), "best", "yes"), 1);
 }
 
-/* A search of 8 tunings on a stand-in GPU. Its compiler first runs `prelude`, unwatched, with the
- * unit to compile as $1. Its kernel starts each call with `first_statement`. */
-static const char *search_on_gpu(const char *timing, const char *prelude,
-                                 const char *first_statement) {
+/* A search of 8 tunings on each stand-in GPU, with builds of its own. Its compiler first runs
+ * `prelude`, unwatched, with the unit to compile as $1. Its kernel starts each call with
+ * `first_statement`. */
+static const char *search_on_gpus(const char *models, const char *timing, const char *prelude,
+                                  const char *first_statement) {
     write_text("prelude", prelude);
     write_text("compile", "#!/bin/sh\n"
                           "test \"$1\" = --version && exec c++ --version\n"
@@ -155,12 +156,15 @@ static const char *search_on_gpu(const char *timing, const char *prelude,
               "chmod +x compile; (echo '#include <unistd.h>'; sed 's/^void ksweep_run.*/& %s/' "
               "'%s') > mine.cu",
               first_statement, checkout("configs/start/spmv/kernel.c"));
+    const int gpus = (int)strlen(models);
     write_config("c", format("devices = \"gpu\"; search = { tunings = 8; };"
+                             "sizes = { from = 1; to = %d; step = 1; };"
                              "measure = { samples = 3; timing = \"%s\"; };"
                              "kernels = ({ source = \"mine.cu\"; compiler = \"./compile\";"
-                             "tune = { CHUNK = { from = 1; to = 30; step = 1; }; }; });",
-                             timing));
-    return format("STANDIN_RECORDS=1 %s", with_gpus("A", 1));
+                             "tune = { CHUNK = { from = 1; to = 30; step = 1; }; };"
+                             "require = \"CHUNK %% 2 == size %% 2\"; });",
+                             gpus, timing));
+    return format("STANDIN_RECORDS=1 %s", with_gpus(models, gpus));
 }
 
 Test(search, a_slow_build_holds_up_no_other_tuning) {
@@ -170,7 +174,7 @@ Test(search, a_slow_build_holds_up_no_other_tuning) {
                                      "grep -o 'CHUNK [0-9]*' \"$1\" | tr ' ' = > slow\n"
                                      "timeout 60 sh -c 'until grep -qs \\\"evaluation\\\":7 "
                                      "out/journal/*; do sleep 0.01; done'\n";
-    expect_sh(0, "%s", search_on_gpu("graph", second_build_waits, ""));
+    expect_sh(0, "%s", search_on_gpus("A", "graph", second_build_waits, ""));
     const json_t *rows = rows_of("out");
     g_autofree char *slow = g_strchomp(g_strdup(read_text("slow")));
     cr_expect_eq(json_array_size(rows), 8);
@@ -182,12 +186,12 @@ Test(search, a_slow_build_holds_up_no_other_tuning) {
 Test(search, nothing_is_compiled_while_the_host_times) {
     const char *shows_itself = "touch compiling; sleep 0.3; rm -f compiling\n";
     const char *notices_it = "usleep(10000); if (!access(\"compiling\", F_OK)) return;";
-    expect_sh(0, "%s", search_on_gpu("wall", shows_itself, notices_it));
-    cr_expect_eq(count_records(rows_of("out"), "status", "ok"), 8);
+    expect_sh(0, "%s", search_on_gpus("AA", "wall", shows_itself, notices_it));
+    cr_expect_eq(count_records(rows_of("out"), "status", "ok"), 16);
 
     /* With the GPU's own clock they do overlap, and this kernel fails. */
     expect_sh(1, "rm -r out \"$KSWEEP_CACHE\"; %s",
-              search_on_gpu("graph", shows_itself, notices_it));
+              search_on_gpus("A", "graph", shows_itself, notices_it));
 }
 
 static bool is_even(const int *tuning, void *data) {

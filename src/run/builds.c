@@ -341,15 +341,17 @@ static bool look_up_all(Builds *builds, GError **error) {
     return true;
 }
 
-bool builds_look_up(Builds *builds, bool *any_unbuilt, GError **error) {
+bool builds_look_up(Builds *builds, GError **error) {
     if (!look_up_all(builds, error) || (builds->for_any_processor && !look_up_all(builds, error)))
         return false;
-    if (!stop_signal() && !complete_those_made(builds, error))
-        return false;
-    *any_unbuilt = false;
+    return stop_signal() || complete_those_made(builds, error);
+}
+
+bool builds_are_wanted(const Builds *builds) {
     FOR_EACH(const KernelBuild, build, builds->all)
-        *any_unbuilt |= !builds_is_complete(build);
-    return true;
+        if (!builds_is_complete(build))
+            return true;
+    return false;
 }
 
 static GPtrArray *parts_to_make(const Builds *builds) {

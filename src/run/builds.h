@@ -44,9 +44,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builds, builds_free)
 const KernelBuild *builds_get(Builds *builds, const Case *c, const Variant *variant,
                               const char *target);
 
-/* Completes those that need no tool to run. The others get a code that no result has. Sets
- * *any_unbuilt if there are such. A missing compiler fails this. */
-bool builds_look_up(Builds *builds, bool *any_unbuilt, GError **error);
+/* Completes those that need no tool to run. The others get a code that no result has. A
+ * missing compiler fails this. */
+bool builds_look_up(Builds *builds, GError **error);
+
+/* Whether any is not complete. */
+bool builds_are_wanted(const Builds *builds);
 
 /* Makes the others, on all cores. An error in a kernel fails only its build. Ends early, with no
  * error, at a stop signal. */

@@ -111,8 +111,7 @@ Builds *run_prepare(const Plan *plan, bool with_downloads, Setbacks *setbacks, P
     }
     if (with_downloads)
         setbacks->downloads = fetch_inputs(inputs, progress);
-    bool any_unbuilt;
-    if (!builds_look_up(builds, &any_unbuilt, error))
+    if (!builds_look_up(builds, error))
         return NULL;
     if (compiles_for_every_gpu(builds))
         notice("compiling for every GPU that nvcc knows, which is slow. If you know yours, name it "

@@ -229,17 +229,15 @@ static void open_gpu_ahead(Sweeping *sweeping) {
 /* Whatever has changed is in the journal before anything slow begins, so that no stop leaves a row
  * standing that is out of date. */
 static bool build_and_revise(Sweeping *sweeping, const Plan *plan, GError **error) {
-    bool any_unbuilt;
     want_planned_builds(sweeping);
-    if (!builds_look_up(sweeping->builds, &any_unbuilt, error))
+    if (!builds_look_up(sweeping->builds, error))
         return false;
     for (;;) {
         want_searched_builds(sweeping);
-        if (!builds_look_up(sweeping->builds, &any_unbuilt, error) ||
-            !revise_sources(sweeping, error) || !revise_runs(sweeping, error) ||
-            !revise_files(&sweeping->recorder, plan, error))
+        if (!builds_look_up(sweeping->builds, error) || !revise_sources(sweeping, error) ||
+            !revise_runs(sweeping, error) || !revise_files(&sweeping->recorder, plan, error))
             return false;
-        if (!any_unbuilt || stop_signal())
+        if (!builds_are_wanted(sweeping->builds) || stop_signal())
             return true;
         open_gpu_ahead(sweeping);
         if (!builds_make(sweeping->builds, sweeping->options->progress, error))

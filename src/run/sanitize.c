@@ -160,9 +160,7 @@ bool sanitize_runs(GArray *all, Progress *progress, GError **error) {
             g_ptr_array_add(wanted, &g_array_index(all, Checked, i));
     FOR_EACH(const Checked, checked, wanted)
         builds_get(builds, checked->c, checked->build->variant, checked->build->target);
-    bool any_unbuilt;
-    bool going =
-        builds_look_up(builds, &any_unbuilt, error) && builds_make(builds, progress, error);
+    bool going = builds_look_up(builds, error) && builds_make(builds, progress, error);
     for (guint i = 0; going && i < wanted->len && !stop_signal(); i++) {
         Checked *checked = wanted->pdata[i];
         progress("sanitizing", i, wanted->len, NAN);

@@ -34,21 +34,31 @@ static bool tolerates_compilers(const Task *task) {
            same(sweep->settings.measure.timing, "graph") && !case_needs_python(task->c);
 }
 
-/* Waits for all builds to end, if they could disturb the task's timing. */
-static bool keep_compilers_away(const Schedule *schedule, const Task *task, GError **error) {
-    if (tolerates_compilers(task) || !builds_are_running(schedule->builds))
+static bool is_host_timing(const GPtrArray *workers) {
+    FOR_EACH(const DeviceWorker, worker, workers)
+        if (worker->selection.count && !tolerates_compilers(worker->task))
+            return true;
+    return false;
+}
+
+/* Then no job is sent, so that those in flight end and the builds can start. */
+static bool are_builds_held_back(const Schedule *schedule, const GPtrArray *workers) {
+    return is_host_timing(workers) && builds_are_wanted(schedule->builds);
+}
+
+/* Sets the builds going. It waits for them all if they could disturb the task's timing. */
+static bool build_beside(const Schedule *schedule, const Task *task, GError **error) {
+    if (!builds_are_wanted(schedule->builds))
         return true;
+    if (tolerates_compilers(task))
+        return builds_start(schedule->builds, error);
     return builds_make(schedule->builds, NULL, error);
 }
 
-/* Adds the tunings that are built to the task's runs. If it has nothing to measure, its search
- * first chooses more. */
-static bool search_on(Schedule *schedule, Task *task, GError **error) {
+/* Gives the task a run for each of its search's tunings that is built. */
+static bool add_built_runs(Schedule *schedule, Task *task, GError **error) {
     const size_t first = task->count;
-    if (!task->pending && !searching_choose(task, schedule->builds, error))
-        return false;
-    if (!keep_compilers_away(schedule, task, error) ||
-        !searching_collect(task, schedule->builds, error))
+    if (!searching_collect(task, schedule->builds, error))
         return false;
     if (task->count == first)
         return true;
@@ -190,7 +200,20 @@ static bool send_selection(const Schedule *schedule, DeviceWorker *worker, GErro
     return true;
 }
 
-/* Gives an idle worker its next job, or ends it if there is none. */
+static bool needs_tunings(const Task *task) {
+    return task->searches->len && !task->pending;
+}
+
+/* Once the task has a job in flight. */
+static bool search_ahead(const Schedule *schedule, const GPtrArray *workers, Task *task,
+                         GError **error) {
+    if (!task->searches->len || is_host_timing(workers))
+        return true;
+    return searching_choose(task, schedule->builds, error) && build_beside(schedule, task, error);
+}
+
+/* Gives an idle worker its next job, or ends it if there is none. It stays idle while builds are
+ * held back. */
 static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker *worker,
                      GError **error) {
     while (!worker->selection.count && !stop_signal()) {
@@ -205,9 +228,14 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
             return false;
         worker->loads_input |= worker->batch != worker->task->batch;
         worker->batch = worker->task->batch;
-        if (worker->task->searches->len && !search_on(schedule, worker->task, error))
+        if (needs_tunings(worker->task) && !searching_choose(worker->task, schedule->builds, error))
             return false;
-        if (worker->task->searches->len && !worker->task->pending)
+        if (are_builds_held_back(schedule, workers))
+            return true;
+        if (!build_beside(schedule, worker->task, error) ||
+            !add_built_runs(schedule, worker->task, error))
+            return false;
+        if (needs_tunings(worker->task))
             continue;
         worker->selection = task_next(worker->task);
         if (!worker->selection.count) {
@@ -221,11 +249,8 @@ static bool dispatch(Schedule *schedule, const GPtrArray *workers, DeviceWorker 
                 return false;
             continue;
         }
-        if (!keep_compilers_away(schedule, worker->task, error) ||
-            !send_selection(schedule, worker, error))
-            return false;
-        const bool builds_ahead = worker->task->searches->len && tolerates_compilers(worker->task);
-        if (builds_ahead && !searching_choose(worker->task, schedule->builds, error))
+        if (!send_selection(schedule, worker, error) ||
+            !search_ahead(schedule, workers, worker->task, error))
             return false;
     }
     return true;

@@ -211,10 +211,7 @@ bool searching_choose(Task *task, Builds *builds, GError **error) {
         note_winner(task, kernel);
         g_ptr_array_remove_index(task->searches, 0);
     }
-    if (!count)
-        return true;
-    bool any_unbuilt;
-    return builds_look_up(builds, &any_unbuilt, error) && builds_start(builds, error);
+    return !count || builds_look_up(builds, error);
 }
 
 static bool is_any_complete(const GPtrArray *building) {

@@ -9,10 +9,11 @@ void searching_recall(Task *task, Builds *builds, const Journal *journal);
 /* Once the task is resumed: lists the searches that are not over. */
 void searching_open(Task *task);
 
-/* Chooses more tunings for the first of those and starts their builds, or ends it. */
+/* Chooses more tunings for the first of those and asks for their builds, or ends it. */
 bool searching_choose(Task *task, Builds *builds, GError **error);
 
-/* Adds a run for each that is built by now. If the task has nothing to measure, it waits for one.
+/* Once those are started: adds a run for each that is built by now. If the task has nothing to
+ * measure, it waits for one.
  */
 bool searching_collect(Task *task, Builds *builds, GError **error);
 
