@@ -75,11 +75,10 @@ void builder_look_up(Builder *builder, Build *build);
  * early, with no error, at a stop signal. `progress` may be NULL. */
 bool builder_run(Builder *builder, const GPtrArray *builds, Progress *progress, GError **error);
 
-/* The same in the background. A build ends only during one of these calls. One that `waits` returns
- * as soon as a tool has news. */
-void builder_start(Builder *builder, const GPtrArray *builds);
+/* The same in the background. The first queues their steps, which start and end only during the
+ * second. If that `waits`, it returns as soon as a tool has news. */
+void builder_add(Builder *builder, const GPtrArray *builds);
 bool builder_advance(Builder *builder, bool waits, GError **error);
-bool builder_is_busy(const Builder *builder);
 
 /* These are for a build that has ended. */
 

@@ -323,7 +323,7 @@ static void on_finished(Command *command, void *data) {
         builder->progress("compiling", builder->done, builder->total, NAN);
 }
 
-void builder_start(Builder *builder, const GPtrArray *builds) {
+void builder_add(Builder *builder, const GPtrArray *builds) {
     FOR_EACH(Build, build, builds) {
         if (build->is_started || !advance(builder, build) || stop_signal())
             continue;
@@ -331,11 +331,6 @@ void builder_start(Builder *builder, const GPtrArray *builds) {
         builder->total++;
         follow(builder, build);
     }
-    command_queue_advance(builder->commands, false);
-}
-
-bool builder_is_busy(const Builder *builder) {
-    return !command_queue_is_empty(builder->commands);
 }
 
 bool builder_advance(Builder *builder, bool waits, GError **error) {
@@ -349,14 +344,14 @@ bool builder_advance(Builder *builder, bool waits, GError **error) {
 
 bool builder_run(Builder *builder, const GPtrArray *builds, Progress *progress, GError **error) {
     builder->done = builder->total = 0;
-    builder_start(builder, builds);
+    builder_add(builder, builds);
     builder->progress = progress;
     if (progress && builder->total)
         progress("compiling", builder->done, builder->total, NAN);
     bool is_sound = true;
     do
         is_sound = builder_advance(builder, true, error);
-    while (is_sound && builder_is_busy(builder));
+    while (is_sound && !command_queue_is_empty(builder->commands));
     builder->progress = NULL;
     if (progress)
         progress(NULL, 0, 0, NAN);

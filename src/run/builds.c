@@ -372,7 +372,7 @@ bool builds_make(Builds *builds, Progress *progress, GError **error) {
 
 bool builds_start(Builds *builds, GError **error) {
     g_autoptr(GPtrArray) parts = parts_to_make(builds);
-    builder_start(builds->builder, parts);
+    builder_add(builds->builder, parts);
     return builds_advance(builds, false, error);
 }
 
@@ -380,10 +380,6 @@ bool builds_advance(Builds *builds, bool waits, GError **error) {
     if (stop_signal())
         return true;
     return builder_advance(builds->builder, waits, error) && complete_those_made(builds, error);
-}
-
-bool builds_are_running(const Builds *builds) {
-    return builder_is_busy(builds->builder);
 }
 
 bool builds_sources_hold(const KernelBuild *build) {

@@ -48,9 +48,6 @@ const KernelBuild *builds_get(Builds *builds, const Case *c, const Variant *vari
  * missing compiler fails this. */
 bool builds_look_up(Builds *builds, GError **error);
 
-/* Whether any is not complete. */
-bool builds_are_wanted(const Builds *builds);
-
 /* Makes the others, on all cores. An error in a kernel fails only its build. Ends early, with no
  * error, at a stop signal. */
 bool builds_make(Builds *builds, Progress *progress, GError **error);
@@ -58,9 +55,9 @@ bool builds_make(Builds *builds, Progress *progress, GError **error);
 /* The same in the background, as the builder does it. */
 bool builds_start(Builds *builds, GError **error);
 bool builds_advance(Builds *builds, bool waits, GError **error);
-bool builds_are_running(const Builds *builds);
 
 bool builds_is_complete(const KernelBuild *build);
+bool builds_are_wanted(const Builds *builds); /* whether any is not complete */
 
 const GPtrArray *builds_all(const Builds *builds);
 

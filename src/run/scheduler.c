@@ -427,7 +427,7 @@ bool schedule_run(Schedule *schedule, const GPtrArray *queues, GError **error) {
         show_progress(schedule, queues, workers);
         if (poll(*watched, descriptors->len, TICK_MS) < 0)
             continue;
-        if (builds_are_running(schedule->builds) && !builds_advance(schedule->builds, false, error))
+        if (!builds_advance(schedule->builds, false, error))
             return false;
         for (guint i = 0; i < workers->len; i++) {
             DeviceWorker *worker = workers->pdata[i];

@@ -13,8 +13,7 @@ void searching_open(Task *task);
 bool searching_choose(Task *task, Builds *builds, GError **error);
 
 /* Once those are started: adds a run for each that is built by now. If the task has nothing to
- * measure, it waits for one.
- */
+ * measure, it waits for one. */
 bool searching_collect(Task *task, Builds *builds, GError **error);
 
 /* Gives a result what a search must know of it later. */
