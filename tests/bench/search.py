@@ -1,6 +1,6 @@
 """How soon a search reaches 95% of the best speed, beside Kernel Tuner. It needs a GPU and CuPy.
 
-Usage: search.py OUT SEED...
+Usage: search.py OUT SEED...   MOST_SECONDS limits each search, and is 120 by default
 
 Both search the space of configs/search.cfg, with nothing cached. All its tunings are timed first,
 into OUT/space.tsv, and that table judges both. OUT/trials.tsv lists what each tried, and when.
@@ -78,10 +78,9 @@ def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
 
 def cubin_of(folder: Path, tuning: Tuning) -> Path:
     cubin = folder / ("-".join(map(str, tuning)) + ".cubin")
-    if not cubin.exists():
-        macros = [f"-D{name}={value}" for name, value in zip(VALUES, tuning)]
-        command = ["nvcc", "-cubin", "-arch=native", *macros, "-o", cubin.name, "gemm.cu"]
-        subprocess.run(command, cwd=folder, check=True)
+    macros = [f"-D{name}={value}" for name, value in zip(VALUES, tuning)]
+    command = ["nvcc", "-cubin", "-arch=native", *macros, "-o", cubin.name, "gemm.cu"]
+    subprocess.run(command, cwd=folder, check=True)
     return cubin
 
 
